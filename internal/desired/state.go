@@ -1,0 +1,127 @@
+// Package desired describes a configured node as plain data. Features add to a State; the engine makes it so.
+package desired
+
+import "io/fs"
+
+// State is what a node should look like. Whatever an earlier run added and this State lacks is taken
+// away again, and what it had replaced is put back.
+type State struct {
+	Files   []File
+	Dirs    []Dir
+	Tighten []Tighten
+	Units   []Unit
+	Sysctls []Sysctl
+	// Modules are loaded before sysctls are set, and never unloaded.
+	Modules []string
+	// LeaveGroups are memberships that must not exist.
+	LeaveGroups []Membership
+	// Hosts are lines for /etc/hosts, such as "127.0.0.1 api.example.com".
+	Hosts []string
+	Disks []Disk
+}
+
+// File is a file that nodeagent owns whole. Missing parents are created with mode 0755.
+type File struct {
+	Path    string
+	Mode    fs.FileMode
+	Content []byte
+	// Display is Content with each secret replaced by spec.Redacted. It must be set when Content holds a
+	// secret, or when someone else's file at Path might, and the mode must then be 0600.
+	Display []byte
+	// Effects make a running node notice that the file was written or removed. A change under UnitDir
+	// reloads systemd without being asked.
+	Effects []Effect
+	// EffectKey, when set, is the part of Content that running programs care about: Effects are skipped
+	// while it stays the same.
+	EffectKey []byte
+	// Seed marks a file that others may take over: it is written or removed only while it is missing,
+	// empty or as nodeagent wrote it. A Seed without Content leaves the path as it is.
+	Seed bool
+	// Deliver marks a file that render ships, because systemd must see it before it plans the first boot.
+	// It may depend on no fact and hold no secret, and changing it rolls every node pool.
+	Deliver bool
+}
+
+// Dir is a directory that must exist with this mode. Its contents are not touched.
+type Dir struct {
+	Path string
+	Mode fs.FileMode
+}
+
+// Tighten takes the permissions outside Max from someone else's file, if it exists.
+type Tighten struct {
+	Path string
+	Max  fs.FileMode
+}
+
+// UnitDir is where units and their drop-ins go.
+const UnitDir = "/etc/systemd/system"
+
+// The services whose health decides whether a change stays.
+const (
+	Containerd = "containerd.service"
+	Kubelet    = "kubelet.service"
+)
+
+// Unit is the state of a systemd unit. Its file, if it is ours, is a File.
+type Unit struct {
+	Name string
+	// Masked units are also stopped.
+	Masked bool
+	// WantedBy enables the unit in this target.
+	WantedBy string
+	// Running starts the unit when it is down, and stops it once the State lacks it, unless it ran before.
+	Running bool
+	// Deliver marks an enabling or a mask that render ships.
+	Deliver bool
+}
+
+// Action is what is done to a unit.
+type Action string
+
+// Restart, Reload and Hangup pass over a unit that is not running: it reads its files when it starts.
+const (
+	Start   Action = "start"
+	Stop    Action = "stop"
+	Restart Action = "restart"
+	Reload  Action = "reload"
+	Hangup  Action = "hangup"
+	// LoadAuditRules has no unit.
+	LoadAuditRules Action = "load-audit-rules"
+)
+
+// Effect is one action on a running node.
+type Effect struct {
+	Action Action `json:"action"`
+	Unit   string `json:"unit,omitempty"`
+}
+
+// Sysctl is a live kernel setting. Keeping it across boots in sysctl.d is a File.
+type Sysctl struct {
+	Key, Value string
+	// Floor marks an integer that is raised to Value and never lowered.
+	Floor bool
+	// Optional marks a default that is skipped where the kernel lacks the key, as without IPv6.
+	Optional bool
+}
+
+// Membership is a user's place in a group.
+type Membership struct {
+	User  string `json:"user"`
+	Group string `json:"group"`
+}
+
+// DiskLinkDir holds one link for each data disk, named by its label, to the device found at its LUN.
+// Mount units name the link, so they work on SCSI and NVMe alike and fail at once without the disk.
+const DiskLinkDir = "/run/nodeagent/disks"
+
+// Disk is a data disk that is formatted if blank, and mounted.
+type Disk struct {
+	LUN        int      `json:"lun"`
+	Label      string   `json:"label"`
+	Filesystem string   `json:"filesystem"`
+	MountPoint string   `json:"mountPoint"`
+	Options    []string `json:"options,omitempty"`
+	// Users are the services that must not run while the disk is being mounted.
+	Users []string `json:"users,omitempty"`
+}

@@ -1,0 +1,41 @@
+package diag
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+const (
+	maxListed = 16  // a longer list of choices is noise
+	maxWord   = 128 // keeps the distance cheap on hostile input
+)
+
+func suggestion(got string, valid []string) string {
+	if len(valid) == 0 {
+		return ""
+	}
+	valid = slices.Sorted(slices.Values(valid))
+	word := strings.ToLower(got[:min(len(got), maxWord)])
+	best, bestDistance := "", 0
+	for _, v := range valid {
+		lower := strings.ToLower(v)
+		d := levenshtein.ComputeDistance(word, lower)
+		if len(word) >= 4 && (strings.HasPrefix(lower, word) || strings.HasSuffix(lower, word)) {
+			d = min(d, 2)
+		}
+		if best == "" || d < bestDistance {
+			best, bestDistance = v, d
+		}
+	}
+	switch {
+	case bestDistance <= max(2, len(word)/3):
+		return fmt.Sprintf("did you mean %q?", best)
+	case len(valid) <= maxListed:
+		return "use one of: " + strings.Join(valid, ", ")
+	default:
+		return fmt.Sprintf("the nearest valid name is %q", best)
+	}
+}

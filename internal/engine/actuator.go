@@ -1,0 +1,36 @@
+package engine
+
+import (
+	"context"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/facts"
+)
+
+// Actuator changes the live state of a running node. Package live implements it. Every call is bounded in
+// time, and every error carries a fault code.
+type Actuator interface {
+	facts.Observer
+
+	SetSysctl(key, value string) error
+	LoadModules(ctx context.Context, names ...string) error
+	// DaemonReload makes systemd read its unit files again.
+	DaemonReload(ctx context.Context) error
+	// Control starts, stops, restarts, reloads or hangs up a unit. Without wait it only queues the job.
+	// A unit that refuses a manual stop gets SIGTERM, and one that has hit its start limit is reset first.
+	Control(ctx context.Context, action desired.Action, unit string, wait bool) error
+	// LoadAuditRules loads /etc/audit/rules.d and names the rules that the kernel rejected.
+	LoadAuditRules(ctx context.Context) (rejected []string, err error)
+	// MountDisks finds every disk within one shared deadline and checks all of them before it formats any.
+	// It then formats the blank ones, fills those with what the image has under the mount point, and mounts
+	// each. A disk that is already mounted only gets its link in desired.DiskLinkDir.
+	MountDisks(ctx context.Context, disks []desired.Disk) ([]DiskResult, error)
+}
+
+// DiskResult says what was done to one disk.
+type DiskResult struct {
+	Disk      desired.Disk
+	Device    string
+	Formatted bool
+	Mounted   bool
+}

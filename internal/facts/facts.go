@@ -1,0 +1,113 @@
+// Package facts holds what is known about a machine, as plain data. Package gather fills it in.
+package facts
+
+import (
+	"path"
+	"slices"
+	"strings"
+)
+
+// Facts describe one machine. A zero number or an empty string is a fact that is not known.
+type Facts struct {
+	// Offline is set for validate and render: there is no machine, and only stated facts are known.
+	Offline bool `json:"offline,omitempty"`
+	// Live is set when the facts are those of the running node, not of a directory given with --root.
+	Live bool `json:"live"`
+
+	// CPUs and MemoryBytes are counted as the kubelet counts its capacity.
+	CPUs           int   `json:"cpus"`
+	MemoryBytes    int64 `json:"memoryBytes"`
+	HugePagesBytes int64 `json:"hugePagesBytes,omitempty"`
+	// StorageBytes is the size of the filesystem that holds /var/lib/kubelet.
+	StorageBytes int64 `json:"storageBytes,omitempty"`
+
+	OS string `json:"os,omitempty"`
+	// Address is that of the default route's interface.
+	Address string `json:"address,omitempty"`
+
+	Kubelet    Program `json:"kubelet"`
+	Containerd Program `json:"containerd"`
+
+	// Joined is set once /etc/kubernetes/kubelet.conf exists.
+	Joined bool `json:"joined"`
+	// MountPoints are the directories that have a filesystem mounted on them.
+	MountPoints []string `json:"-"`
+	// MountsFrozen is set while running services forbid mounting a disk under them.
+	MountsFrozen bool `json:"-"`
+
+	Azure *Azure `json:"azure,omitempty"`
+
+	// Files and Existing answer the features' Needs. Both are sorted by path.
+	Files    []File   `json:"-"`
+	Existing []string `json:"-"`
+}
+
+// Program is an installed program. Its Version is always set: detected, stated or assumed.
+type Program struct {
+	// Path is empty when the program was not found.
+	Path    string  `json:"path,omitempty"`
+	Version Version `json:"version"`
+	Assumed bool    `json:"assumed,omitempty"`
+}
+
+// Azure is what the instance metadata service says.
+type Azure struct {
+	VMSize   string            `json:"vmSize,omitempty"`
+	Location string            `json:"location,omitempty"`
+	Zone     string            `json:"zone,omitempty"`
+	Priority string            `json:"priority,omitempty"`
+	Tags     map[string]string `json:"tags,omitempty"`
+}
+
+// Needs is what a feature wants to know of other people's files. Features do no I/O, so they ask.
+type Needs struct {
+	// Read lists paths whose content is wanted. The last element may be a pattern such as *.conf.
+	Read []string
+	// Exist lists paths of which only the existence matters.
+	Exist []string
+}
+
+// File is the content of a file that a feature asked for.
+type File struct {
+	Path    string
+	Content []byte
+}
+
+// File returns the content of a file named in Needs.Read.
+func (f Facts) File(name string) (content []byte, ok bool) {
+	i, ok := slices.BinarySearchFunc(f.Files, name, func(f File, name string) int { return strings.Compare(f.Path, name) })
+	if !ok {
+		return nil, false
+	}
+	return f.Files[i].Content, true
+}
+
+// Glob returns the files that match a pattern named in Needs.Read.
+func (f Facts) Glob(pattern string) []File {
+	var files []File
+	for _, file := range f.Files {
+		if ok, _ := path.Match(pattern, file.Path); ok {
+			files = append(files, file)
+		}
+	}
+	return files
+}
+
+// Exists reports whether a path named in Needs.Exist exists.
+func (f Facts) Exists(name string) bool {
+	_, ok := slices.BinarySearch(f.Existing, name)
+	return ok
+}
+
+// Files that kubeadm and Cluster API write.
+const (
+	KubeletKubeconfig = "/etc/kubernetes/kubelet.conf"
+	KubeadmFlags      = "/var/lib/kubelet/kubeadm-flags.env"
+	BootstrapSentinel = "/run/cluster-api/bootstrap-success.complete"
+)
+
+// KubeadmConfigs lists where Cluster API puts kubeadm's config, under Ignition and under cloud-init.
+// These files hold the join token.
+func KubeadmConfigs() []string {
+	return []string{"/etc/kubeadm.yml", "/run/kubeadm/kubeadm-join-config.yaml", "/run/kubeadm/kubeadm.yaml"}
+}

@@ -1,0 +1,40 @@
+package facts
+
+import "context"
+
+// Observer reads the live state of a running node. Every call is bounded in time, even without a
+// deadline in its context.
+type Observer interface {
+	// Sysctl returns a value with its white space collapsed to single spaces. The error for a key that the
+	// kernel lacks matches fs.ErrNotExist.
+	Sysctl(key string) (string, error)
+	// ModuleLoaded also counts a module that is built into the kernel.
+	ModuleLoaded(name string) bool
+	// Units returns the status of each unit, in the order asked, from one round trip.
+	Units(ctx context.Context, names ...string) ([]UnitStatus, error)
+	// Mounted reports whether a filesystem is mounted on dir.
+	Mounted(dir string) (bool, error)
+	// Healthy asks once: containerd for an answer from CRI, the kubelet for its health check, and any
+	// other unit whether it is active.
+	Healthy(ctx context.Context, unit string) error
+	// Logs returns the unit's last journal lines of this boot, not yet redacted.
+	Logs(ctx context.Context, unit string, lines int) []string
+	// AuditRules returns the rules in the kernel, as auditctl lists them.
+	AuditRules(ctx context.Context) ([]string, error)
+}
+
+// UnitStatus is a unit's state in systemd's words.
+type UnitStatus struct {
+	Name   string `json:"name"`
+	Load   string `json:"load"`
+	Active string `json:"active"`
+	Sub    string `json:"sub"`
+	// Job is the type of the queued job, such as "start", or empty.
+	Job string `json:"job,omitempty"`
+}
+
+// Running reports whether the unit has a process that has read its files, or is about to get another
+// after a crash.
+func (u UnitStatus) Running() bool {
+	return u.Active == "active" || u.Active == "reloading" || u.Active == "activating"
+}

@@ -1,0 +1,3 @@
+package fault
+
+func diagnosisCodes() []Entry { return nil }

@@ -1,0 +1,34 @@
+// Package feature defines what a feature is given.
+//
+// A feature is a pure package that owns one config section. Its Config has two methods:
+//
+//	Needs() facts.Needs                                         // only if it looks at others' files
+//	Render(in feature.Input, out *desired.State, r diag.Report) // validates and renders in one pass
+//
+// The report points at the feature's own section. Render reports every problem that it can find, also
+// when facts or secrets are unknown, and never panics on a bad config. Its output is ignored after an
+// error, and is the same for the same input.
+package feature
+
+import (
+	"github.com/nodeagent/nodeagent/internal/envfile"
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/spec"
+)
+
+// Input is what a feature may know beyond its own section.
+type Input struct {
+	Cluster spec.Cluster
+	Node    spec.Node
+	Facts   facts.Facts
+
+	// LastGood is set when a joined node falls back on a stored config. What no longer fits the machine
+	// then gives way with a warning, instead of being refused.
+	LastGood bool
+	// SandboxImage is containerd's pause image.
+	SandboxImage string
+	// Proxy is the environment for programs that go through the proxy; empty without one.
+	Proxy []envfile.Var
+	// NodeLabels and TeleportLabels come from Azure's metadata. Configured labels win over them.
+	NodeLabels, TeleportLabels map[string]string
+}

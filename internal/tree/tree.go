@@ -1,0 +1,167 @@
+// Package tree reads a node's files below a root directory. Paths are the node's own, such as /etc/hosts,
+// and symlinks resolve as in a chroot, so that no path leads outside the root.
+package tree
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"strings"
+	"syscall"
+)
+
+const maxLinks = 40 // as in Linux
+
+// MaxFileSize bounds every read, so that a wrong path cannot exhaust memory.
+const MaxFileSize = 64 << 20
+
+// Root is the directory that stands for /.
+type Root struct{ dir string }
+
+// New returns the tree below dir, an absolute path. "" and "/" mean the running machine.
+func New(dir string) Root { return Root{dir: strings.TrimRight(dir, "/")} }
+
+// Live reports whether the root is the running machine's.
+func (r Root) Live() bool { return r.dir == "" }
+
+// Host returns where a resolved path lies on this machine.
+func (r Root) Host(resolved string) string { return r.dir + resolved }
+
+// Resolve follows every symlink in name. Elements that do not exist are kept as they are.
+func (r Root) Resolve(name string) (string, error) {
+	resolved, rest, links := "/", name, 0
+	for rest != "" {
+		var elem string
+		elem, rest, _ = strings.Cut(rest, "/")
+		next := path.Join(resolved, elem)
+		if elem == "" || elem == "." || elem == ".." {
+			resolved = next
+			continue
+		}
+		target, err := os.Readlink(r.Host(next))
+		switch {
+		case errors.Is(err, syscall.EINVAL), Absent(err):
+			resolved = next
+			continue
+		case err != nil:
+			return "", Relabel(err, name)
+		}
+		if links++; links > maxLinks {
+			return "", &fs.PathError{Op: "open", Path: name, Err: syscall.ELOOP}
+		}
+		if path.IsAbs(target) {
+			resolved = "/"
+		}
+		rest = target + "/" + rest
+	}
+	return resolved, nil
+}
+
+// locate returns the host path of name with symlinks followed. On the machine itself the kernel does that.
+func (r Root) locate(name string) (string, error) {
+	if r.Live() {
+		return name, nil
+	}
+	resolved, err := r.Resolve(name)
+	return r.Host(resolved), err
+}
+
+// Stat follows symlinks.
+func (r Root) Stat(name string) (fs.FileInfo, error) {
+	host, err := r.locate(name)
+	if err != nil {
+		return nil, err
+	}
+	info, err := os.Stat(host)
+	return info, Relabel(err, name)
+}
+
+// Exists reports whether name leads to anything.
+func (r Root) Exists(name string) bool {
+	_, err := r.Stat(name)
+	return err == nil
+}
+
+// ReadFile follows symlinks. It refuses anything but a regular file, since a pipe could block for ever.
+func (r Root) ReadFile(name string) ([]byte, error) {
+	host, err := r.locate(name)
+	if err != nil {
+		return nil, err
+	}
+	data, err := ReadRegular(host)
+	return data, Relabel(err, name)
+}
+
+// ReadRegular reads a regular file of at most MaxFileSize at a host path.
+func ReadRegular(host string) ([]byte, error) {
+	f, err := os.OpenFile(host, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	info, err := f.Stat()
+	switch {
+	case err != nil:
+		return nil, err
+	case info.IsDir():
+		return nil, &fs.PathError{Op: "read", Path: host, Err: syscall.EISDIR}
+	case !info.Mode().IsRegular():
+		return nil, &fs.PathError{Op: "read", Path: host, Err: errors.New("not a regular file")}
+	case info.Size() > MaxFileSize:
+		return nil, &fs.PathError{Op: "read", Path: host, Err: fmt.Errorf("larger than %d MiB", MaxFileSize>>20)}
+	case info.Size() == 0: // files in /proc and /sys have content but no size
+		return io.ReadAll(io.LimitReader(f, MaxFileSize))
+	}
+	data := make([]byte, info.Size())
+	n, err := io.ReadFull(f, data)
+	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return data[:n], err
+}
+
+// ReadDir lists a directory, sorted by name.
+func (r Root) ReadDir(name string) ([]fs.DirEntry, error) {
+	host, err := r.locate(name)
+	if err != nil {
+		return nil, err
+	}
+	entries, err := os.ReadDir(host)
+	return entries, Relabel(err, name)
+}
+
+// Glob returns the sorted paths that match a pattern whose last element alone may have wildcards.
+// As in a shell, hidden files do not match. A missing directory has no matches.
+func (r Root) Glob(pattern string) ([]string, error) {
+	dir, base := path.Split(pattern)
+	entries, err := r.ReadDir(dir)
+	if Absent(err) {
+		return nil, nil
+	}
+	var names []string
+	for _, e := range entries {
+		if ok, _ := path.Match(base, e.Name()); ok && !strings.HasPrefix(e.Name(), ".") {
+			names = append(names, dir+e.Name())
+		}
+	}
+	return names, err
+}
+
+// Absent reports whether err says that nothing is at a path.
+func Absent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR)
+}
+
+// Relabel makes a path error name the node's path instead of the host's.
+func Relabel(err error, name string) error {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return &fs.PathError{Op: e.Op, Path: name, Err: e.Err}
+	}
+	if e, ok := errors.AsType[*os.LinkError](err); ok {
+		return &fs.PathError{Op: e.Op, Path: name, Err: e.Err}
+	}
+	return err
+}

@@ -1,0 +1,16 @@
+package systemd
+
+import "github.com/nodeagent/nodeagent/internal/desired"
+
+// Render adds the units that run nodeagent on every boot and order the node's services after it.
+func Render(out *desired.State) {
+	for _, name := range []string{
+		"nodeagent.service",
+		"nodeagent-confirm.service",
+		"nodeagent-watch-join.service",
+		"kubeadm.service.d/50-nodeagent.conf",
+	} {
+		out.Files = append(out.Files, File(name))
+	}
+	out.Units = append(out.Units, desired.Unit{Name: "nodeagent.service", WantedBy: "multi-user.target", Deliver: true})
+}
