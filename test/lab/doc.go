@@ -1,0 +1,2 @@
+// Package lab boots an emulated node.
+package lab

@@ -1,0 +1,116 @@
+//go:build linux
+
+package lab
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Size is a VM size. The zero value is 2 CPUs and 4096 MiB.
+type Size struct{ CPUs, MemoryMiB int }
+
+// Disk is a data disk.
+type Disk struct {
+	LUN int
+	// NVMe puts it at /dev/disk/azure/data/by-lun/LUN instead of /dev/disk/azure/scsi1/lunLUN.
+	NVMe bool
+	// Image is a raw image on the host, which the guest changes in place. Empty means a blank 4 GiB.
+	Image string
+}
+
+// Machine describes a new VM. With neither Ignition nor CloudConfig it boots unprovisioned.
+type Machine struct {
+	Size  Size
+	Disks []Disk
+	// Files are on the root disk before the first boot, as if the image had them. /usr is refused.
+	Files []File
+	// Ignition is a config of spec 3.0 to 3.3, applied on the first boot only.
+	Ignition string
+	// CloudConfig is user data for cloud-init, which then runs on every boot.
+	CloudConfig string
+}
+
+// firstBootArguments publishes what the initramfs provisions a new machine from.
+func (g *Guest) firstBootArguments() []string {
+	m, l := g.machine, g.lab
+	files := slices.Concat(m.Files, []File{{Path: "/etc/hostname", Content: NodeName + "\n"}})
+	if m.CloudConfig != "" {
+		const seed = "/var/lib/cloud/seed/nocloud/"
+		files = append(files, File{seed + "user-data", m.CloudConfig, 0o600}, File{seed + "meta-data", "instance-id: lab\n", 0o600})
+	}
+	args := []string{
+		"lab_seed=" + l.Files.Add("seed.tar", archive(g.t, files...)).URL,
+		"lab_kubernetes=" + l.options.Kubernetes,
+		"lab_containerd=" + l.options.Containerd,
+	}
+	if m.Ignition != "" {
+		args = append(args, "lab_ignition=1", "ignition.config.url="+l.Files.Add("ignition.json", []byte(m.Ignition)).URL)
+	}
+	return args
+}
+
+func (g *Guest) kernelCommandLine(extra []string) string {
+	cloudInit := "cloud-init=disabled"
+	if g.machine.CloudConfig != "" {
+		cloudInit = "ds=nocloud"
+	}
+	return strings.Join(append([]string{
+		"console=ttyS0 quiet systemd.show_status=error panic=-1 net.ifnames=0 apparmor=0",
+		// Address randomisation would make the emulator translate libc anew for every process.
+		"norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests",
+		// Any clock but the TSC makes each time.Now a system call and an emulated device read.
+		"tsc=reliable no_timer_check",
+		"lab_host=" + HostIP, "lab_address=" + GuestIP + prefixLength, cloudInit,
+	}, extra...), " ")
+}
+
+func (g *Guest) qemuArguments(kernelArguments []string) []string {
+	size, image := g.machine.Size, g.lab.image
+	// With cache=unsafe, what the guest sent to a disk survives a killed QEMU at no cost in host
+	// syncs, while what was still in the guest's page cache is lost, as in a power cut.
+	const drive = "if=none,cache=unsafe,"
+	args := []string{
+		"-accel", "tcg,thread=multi,tb-size=1024", "-machine", "pc", "-cpu", "qemu64",
+		"-smp", strconv.Itoa(cmp.Or(size.CPUs, 2)), "-m", strconv.Itoa(cmp.Or(size.MemoryMiB, 4096)),
+		"-nodefaults", "-display", "none", "-no-reboot",
+		"-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd"),
+		"-append", g.kernelCommandLine(kernelArguments),
+		"-chardev", "file,id=console,append=on,path=" + g.path("console.log"), "-serial", "chardev:console",
+		"-netdev", "tap,id=net,script=no,downscript=no,ifname=" + tapName, "-device", "virtio-net-pci,netdev=net,romfile=",
+		"-drive", drive + "id=root,format=qcow2,file=" + g.path("root.qcow2"), "-device", "virtio-blk-pci,drive=root",
+	}
+	if slices.ContainsFunc(g.machine.Disks, func(d Disk) bool { return !d.NVMe }) {
+		args = append(args, "-device", "virtio-scsi-pci,id=scsi")
+	}
+	if slices.ContainsFunc(g.machine.Disks, func(d Disk) bool { return d.NVMe }) {
+		args = append(args, "-device", "nvme,id=nvme,serial=lab")
+	}
+	for i, d := range g.machine.Disks {
+		device := fmt.Sprintf("scsi-hd,bus=scsi.0,scsi-id=0,lun=%d", d.LUN)
+		if d.NVMe {
+			device = fmt.Sprintf("nvme-ns,bus=nvme,nsid=%d", d.LUN+2)
+		}
+		args = append(args,
+			"-drive", fmt.Sprintf("%sid=data%d,format=raw,file=%s", drive, i, g.diskImage(d)),
+			"-device", fmt.Sprintf("%s,drive=data%d", device, i))
+	}
+	return args
+}
+
+// diskImage returns the disk's backing file, and creates a blank one on first use.
+func (g *Guest) diskImage(d Disk) string {
+	if d.Image != "" {
+		return d.Image
+	}
+	f, err := os.OpenFile(g.path(fmt.Sprintf("lun%d.img", d.LUN)), os.O_WRONLY|os.O_CREATE, 0o600)
+	must(g.t, err)
+	must(g.t, f.Truncate(4<<30))
+	must(g.t, f.Close())
+	return f.Name()
+}

@@ -1,0 +1,125 @@
+//go:build linux
+
+package lab
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"crypto/x509/pkix"
+	"fmt"
+	"net/http"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+	"time"
+)
+
+// The credentials that a new registry accepts.
+const (
+	RegistryUser     = "lab"
+	RegistryPassword = "first-password"
+)
+
+const (
+	manifestType = "application/vnd.oci.image.manifest.v1+json"
+	// The label makes the pause image and the workload two images, so a pod needs a pull of each.
+	imageConfig = `{"architecture":"amd64","os":"linux","config":{"Entrypoint":["/workload"],"Labels":{"lab":%q}},
+		"rootfs":{"type":"layers","diff_ids":[%q]}}`
+	imageManifest = `{"schemaVersion":2,"mediaType":"` + manifestType + `",
+		"config":{"mediaType":"application/vnd.oci.image.config.v1+json","digest":%q,"size":%d},
+		"layers":[{"mediaType":"application/vnd.oci.image.layer.v1.tar","digest":%q,"size":%d}]}`
+)
+
+// Registry is a pull-only OCI registry at https://RegistryHost, behind Basic authentication.
+// Every repository and tag exists, so it can mirror any registry; each image idles until stopped.
+type Registry struct {
+	mu       sync.Mutex
+	password string
+	requests []RegistryRequest
+
+	blobs           map[string][]byte // by digest
+	pause, workload []byte            // manifests
+}
+
+// RegistryRequest is one request that the registry received.
+type RegistryRequest struct {
+	Method, Path string
+	// Upstream is the registry that containerd was mirroring, or empty for a direct pull.
+	Upstream       string
+	User, Password string
+	Authorized     bool
+}
+
+func startRegistry(t testing.TB, ca *authority, workloadPath string) *Registry {
+	program, err := os.ReadFile(workloadPath)
+	must(t, err)
+	// The layer is not compressed, because the guest would pay for that.
+	layer := archive(t, File{Path: "/workload", Content: string(program), Mode: 0o755})
+	r := &Registry{password: RegistryPassword, blobs: map[string][]byte{digest(layer): layer}}
+	addImage := func(name string) []byte {
+		config := fmt.Appendf(nil, imageConfig, name, digest(layer))
+		r.blobs[digest(config)] = config
+		return fmt.Appendf(nil, imageManifest, digest(config), len(config), digest(layer), len(layer))
+	}
+	r.pause, r.workload = addImage("pause"), addImage("workload")
+	serve(t, "5000", &http.Server{
+		Handler:   http.HandlerFunc(r.handle),
+		TLSConfig: ca.tlsConfig(t, ca.issue(t, pkix.Name{CommonName: "registry"})),
+	})
+	return r
+}
+
+// SetPassword makes the registry accept this password alone from now on.
+func (r *Registry) SetPassword(password string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.password = password
+}
+
+// Requests returns every request so far, oldest first.
+func (r *Registry) Requests() []RegistryRequest {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.Clone(r.requests)
+}
+
+func (r *Registry) authorize(req *http.Request) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	user, password, _ := req.BasicAuth()
+	ok := user == RegistryUser && password == r.password
+	r.requests = append(r.requests, RegistryRequest{req.Method, req.URL.Path, req.URL.Query().Get("ns"), user, password, ok})
+	return ok
+}
+
+func (r *Registry) handle(w http.ResponseWriter, req *http.Request) {
+	if !r.authorize(req) {
+		w.Header().Set("WWW-Authenticate", `Basic realm="lab"`)
+		w.WriteHeader(http.StatusUnauthorized)
+		return
+	}
+	dir, reference := path.Split(req.URL.Path)
+	var content []byte
+	switch {
+	case req.URL.Path == "/v2/":
+		content = []byte("{}")
+	case strings.HasSuffix(dir, "/manifests/"):
+		content = r.workload
+		if strings.HasSuffix(dir, "/pause/manifests/") {
+			content = r.pause
+		}
+		w.Header().Set("Content-Type", manifestType)
+	case strings.HasSuffix(dir, "/blobs/") && r.blobs[reference] != nil:
+		content = r.blobs[reference]
+	default:
+		http.NotFound(w, req)
+		return
+	}
+	w.Header().Set("Docker-Content-Digest", digest(content))
+	http.ServeContent(w, req, "", time.Time{}, bytes.NewReader(content))
+}
+
+func digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }
