@@ -130,7 +130,7 @@ func (g *Guest) waitForAgent() {
 
 // logState leaves in the test's log what someone would look at first.
 func (g *Guest) logState() {
-	g.t.Logf("serial console:\n%s", tail(g.path("console.log"), 60))
+	g.t.Logf("serial console:\n%s", tail(g.path("console.log"), 40))
 	if !g.running() {
 		return
 	}

@@ -61,7 +61,7 @@ func (g *Guest) kernelCommandLine(extra []string) string {
 		cloudInit = "ds=nocloud"
 	}
 	return strings.Join(append([]string{
-		"console=ttyS0 quiet systemd.show_status=error panic=-1 net.ifnames=0 apparmor=0",
+		"console=ttyS0 quiet systemd.show_status=error panic=-1 net.ifnames=0 lsm=yama",
 		// Address randomisation would make the emulator translate libc anew for every process.
 		"norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests",
 		// Any clock but the TSC makes each time.Now a system call and an emulated device read.
