@@ -1,0 +1,9 @@
+package disks
+
+import (
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/feature"
+)
+
+func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {}
