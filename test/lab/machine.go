@@ -63,7 +63,7 @@ func (g *Guest) kernelCommandLine(extra []string) string {
 	return strings.Join(append([]string{
 		"console=ttyS0 quiet systemd.show_status=error panic=-1 net.ifnames=0 lsm=yama",
 		// Address randomisation would make the emulator translate libc anew for every process.
-		"norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests",
+		"norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests randomize_kstack_offset=0 rodata=off nowatchdog",
 		// Any clock but the TSC makes each time.Now a system call and an emulated device read.
 		"tsc=reliable no_timer_check",
 		"lab_host=" + HostIP, "lab_address=" + GuestIP + prefixLength, cloudInit,
