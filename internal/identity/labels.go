@@ -1,0 +1,47 @@
+package identity
+
+import (
+	"cmp"
+	"maps"
+	"net/netip"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/spec"
+)
+
+const poolLabel = "giantswarm.io/machine-pool"
+
+// Labels returns the labels with which the node registers: the defaults, then Azure's, then the user's.
+func Labels(in feature.Input) map[string]string {
+	labels := map[string]string{}
+	if !in.Node.IsControlPlane() {
+		labels["role"] = spec.RoleWorker
+		if in.Node.Pool != "" {
+			labels[poolLabel] = poolValue(in.Cluster, in.Node)
+		}
+	}
+	if address, err := netip.ParseAddr(cmp.Or(in.Node.Address, in.Facts.Address)); err == nil {
+		labels["ip"] = addressValue(address)
+	}
+	for key, value := range in.NodeLabels {
+		// Whoever may tag the VM must not be able to stop its kubelet.
+		if LabelKeyError(key) == nil && LabelValueError(value) == nil && KubeletMaySet(key) {
+			labels[key] = value
+		}
+	}
+	maps.Copy(labels, in.Node.Labels)
+	return labels
+}
+
+func poolValue(c spec.Cluster, n spec.Node) string {
+	if c.Name == "" {
+		return n.Pool
+	}
+	return c.Name + "-" + n.Pool
+}
+
+// addressValue writes IPv6 in full and with dashes: a label holds no colon, and may not end in a dash.
+func addressValue(address netip.Addr) string {
+	return strings.ReplaceAll(address.Unmap().WithZone("").StringExpanded(), ":", "-")
+}
