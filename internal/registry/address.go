@@ -1,0 +1,138 @@
+package registry
+
+import (
+	"errors"
+	"net/netip"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Docker Hub has one name in images and another on the network.
+const (
+	DockerHub       = "docker.io"
+	DockerHubAPI    = "registry-1.docker.io"
+	dockerHubLegacy = "index.docker.io"
+)
+
+const (
+	apiRoot = "/v2"
+	// maxHost keeps a registry's directory name, in either of containerd's spellings, within NAME_MAX.
+	maxHost = 253
+)
+
+// Address is where a registry's API is served. No part holds a quote, a backslash or white space.
+type Address struct {
+	Scheme string
+	// Host may have a port. containerd looks credentials up by it.
+	Host string
+	// Path comes before a repository's name, and does not end in a slash.
+	Path string
+}
+
+// Upstream returns the address of the registry that images name as name.
+func Upstream(name string) Address {
+	if name == DockerHub {
+		name = DockerHubAPI
+	}
+	return Address{Scheme: "https", Host: name, Path: apiRoot}
+}
+
+// ParseAddress reads [SCHEME://]HOST[:PORT][/PATH]. Unless exact is set, /v2 is added to a path that has no
+// such element. An error never quotes s, which may hold a password.
+func ParseAddress(s string, exact bool) (Address, error) {
+	scheme, rest, ok := strings.Cut(s, "://")
+	if !ok {
+		scheme, rest = "https", s
+	}
+	host, path, _ := strings.Cut(rest, "/")
+	a := Address{Scheme: strings.ToLower(scheme), Host: strings.ToLower(host)}
+	switch {
+	case strings.Contains(s, "@"):
+		return Address{}, errors.New("containerd ignores a user and password in the URL; they belong in credentials")
+	case a.Scheme != "https" && a.Scheme != "http":
+		return Address{}, errors.New("the scheme must be https or http")
+	case strings.ContainsAny(rest, "?#"):
+		return Address{}, errors.New("a query or fragment would not be sent")
+	}
+	if err := checkHost(a.Host); err != nil {
+		return Address{}, err
+	}
+	if a.Host == DockerHub {
+		a.Host = DockerHubAPI
+	}
+	elements := strings.FieldsFunc(path, func(c rune) bool { return c == '/' })
+	for _, e := range elements {
+		if e == "." || e == ".." || !consistsOf(e, letters+digits+"-._~+=:") {
+			return Address{}, errors.New("the path may hold only letters, digits and -._~+=:, and no . or .. element")
+		}
+	}
+	if !exact && !slices.Contains(elements, apiRoot[1:]) {
+		elements = append(elements, apiRoot[1:])
+	}
+	if len(elements) > 0 {
+		a.Path = "/" + strings.Join(elements, "/")
+	}
+	return a, nil
+}
+
+// URL returns what comes before a repository's name in each request.
+func (a Address) URL() string { return a.Scheme + "://" + a.Host + a.Path + "/" }
+
+// Server spells a for hosts.toml, where /v2 is added to any other path unless override_path is set.
+func (a Address) Server() (url string, overridePath bool) {
+	url = a.Scheme + "://" + a.Host
+	if a.Path == apiRoot {
+		return url, false
+	}
+	return url + a.Path, !strings.HasSuffix(a.Path, apiRoot)
+}
+
+// Serves reports whether a is the registry called name itself, over either scheme, and not a mirror.
+func (a Address) Serves(name string) bool {
+	upstream := Upstream(name)
+	return a.Path == upstream.Path && strings.TrimSuffix(a.Host, ":443") == strings.TrimSuffix(upstream.Host, ":443")
+}
+
+// CheckName refuses what containerd would never take for the registry in an image's name.
+// A name that passes is a single, harmless path element.
+func CheckName(name string) error {
+	if strings.ContainsAny(name, "/@") {
+		return errors.New("a registry's name is HOST or HOST:PORT, without a scheme or a path")
+	}
+	if name == dockerHubLegacy {
+		return errors.New("containerd looks Docker Hub up as " + DockerHub)
+	}
+	if err := checkHost(name); err != nil {
+		return err
+	}
+	if !namesHost(name) {
+		return errors.New("without a dot or a port, this is a repository on Docker Hub and not a registry")
+	}
+	return nil
+}
+
+func checkHost(hostPort string) error {
+	host, port, hasPort := splitPort(hostPort)
+	if strings.HasPrefix(host, "[") {
+		if ip, err := netip.ParseAddr(strings.TrimSuffix(host[1:], "]")); err != nil || !ip.Is6() || !isBracketed(host) {
+			return errors.New("the brackets must hold an IPv6 address, in hexadecimal and without a zone")
+		}
+	} else if strings.Contains(host, ":") {
+		return errors.New("an IPv6 address needs brackets, as in [fd00::7]:5000")
+	} else if len(hostPort) > maxHost || !isDomain(host) {
+		return errors.New("the host is not a DNS name or an IP address")
+	}
+	if n, err := strconv.ParseUint(port, 10, 16); hasPort && (err != nil || n == 0 || port[0] == '0') {
+		return errors.New("the port must be a number from 1 to 65535")
+	}
+	return nil
+}
+
+func splitPort(hostPort string) (host, port string, ok bool) {
+	i := strings.LastIndexByte(hostPort, ':')
+	if i < 0 || strings.HasSuffix(hostPort, "]") {
+		return hostPort, "", false
+	}
+	return hostPort[:i], hostPort[i+1:], true
+}

@@ -1,0 +1,99 @@
+package containerd
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/spec"
+)
+
+// hostTable is one endpoint in hosts.toml: at the top for the last one tried, and under host for the others.
+type hostTable struct {
+	Server       string   `toml:"server,omitempty"`
+	Capabilities []string `toml:"capabilities"`
+	OverridePath bool     `toml:"override_path,omitempty"`
+	CA           string   `toml:"ca,omitempty"`
+	Client       string   `toml:"client,omitempty"`
+	SkipVerify   bool     `toml:"skip_verify,omitempty"`
+}
+
+// files returns the registry's certificates, then the hosts.toml that names them. containerd reads them for
+// each pull, so they have no effects.
+func (rt route) files(rules rules) []desired.File {
+	dir := certsDir + "/" + rt[0].Registry + "/"
+	var files []desired.File
+	added := map[string]bool{}
+	add := func(name string, file desired.File) {
+		if name != "" && !added[name] {
+			added[name], file.Path = true, dir+name
+			files = append(files, file)
+		}
+	}
+	for _, h := range rt {
+		table := h.table()
+		add(table.CA, desired.File{Mode: 0o644, Content: pemFile(h.CA)})
+		add(table.Client, desired.File{
+			Mode:    0o600,
+			Content: clientBundle(h.ClientCertificate, h.ClientKey),
+			Display: []byte(spec.Redacted + "\n"),
+		})
+	}
+	add("hosts.toml", desired.File{Mode: 0o644, Content: rt.hostsFile(rules)})
+	return files
+}
+
+// hostsFile encodes each endpoint on its own, because their order in the file is the order tried and an
+// encoder would sort them. The last one is the server, which containerd would otherwise set to the upstream.
+func (rt route) hostsFile(rules rules) []byte {
+	mirrors, last := rt[:len(rt)-1], rt[len(rt)-1]
+	out := append([]byte(header), encode(last.table())...)
+
+	// containerd 1.7 takes the order from dotted keys as well; 2.x takes it from headers alone.
+	dotted := rules.plainHeaders && slices.ContainsFunc(mirrors, func(h hop) bool { return isIPv6(h.address.Host) })
+	for _, h := range mirrors {
+		table := h.table()
+		key := `host."` + table.Server + `"` // an Address holds nothing to escape
+		table.Server = ""
+		out = append(out, '\n')
+		if !dotted {
+			out = fmt.Appendf(out, "[%s]\n%s", key, encode(table))
+			continue
+		}
+		for line := range bytes.Lines(encode(table)) {
+			out = fmt.Appendf(out, "%s.%s", key, line)
+		}
+	}
+	return out
+}
+
+func (h *hop) table() hostTable {
+	t := hostTable{
+		Capabilities: []string{"pull", "resolve"},
+		CA:           pemName("ca", h.CA),
+		Client:       pemName("client", h.ClientCertificate),
+		SkipVerify:   h.SkipVerify,
+	}
+	if h.URL != "" {
+		t.Server, t.OverridePath = h.address.Server()
+	}
+	if h.Upstream {
+		t.Capabilities = append(t.Capabilities, "push")
+	}
+	return t
+}
+
+// pemName names a file after its certificates, so that replacing hosts.toml switches endpoints and
+// certificates in one step under a running containerd.
+func pemName(kind string, certificates spec.Secret) string {
+	if certificates.IsZero() {
+		return ""
+	}
+	sum := sha256.Sum256(pemFile(certificates))
+	return fmt.Sprintf("%s-%x.pem", kind, sum[:8])
+}
+
+func isIPv6(host string) bool { return strings.HasPrefix(host, "[") }

@@ -1,0 +1,82 @@
+package containerd
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/diag"
+)
+
+const (
+	runc     = "runc"
+	runcShim = "io.containerd.runc.v2"
+
+	alphanumerics = "abcdefghijklmnopqrstuvwxyz0123456789"
+	maxHandler    = 63
+)
+
+// runtimes returns the configured runtimes, and runc.
+func (c Config) runtimes() map[string]Runtime {
+	all := map[string]Runtime{runc: {}}
+	maps.Copy(all, c.Runtimes)
+	return all
+}
+
+func (c Config) defaultRuntime() string { return cmp.Or(c.DefaultRuntime, runc) }
+
+func (rt Runtime) shim() string { return cmp.Or(rt.Type, runcShim) }
+
+func (c Config) checkRuntimes(r diag.Report) {
+	runtimes := c.runtimes()
+	names := slices.Sorted(maps.Keys(runtimes))
+	for _, name := range names {
+		if !isHandler(name) {
+			r.At("runtimes").Key(name).Errorf("no RuntimeClass can name the handler %q", name).
+				Hintf("use up to %d lower-case letters, digits and inner hyphens", maxHandler)
+		}
+		runtimes[name].check(name, r.At("runtimes", name))
+	}
+	if _, ok := runtimes[c.defaultRuntime()]; !ok {
+		r.At("defaultRuntime").Errorf("%q is not among the runtimes", c.DefaultRuntime).Suggest(c.DefaultRuntime, names)
+	}
+}
+
+func (rt Runtime) check(name string, r diag.Report) {
+	switch shim := rt.shim(); {
+	case shim == "io.containerd.runc.v1" || shim == "io.containerd.runtime.v1.linux":
+		r.At("type").Errorf("%s is deprecated in containerd 1.7 and gone from 2.0", shim).Hintf("leave type out for %s", runcShim)
+	case !isShim(shim):
+		r.At("type").Errorf("%q is not a shim's name", shim).Hintf("write it like io.containerd.kata.v2")
+	case shim != runcShim && rt.Binary != "":
+		r.At("binary").Errorf("only %s runs a binary of your choice", runcShim).Hintf("set it in the file that configPath names")
+	case shim == runcShim && rt.ConfigPath != "":
+		r.At("configPath").Errorf("%s has no config file", runcShim).Hintf("set type to the shim that reads it")
+	case shim == runcShim && rt.Binary == "" && name != runc:
+		r.Warnf("this runtime is plain runc under another name").Hintf("set binary or type")
+	}
+	if !isOneLine(rt.Binary) || strings.Contains(rt.Binary, "/") && !path.IsAbs(rt.Binary) {
+		r.At("binary").Errorf("%q is neither an absolute path nor a program's name", rt.Binary).
+			Hintf("write it like /usr/bin/nvidia-container-runtime")
+	}
+	if rt.ConfigPath != "" && (!isOneLine(rt.ConfigPath) || !path.IsAbs(rt.ConfigPath)) {
+		r.At("configPath").Errorf("%q is not an absolute path", rt.ConfigPath).Hintf("start it with /")
+	}
+	for i, pattern := range rt.PodAnnotations {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || !isOneLine(pattern) {
+			r.At("podAnnotations").Index(i).Errorf("%q is not a pattern", pattern).Hintf("write it like io.katacontainers.*")
+		}
+	}
+}
+
+func isHandler(s string) bool {
+	return s != "" && len(s) <= maxHandler && strings.Trim(s, alphanumerics+"-") == "" && strings.Trim(s, "-") == s
+}
+
+// isShim wants the name and version from which containerd derives containerd-shim-NAME-VERSION.
+func isShim(s string) bool {
+	parts := strings.Split(s, ".")
+	return len(parts) >= 2 && !slices.Contains(parts, "") && strings.Trim(strings.ToLower(s), alphanumerics+"._-") == ""
+}

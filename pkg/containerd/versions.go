@@ -1,0 +1,39 @@
+package containerd
+
+import (
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/facts"
+)
+
+// rules are what differs between containerd's releases.
+type rules struct {
+	// configVersion 3 splits the CRI plugin's table in two. Releases that have version 4 still read 3.
+	configVersion int
+	// plainHeaders is set where the TOML parser ends a table's header at a bracket, even a quoted one, so that
+	// an IPv6 literal has to be a key outside of headers.
+	plainHeaders bool
+}
+
+var newestKnown = facts.Version{Major: 2, Minor: 4}
+
+func rulesFor(v facts.Version, hasCredentials bool, r diag.Report) rules {
+	switch {
+	case !v.AtLeast(1, 6):
+		r.Errorf("containerd %s is too old: it lacks the CRI version that the kubelet speaks", v).
+			Hintf("use an image with containerd 1.7 or later")
+	case !v.AtLeast(1, 7):
+		r.Warnf("containerd %s is older than any that nodeagent is tested with; it gets the config for 1.7", v).
+			Hintf("use an image with containerd 1.7 or later")
+	case v.AtLeast(newestKnown.Major, newestKnown.Minor+1):
+		p := r.Warnf("containerd %s is newer than any that nodeagent knows; it gets the config for %s", v, newestKnown)
+		if hasCredentials {
+			p.Hintf("pull a private image on one node first: containerd plans to drop credentials from config.toml")
+		} else {
+			p.Hintf("try one node first, or upgrade nodeagent")
+		}
+	}
+	if v.AtLeast(2, 0) {
+		return rules{configVersion: 3}
+	}
+	return rules{configVersion: 2, plainHeaders: true}
+}
