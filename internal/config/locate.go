@@ -1,0 +1,70 @@
+package config
+
+import (
+	"cmp"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/diag"
+)
+
+// Locate returns l.Problems and ps, sorted by file and line. Each of ps is placed by its Path and Key; one
+// about a default has no place. Those that only follow from a value that failed to decode are dropped.
+func (l *Loaded) Locate(ps diag.Problems) diag.Problems {
+	all := slices.Clone(l.Problems)
+	followsOn := l.followOns()
+	for _, p := range ps {
+		if followsOn(p) {
+			continue
+		}
+		if p.File == "" {
+			l.merged.Find(p.Path, p.Key).Place(&p)
+		}
+		all = append(all, p)
+	}
+	if len(all) < 2 {
+		return all
+	}
+	order := map[string]int{"": math.MaxInt}
+	for i, layer := range l.layers {
+		order[layer.File] = i + 1
+	}
+	slices.SortStableFunc(all, func(a, b diag.Problem) int {
+		return cmp.Or(cmp.Compare(order[a.File], order[b.File]), strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
+	})
+	return all
+}
+
+// followOns returns a test for problems at or below a failed value, or about its parent as a whole, such
+// as "a username needs a password" where the password is misspelt.
+func (l *Loaded) followOns() func(diag.Problem) bool {
+	if len(l.failed) == 0 {
+		return func(diag.Problem) bool { return false }
+	}
+	failed, parents := map[string]bool{}, map[string]bool{}
+	for _, path := range l.failed {
+		failed[pathKey(path)] = true
+		if len(path) > 1 {
+			parents[pathKey(path[:len(path)-1])] = true
+		}
+	}
+	return func(p diag.Problem) bool {
+		if p.Key != "" {
+			// A key that was typed is wrong whatever its value is.
+			return anyPrefixIn(failed, p.Path)
+		}
+		return parents[pathKey(p.Path)] || anyPrefixIn(failed, p.Path)
+	}
+}
+
+func anyPrefixIn(set map[string]bool, path diag.Path) bool {
+	for n := 1; n <= len(path); n++ {
+		if set[pathKey(path[:n])] {
+			return true
+		}
+	}
+	return false
+}
+
+func pathKey(path diag.Path) string { return strings.Join(path, "\x00") }

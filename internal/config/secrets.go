@@ -1,0 +1,118 @@
+package config
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
+)
+
+const maxSecretSize = 1 << 20 // as for a Kubernetes Secret
+
+func inSections(section string, sections []string) bool {
+	return len(sections) == 0 || slices.Contains(sections, section)
+}
+
+// checkSecretPaths needs no file, so that validate refuses what apply would.
+func (l *Loaded) checkSecretPaths() {
+	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, _ bool) {
+		if s.File != "" && !path.IsAbs(s.File) {
+			// Not quoted: this may be the secret itself.
+			l.refuseSecret(at, "the path of a secret's file must be absolute", "write the path on the node, such as /etc/nodeagent/secrets/NAME")
+			*s = spec.Secret{}
+			l.failed = append(l.failed, at)
+		}
+	})
+}
+
+func (l *Loaded) refuseSecret(at diag.Path, message, hint string) {
+	p := diag.Problem{Severity: diag.Error, Path: at, Message: message, Hint: hint}
+	l.merged.Find(at, "").Place(&p)
+	l.Problems = append(l.Problems, p)
+}
+
+// ResolveSecrets reads the secret files of the named sections, or of all. A file that is missing or empty
+// adds an error to l.Problems, except that an optional secret just stays unknown.
+func (l *Loaded) ResolveSecrets(read func(path string) ([]byte, error), sections ...string) {
+	type result struct {
+		value string
+		err   error
+	}
+	// One read for each file, so that a rotation cannot give two registries different passwords.
+	files := map[string]result{}
+	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, optional bool) {
+		if s.File == "" || !inSections(at[0], sections) {
+			return
+		}
+		file, ok := files[s.File]
+		if !ok {
+			data, err := read(s.File)
+			if len(data) > maxSecretSize {
+				data, err = nil, fmt.Errorf("it is larger than the limit of %d MiB", maxSecretSize>>20)
+			}
+			file = result{secretText(data), err}
+			files[s.File] = file
+		}
+		switch {
+		case file.err == nil && file.value != "":
+			s.Resolve(file.value)
+		case optional:
+		case file.err != nil:
+			l.refuseSecret(at, fmt.Sprintf("cannot read the secret file %s: %s", s.File, cause(file.err)),
+				cmp.Or(readHint(file.err), "put the secret there first; with --root, the path is below that directory"))
+		default:
+			l.refuseSecret(at, fmt.Sprintf("the secret file %s is empty", s.File), "write the secret to it")
+		}
+	})
+}
+
+// secretText drops what editors add: a byte order mark and one line end.
+func secretText(data []byte) string {
+	text, ended := strings.CutSuffix(string(yamldoc.UTF8(data)), "\n")
+	if ended {
+		text = strings.TrimSuffix(text, "\r")
+	}
+	return text
+}
+
+// isProxyURL picks out the secrets of which only the user and password, if any, are secret.
+func isProxyURL(at diag.Path, s *spec.Secret) bool {
+	return at[0] == "proxy" && strings.Contains(s.Reveal(), "://")
+}
+
+// Secrets returns every value that output must not show, longest first: known secrets, those that a later
+// layer replaced, passwords in URLs, and values under a misspelt key that was probably a secret's.
+func (l *Loaded) Secrets() []string {
+	var secrets, public []string
+	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, _ bool) {
+		secrets = append(append(secrets, s.Reveal()), yamldoc.Passwords(s.Reveal())...)
+		if isProxyURL(at, s) && !strings.Contains(s.Reveal(), "@") {
+			public = append(public, s.Reveal())
+		}
+	})
+	for _, layer := range l.layers {
+		_, found := yamldoc.Redact(layer, reflect.TypeFor[NodeConfig]())
+		secrets = append(secrets, found...)
+	}
+	secrets = slices.DeleteFunc(secrets, func(s string) bool { return strings.TrimSpace(s) == "" || slices.Contains(public, s) })
+	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	return slices.Compact(secrets)
+}
+
+// SecretFiles returns the sorted paths of the files that hold the config's secrets.
+func (l *Loaded) SecretFiles() []string {
+	var files []string
+	yamldoc.EachSecret(&l.Config, func(_ diag.Path, s *spec.Secret, _ bool) {
+		if s.File != "" {
+			files = append(files, s.File)
+		}
+	})
+	slices.Sort(files)
+	return slices.Compact(files)
+}

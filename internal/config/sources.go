@@ -1,0 +1,166 @@
+package config
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/tree"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
+)
+
+// Where the config is when no path is given.
+const (
+	DefaultFile = "/etc/nodeagent/config.yaml"
+	DefaultDir  = "/etc/nodeagent/config.d"
+)
+
+const stdinName = "<stdin>"
+
+// Source is the content of one config file.
+type Source struct {
+	Name string `json:"name"`
+	Data []byte `json:"data"`
+}
+
+// Sources reads config files in the order in which they are layered. A path is a file or pipe on this
+// machine, a directory, or "-" for stdin. Without paths it reads DefaultFile and DefaultDir under root.
+func Sources(root tree.Root, paths []string, stdin io.Reader) ([]Source, diag.Problems) {
+	var f finder
+	if len(paths) == 0 {
+		f.defaults(root)
+	}
+	for _, path := range paths {
+		if path == "-" {
+			f.stdin(stdin)
+		} else {
+			f.path(path)
+		}
+	}
+	return f.sources, f.problems
+}
+
+type finder struct {
+	sources   []Source
+	problems  diag.Problems
+	usedStdin bool
+}
+
+func (f *finder) report(severity diag.Severity, name, message, hint string) {
+	f.problems = append(f.problems, diag.Problem{Severity: severity, File: name, Message: message, Hint: hint})
+}
+
+func (f *finder) add(name string, data []byte, err error) {
+	if err != nil {
+		f.report(diag.Error, name, "cannot read the config: "+cause(err), readHint(err))
+		return
+	}
+	f.sources = append(f.sources, Source{Name: name, Data: data})
+}
+
+// cause drops the path from an error, since the problem names it already.
+func cause(err error) string {
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		err = e.Err
+	}
+	return err.Error()
+}
+
+func readHint(err error) string {
+	if errors.Is(err, fs.ErrPermission) {
+		return "run as a user who may read it, such as root"
+	}
+	return ""
+}
+
+func (f *finder) defaults(root tree.Root) {
+	if data, err := root.ReadFile(DefaultFile); !tree.Absent(err) {
+		f.add(DefaultFile, data, err)
+	}
+	entries, err := root.ReadDir(DefaultDir)
+	if err != nil && !tree.Absent(err) {
+		f.add(DefaultDir, nil, err)
+	}
+	for _, e := range entries {
+		switch name := DefaultDir + "/" + e.Name(); {
+		case !isConfigName(e.Name()):
+		case filepath.Ext(name) == ".yaml":
+			data, err := root.ReadFile(name)
+			f.add(name, data, err)
+		default:
+			f.report(diag.Warning, name, "the file is ignored, because only *.yaml is read here", "rename it; a .yaml file may hold JSON")
+		}
+	}
+	if len(f.sources) == 0 && len(f.problems.Errors()) == 0 {
+		f.report(diag.Error, "", fmt.Sprintf("no config: there is neither %s nor %s/*.yaml", root.Host(DefaultFile), root.Host(DefaultDir)),
+			"put one there, or name one with --config")
+	}
+}
+
+func isConfigName(name string) bool {
+	switch strings.ToLower(filepath.Ext(name)) {
+	case ".yaml", ".yml", ".json":
+		return !strings.HasPrefix(name, ".")
+	}
+	return false
+}
+
+func (f *finder) stdin(r io.Reader) {
+	if f.usedStdin || r == nil {
+		f.report(diag.Error, stdinName, "standard input can be read only once", "give - once")
+		return
+	}
+	f.usedStdin = true
+	data, err := readBounded(r)
+	f.add(stdinName, data, err)
+}
+
+func (f *finder) path(name string) {
+	file, err := os.Open(name)
+	if err != nil {
+		f.add(name, nil, err)
+		return
+	}
+	defer func() { _ = file.Close() }()
+	if info, err := file.Stat(); err == nil && info.IsDir() {
+		f.directory(name)
+		return
+	}
+	data, err := readBounded(file)
+	f.add(name, data, err)
+}
+
+func (f *finder) directory(dir string) {
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		f.add(dir, nil, err)
+		return
+	}
+	found := false
+	for _, e := range entries {
+		if isConfigName(e.Name()) && !e.IsDir() {
+			name := filepath.Join(dir, e.Name())
+			data, err := tree.ReadRegular(name)
+			f.add(name, data, err)
+			found = true
+		}
+	}
+	if !found {
+		// An empty layer, so that Load names this directory if nothing else holds a config.
+		f.add(dir, nil, nil)
+		f.report(diag.Warning, dir, "the directory has no *.yaml, *.yml or *.json file", "")
+	}
+}
+
+func readBounded(r io.Reader) ([]byte, error) {
+	data, err := io.ReadAll(io.LimitReader(r, yamldoc.MaxFileSize+1))
+	if len(data) > yamldoc.MaxFileSize {
+		return nil, fmt.Errorf("it is larger than the limit of %d MiB", yamldoc.MaxFileSize>>20)
+	}
+	return data, err
+}

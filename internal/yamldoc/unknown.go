@@ -1,0 +1,119 @@
+package yamldoc
+
+import (
+	"reflect"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/agnivade/levenshtein"
+)
+
+// unknownKey reports a key that the struct lacks, and returns the key that was probably meant.
+func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant string) {
+	if d.full() {
+		return ""
+	}
+	names := fieldNames(fields)
+	meant = nearest(e.Key, names)
+	p := e.errorf("", "unknown key "+quote(e.Key))
+	p.Path, p.Key = d.trail.path(), e.Key
+	before, _, joined := strings.Cut(strings.ReplaceAll(e.Key, "=", ":"), ":")
+	first, _, dotted := strings.Cut(e.Key, ".")
+	switch homes := d.homesOf(e.Key); {
+	case strings.ContainsAny(e.Key, "\u00a0\u200b\ufeff"):
+		p.Hint = "the key or its indentation has a non-breaking or invisible space; type the line again"
+	case joined && slices.Contains(names, before):
+		meant = before
+		p.Hintf("write a colon and a space after %q", before)
+	case dotted && slices.Contains(names, first):
+		p.Hintf("write each part as a key of its own, indented below %q", first)
+	case len(homes) > 0 && (meant == "" || len(e.Key) <= 4):
+		meant = ""
+		p.Hintf("%q belongs %s; check the indentation", e.Key, strings.Join(homes, " or "))
+	case meant != "":
+		p.Hintf("did you mean %q?", meant)
+	default:
+		p.Suggest(e.Key, names)
+	}
+	if mayBeSecret(parent, e, fields) && len(d.homesOf(e.Key)) == 0 {
+		p.Message = "unknown key, not shown because it may be part of a secret"
+		if meant == "" {
+			p.Hint = "put a secret in single quotes; the keys here are " + strings.Join(names, ", ")
+		}
+	}
+	d.report(p)
+	// A misspelt section is another section's fault, and must not hide the errors of the real one.
+	if meant != "" && len(d.trail) > 0 && parent.Entry(meant) == nil {
+		d.failed = append(d.failed, append(d.trail.path(), meant))
+	}
+	return meant
+}
+
+// homesOf says where in the document a key is valid.
+func (d *decoder) homesOf(key string) []string {
+	if d.homes == nil {
+		d.homes = map[string][]string{}
+		d.findHomes(d.root, "")
+	}
+	const enough = 3
+	homes := d.homes[key]
+	return homes[:min(len(homes), enough)]
+}
+
+func (d *decoder) findHomes(t reflect.Type, path string) {
+	switch t = indirect(t); t.Kind() {
+	case reflect.Map:
+		d.findHomes(t.Elem(), path+".NAME")
+	case reflect.Slice:
+		d.findHomes(t.Elem(), path+"[]")
+	case reflect.Struct:
+		home := "at the top level"
+		if path != "" {
+			home = "under " + path[1:]
+		}
+		for _, f := range Fields(t) {
+			d.homes[f.Name] = append(d.homes[f.Name], home)
+			d.findHomes(f.Type, path+"."+f.Name)
+		}
+	default:
+	}
+}
+
+func fieldNames(fields []Field) []string {
+	names := make([]string, len(fields))
+	for i, f := range fields {
+		names[i] = f.Name
+	}
+	return names
+}
+
+const maxSlip = 2 // edits between a word and its misspelling
+
+func distance(got, valid string) int {
+	if len(got) > len(valid)+4*maxSlip {
+		return len(got)
+	}
+	return levenshtein.ComputeDistance(strings.ToLower(got), strings.ToLower(valid))
+}
+
+func near(got, valid string) bool { return distance(got, valid) <= min(maxSlip, len(valid)/2) }
+
+// nearest returns the valid word of which got is a misspelling, or "".
+func nearest(got string, valid []string) string {
+	best := ""
+	for _, v := range valid {
+		if near(got, v) && (best == "" || distance(got, v) < distance(got, best)) {
+			best = v
+		}
+	}
+	return best
+}
+
+func quote(text string) string {
+	const longest = 80
+	if len(text) > longest {
+		text = strings.ToValidUTF8(text[:longest], "") + "…"
+	}
+	return strconv.Quote(text)
+}
