@@ -1,0 +1,241 @@
+package engine
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/state"
+)
+
+// compareLive adds what does not live in the filesystem.
+func (e *Engine) compareLive(ctx context.Context, p *Plan, node, teleport *comparison, parts []*comparison) error {
+	var names []string
+	for _, c := range parts {
+		names = append(names, c.old.Started...)
+		for _, u := range c.want.Units {
+			if u.Masked || u.Running {
+				names = append(names, u.Name)
+			}
+		}
+	}
+	units, err := e.unitStatus(ctx, names, node.asked, teleport.asked)
+	if err != nil {
+		return err
+	}
+	for _, c := range parts {
+		c.units(units)
+	}
+	if node.want != nil {
+		if err := e.compareDisks(node); err != nil {
+			return err
+		}
+		if err := node.kernel(e.opts.Live); err != nil {
+			return err
+		}
+	}
+	p.undo.Effects, p.undo.TeleportEffects = reversed(node.asked), reversed(teleport.asked)
+	for _, unit := range e.stopped {
+		node.asked = append(node.asked, desired.Effect{Action: desired.Start, Unit: unit})
+	}
+	e.schedule(p, units, node.asked, teleport.asked)
+	return nil
+}
+
+// unitStatus asks about the units named and those that the effects name. It is nil for a directory tree.
+func (e *Engine) unitStatus(ctx context.Context, names []string, effects ...[]desired.Effect) (map[string]facts.UnitStatus, error) {
+	if e.opts.Live == nil {
+		return nil, nil
+	}
+	for _, effect := range slices.Concat(effects...) {
+		if effect.Unit != "" {
+			names = append(names, effect.Unit)
+		}
+	}
+	units := map[string]facts.UnitStatus{}
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) == 0 {
+		return units, nil
+	}
+	list, err := e.opts.Live.Units(ctx, names...)
+	for i, u := range list {
+		units[names[i]] = u
+	}
+	return units, err
+}
+
+func up(u facts.UnitStatus) bool { return u.Running() || u.Job == "start" }
+
+// units decides what to start and stop.
+func (c *comparison) units(status map[string]facts.UnitStatus) {
+	ask := func(action desired.Action, unit string) {
+		c.asked = append(c.asked, desired.Effect{Action: action, Unit: unit})
+	}
+	for _, u := range c.want.Units {
+		switch start := status != nil && !up(status[u.Name]); {
+		case u.Masked && up(status[u.Name]):
+			ask(desired.Stop, u.Name)
+		case u.Running:
+			if start {
+				ask(desired.Start, u.Name)
+			}
+			if start || c.hasFile(u.Name) || slices.Contains(c.old.Started, u.Name) {
+				c.next.Started = append(c.next.Started, u.Name)
+			}
+		}
+	}
+	for _, name := range c.old.Started {
+		if !slices.Contains(c.next.Started, name) && up(status[name]) {
+			ask(desired.Stop, name)
+		}
+	}
+}
+
+// reversed returns the effects that take the given ones back, once the files are restored.
+func reversed(effects []desired.Effect) []desired.Effect {
+	var back []desired.Effect
+	for _, effect := range effects {
+		switch effect.Action {
+		case desired.Start:
+			effect.Action = desired.Stop
+		case desired.Stop:
+			effect.Action = desired.Start
+		}
+		back = append(back, effect)
+	}
+	return ordered(back)
+}
+
+// ordered sorts effects, so that audit rules precede containerd and containerd the kubelet, and drops repeats.
+func ordered(effects []desired.Effect) []desired.Effect {
+	rank := func(e desired.Effect) int {
+		switch {
+		case e.Action == DaemonReload:
+			return 0
+		case e.Action == desired.Stop:
+			return 1
+		case e.Action == desired.LoadAuditRules:
+			return 3
+		case e.Unit == desired.Containerd:
+			return 4
+		case e.Unit == desired.Kubelet:
+			return 5
+		}
+		return 2
+	}
+	return slices.Compact(slices.SortedFunc(slices.Values(effects), func(a, b desired.Effect) int {
+		return cmp.Or(rank(a)-rank(b), strings.Compare(a.Unit, b.Unit), strings.Compare(string(a.Action), string(b.Action)))
+	}))
+}
+
+// schedule keeps the effects that the units' present state calls for.
+func (e *Engine) schedule(p *Plan, status map[string]facts.UnitStatus, node, teleport []desired.Effect) {
+	reload := desired.Effect{Action: DaemonReload}
+	if slices.Contains(teleport, reload) {
+		node = append(slices.Clip(node), reload)
+		teleport = slices.DeleteFunc(slices.Clone(teleport), func(e desired.Effect) bool { return e == reload })
+	}
+	p.effects, p.teleportEffects = e.needed(ordered(node), status), e.needed(ordered(teleport), status)
+}
+
+func (e *Engine) needed(effects []desired.Effect, status map[string]facts.UnitStatus) []desired.Effect {
+	var kept []desired.Effect
+	for _, effect := range effects {
+		also := func(action desired.Action) bool {
+			return slices.Contains(effects, desired.Effect{Action: action, Unit: effect.Unit})
+		}
+		u, keep := status[effect.Unit], true
+		switch effect.Action {
+		case desired.Start:
+			keep = !up(u)
+		case desired.Stop:
+			keep = status == nil || up(u)
+		case desired.Restart:
+			// At boot, a unit between two attempts reads the new files by itself. Later, the operator
+			// who mends a service wants to know at once whether it helped.
+			crashed := u.Sub == "auto-restart" || u.Active == "failed"
+			running := u.Running() && !crashed || crashed && !e.opts.Boot && (effect.Unit != desired.Kubelet || e.joined())
+			keep = !also(desired.Stop) && (status == nil || running && !also(desired.Start))
+		case desired.Reload, desired.Hangup:
+			keep = !also(desired.Stop) && !also(desired.Restart) && (status == nil || u.Active == "active")
+		}
+		if keep {
+			kept = append(kept, effect)
+		}
+	}
+	return kept
+}
+
+// kernel compares modules and sysctls.
+func (c *comparison) kernel(live Actuator) error {
+	if live == nil {
+		c.next.Sysctls = c.old.Sysctls
+		return nil
+	}
+	for _, name := range c.want.Modules {
+		if !live.ModuleLoaded(name) {
+			c.modules = append(c.modules, name)
+			c.Changes = append(c.Changes, Change{Action: "load", Kind: "module", Name: name})
+			c.undo.Stays = append(c.undo.Stays, fmt.Sprintf("the kernel module %s stays loaded until the next boot", name))
+		}
+	}
+	original := make(map[string]string, len(c.old.Sysctls))
+	for _, s := range c.old.Sysctls {
+		original[s.Key] = s.Value
+	}
+	for _, s := range c.want.Sysctls {
+		have, known, err := c.sysctl(live, s)
+		if err != nil {
+			return err
+		}
+		if value, ok := original[s.Key]; ok {
+			have, known = value, true
+		}
+		if known && !s.Floor {
+			c.next.Sysctls = append(c.next.Sysctls, state.Setting{Key: s.Key, Value: have})
+		}
+		delete(original, s.Key)
+	}
+	for _, s := range c.old.Sysctls {
+		if _, dropped := original[s.Key]; dropped {
+			if _, _, err := c.sysctl(live, desired.Sysctl{Key: s.Key, Value: s.Value, Optional: true}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// sysctl plans one setting, and returns its present value where that can be read.
+func (p *Plan) sysctl(live facts.Observer, s desired.Sysctl) (have string, known bool, err error) {
+	have, err = live.Sysctl(s.Key)
+	switch missing := errors.Is(err, fs.ErrNotExist) && len(p.modules) == 0; {
+	case missing && s.Optional:
+		return "", false, nil
+	case missing:
+		return "", false, fault.New(fault.Sysctl, "this kernel has no sysctl %s", s.Key)
+	case err == nil && satisfied(s, have):
+		return have, true, nil
+	case err == nil:
+		p.undo.Sysctls = append(p.undo.Sysctls, state.Setting{Key: s.Key, Value: have})
+	}
+	p.sysctls = append(p.sysctls, s)
+	p.Changes = append(p.Changes, Change{Action: "set", Kind: "sysctl", Name: s.Key, From: have, To: s.Value})
+	return have, err == nil, nil
+}
+
+func satisfied(s desired.Sysctl, have string) bool {
+	if s.Floor {
+		floor, floorErr := strconv.ParseUint(s.Value, 10, 64)
+		n, err := strconv.ParseUint(have, 10, 64)
+		return floorErr == nil && err == nil && n >= floor
+	}
+	return have == strings.Join(strings.Fields(s.Value), " ")
+}

@@ -1,0 +1,233 @@
+package engine
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"sync"
+	"syscall"
+
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/tree"
+)
+
+// disk holds every primitive that writes to the filesystem. Paths have no symlink before the last element.
+type disk struct {
+	root tree.Root
+	// privileged is false for an ordinary user under --root, who can neither set owners nor be held to them.
+	privileged bool
+	// intercept lets tests fail any operation before it happens.
+	intercept func(op, path string) error
+}
+
+const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
+
+// tempName is beside the target, since a rename cannot cross filesystems. Its leading dot and its ending
+// keep every program that reads a drop-in directory from picking it up.
+func tempName(name string) string {
+	dir, base := path.Split(name)
+	return dir + "." + base + ".nodeagent-tmp"
+}
+
+func (d disk) do(op, name string, f func(host string) error) error {
+	var err error
+	if d.intercept != nil {
+		err = d.intercept(op, name)
+	}
+	if err == nil {
+		err = f(d.root.Host(name))
+	}
+	if err == nil {
+		return nil
+	}
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	return fault.FromOS(&fs.PathError{Op: "cannot " + op, Path: name, Err: err})
+}
+
+// read returns what stands at name, without following a link there.
+func (d disk) read(name string, withContent bool) (state.Entry, error) {
+	host := d.root.Host(name)
+	info, err := os.Lstat(host)
+	if tree.Absent(err) {
+		return state.Entry{}, nil
+	}
+	if err != nil {
+		return state.Entry{}, fault.FromOS(tree.Relabel(err, name))
+	}
+	e := state.Entry{Kind: state.Special, Mode: info.Mode() & modeBits}
+	if st, ok := info.Sys().(*syscall.Stat_t); ok && d.privileged {
+		e.UID, e.GID = int(st.Uid), int(st.Gid)
+	}
+	switch info.Mode().Type() {
+	case fs.ModeDir:
+		e.Kind = state.Dir
+	case fs.ModeSymlink:
+		var target string
+		target, err = os.Readlink(host)
+		e = link(target)
+	case 0:
+		e.Kind = state.File
+		if withContent && info.Size() > 0 {
+			e.Content, err = tree.ReadRegular(host)
+		}
+	}
+	return e, fault.FromOS(tree.Relabel(err, name))
+}
+
+func link(target string) state.Entry { return state.Entry{Kind: state.Link, Content: []byte(target)} }
+
+// stage writes a file or link under name's temporary name.
+func (d disk) stage(name string, e state.Entry) error {
+	create := func() error {
+		if e.Kind == state.Link {
+			return d.do("link", name, func(host string) error { return os.Symlink(string(e.Content), tempName(host)) })
+		}
+		return d.createTemp(name, e)
+	}
+	err := create()
+	if errors.Is(err, fs.ErrExist) {
+		// Never reused: someone may hold it open, or it may be a link.
+		if err = d.remove(tempName(name)); err == nil {
+			err = create()
+		}
+	}
+	return err
+}
+
+// createTemp keeps the file private until it has its content and its owner.
+func (d disk) createTemp(name string, e state.Entry) error {
+	var f *os.File
+	if err := d.do("create", name, func(host string) (err error) {
+		f, err = os.OpenFile(tempName(host), os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600)
+		return err
+	}); err != nil {
+		return err
+	}
+	defer func() { _ = f.Close() }() // the sync that follows reports a failed write
+	return d.do("write", name, func(string) error {
+		_, err := f.Write(e.Content)
+		if err == nil && d.privileged {
+			err = f.Chown(e.UID, e.GID)
+		}
+		if err == nil {
+			err = f.Chmod(e.Mode)
+		}
+		return err
+	})
+}
+
+// publish moves what stage wrote into place.
+func (d disk) publish(name string) error { return d.rename(tempName(name), name) }
+
+func (d disk) rename(from, to string) error {
+	return d.do("replace", to, func(host string) error { return syscall.Rename(d.root.Host(from), host) })
+}
+
+// remove takes away a file, a link or an empty directory.
+func (d disk) remove(name string) error { return d.do("remove", name, os.Remove) }
+
+func (d disk) mkdir(name string, e state.Entry) error {
+	if err := d.do("make directory", name, func(host string) error { return os.Mkdir(host, e.Mode) }); err != nil {
+		return err
+	}
+	return d.chmod(name, e) // whatever the umask
+}
+
+func (d disk) chmod(name string, e state.Entry) error {
+	return d.do("set the mode of", name, func(host string) error {
+		if d.privileged {
+			if err := os.Lchown(host, e.UID, e.GID); err != nil {
+				return err
+			}
+		}
+		return os.Chmod(host, e.Mode)
+	})
+}
+
+// maxSyncs bounds the threads that wait for the disk at once.
+const maxSyncs = 16
+
+// sync makes files and directories durable. It asks for several at once, so that the filesystem can serve
+// them with one commit. syncfs would be a single call, but would wait for every container's writes too.
+func (d disk) sync(names ...string) error {
+	errs := make([]error, len(names))
+	workers := min(len(names), maxSyncs)
+	if d.intercept != nil {
+		workers = 1 // tests count on the order
+	}
+	work := func(first int) {
+		for i := first; i < len(names); i += workers {
+			errs[i] = d.do("sync", names[i], fsync)
+		}
+	}
+	var wg sync.WaitGroup
+	for w := 1; w < workers; w++ {
+		wg.Go(func() { work(w) })
+	}
+	work(0)
+	wg.Wait()
+	for _, err := range errs {
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func fsync(host string) error {
+	fd, err := syscall.Open(host, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	if err != nil {
+		return err
+	}
+	return errors.Join(syscall.Fsync(fd), syscall.Close(fd))
+}
+
+// replace writes one private file atomically. Unless it is durable, a power cut may lose it or leave it empty.
+func (d disk) replace(name string, content []byte, durable bool) error {
+	err := d.stage(name, state.Entry{Kind: state.File, Mode: 0o600, Content: content})
+	if err == nil && durable {
+		err = d.sync(tempName(name))
+	}
+	if err == nil {
+		err = d.publish(name)
+	}
+	if err != nil {
+		_ = d.removeTemp(name) // the first error says more
+		return err
+	}
+	if durable {
+		return d.sync(path.Dir(name))
+	}
+	return nil
+}
+
+// removeTemp looks first, because a read-only filesystem refuses to remove even what is not there.
+func (d disk) removeTemp(name string) error {
+	if e, err := d.read(tempName(name), false); err != nil || e.Kind == state.Absent {
+		return err
+	}
+	return d.remove(tempName(name))
+}
+
+// privateDir makes sure of a directory for root alone, and returns its path without symlinks.
+func (d disk) privateDir(name string) (string, error) {
+	v := newView(d)
+	if err := v.wantDir(name, 0o700); err != nil {
+		return "", err
+	}
+	dir, err := v.dir(name, false)
+	if err != nil {
+		return "", err
+	}
+	return dir, d.execute(v.steps, nil)
+}
+
+// inHome returns the path without symlinks of a file in the state directory.
+func (d disk) inHome(name string) (string, error) {
+	home, err := d.root.Resolve(state.Home)
+	return path.Join(home, path.Base(name)), fault.FromOS(err)
+}

@@ -1,0 +1,91 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+)
+
+// MountDisks mounts the data disks and reports whether that changed what the filesystem shows. It comes
+// before Plan, which must see the disks' content, and outside the transaction, since it cannot be undone.
+// It needs no state, so that a joined node gets its disks whatever else fails.
+func (e *Engine) MountDisks(ctx context.Context, disks []desired.Disk) (mounted bool, err error) {
+	if e.opts.Live == nil || len(disks) == 0 {
+		return false, nil
+	}
+	missing, err := e.unmounted(disks)
+	if err != nil {
+		return false, err
+	}
+	var users []string
+	for _, d := range missing {
+		users = append(users, d.Users...)
+	}
+	status, err := e.unitStatus(ctx, users)
+	if err != nil {
+		return false, err
+	}
+	for _, unit := range slices.Backward(slices.Compact(slices.Sorted(slices.Values(users)))) {
+		if status[unit].Running() {
+			if err := e.opts.Live.Control(ctx, desired.Stop, unit, true); err != nil {
+				return false, err
+			}
+			e.stopped = append(e.stopped, unit)
+		}
+	}
+	results, err := e.opts.Live.MountDisks(ctx, disks)
+	e.disks = append(e.disks, results...)
+	return len(missing) > 0, err
+}
+
+func (e *Engine) unmounted(disks []desired.Disk) ([]desired.Disk, error) {
+	var missing []desired.Disk
+	for _, d := range disks {
+		mounted, err := e.opts.Live.Mounted(d.MountPoint)
+		if err != nil {
+			return nil, err
+		}
+		if !mounted {
+			missing = append(missing, d)
+		}
+	}
+	return missing, nil
+}
+
+// compareDisks reports what MountDisks has done, or would do.
+func (e *Engine) compareDisks(c *comparison) error {
+	for _, d := range c.want.Disks {
+		d.Options, d.Users = append([]string(nil), d.Options...), nil
+		c.next.Disks = append(c.next.Disks, d)
+	}
+	if e.opts.Live == nil {
+		return nil
+	}
+	change := func(d desired.Disk, detail string) {
+		to := fmt.Sprintf("LUN %d (%s)", d.LUN, d.Label)
+		c.Changes = append(c.Changes, Change{Action: "mount", Kind: "disk", Name: d.MountPoint, To: to, Detail: detail})
+	}
+	for _, r := range e.disks {
+		switch {
+		case r.Formatted:
+			change(r.Disk, "formatted "+r.Device+" as "+r.Disk.Filesystem)
+			c.undo.Stays = append(c.undo.Stays, fmt.Sprintf("the disk at LUN %d stays formatted, and mounted on %s until the next boot", r.Disk.LUN, r.Disk.MountPoint))
+		case r.Mounted:
+			change(r.Disk, r.Device)
+		}
+	}
+	missing, err := e.unmounted(c.want.Disks)
+	for _, d := range missing {
+		change(d, "formatted first if it is blank")
+	}
+	for _, d := range c.old.Disks {
+		if !slices.ContainsFunc(c.want.Disks, func(w desired.Disk) bool { return w.MountPoint == d.MountPoint }) {
+			if mounted, _ := e.opts.Live.Mounted(d.MountPoint); mounted { // only a note hangs on it
+				c.Notes = append(c.Notes, fmt.Sprintf("the disk on %s stays mounted until the next boot", d.MountPoint))
+			}
+		}
+	}
+	return err
+}

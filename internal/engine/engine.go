@@ -1,0 +1,151 @@
+// Package engine is the one place that changes a machine. It compares a desired state with the machine,
+// and makes the changes as one transaction that a crash at any instant leaves wholly undone or wholly done.
+package engine
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/tree"
+)
+
+// Options say where and how an Engine works.
+type Options struct {
+	Root tree.Root
+	// Live is nil for a directory tree, which has no live state.
+	Live Actuator
+	// Boot is set inside a unit that containerd and the kubelet are ordered after. They are then never
+	// waited for, and a change stays pending until Confirm.
+	Boot bool
+	// TeleportOnly leaves the node's lock and state alone.
+	TeleportOnly bool
+	LockTimeout  time.Duration
+	// Waiting is told once whose lock the engine waits for.
+	Waiting func(holder string)
+
+	intercept func(op, path string) error
+	sleep     func(ctx context.Context, d time.Duration)
+}
+
+// Target is the desired state, in the two parts that have separate ledgers. A nil part is left as it is.
+type Target struct{ Node, Teleport *desired.State }
+
+// Engine works on one machine. It is not safe for concurrent use.
+type Engine struct {
+	opts           Options
+	disk           disk
+	lock           *os.File
+	node, teleport state.Loaded
+	// stopped holds the services that were stopped to mount a disk, and disks what was mounted.
+	stopped []string
+	disks   []DiskResult
+	// reached holds the units that an effect has been tried on; effects without a unit count as "".
+	reached map[string]bool
+
+	// Recovered names the services that were found healthy again after a change was undone.
+	Recovered []string
+	// Warnings collects what the operator should hear although the run goes on.
+	Warnings []Warning
+}
+
+// Warning is a fault that did not stop the run.
+type Warning struct {
+	Code    fault.Code `json:"code,omitempty"`
+	Message string     `json:"message"`
+}
+
+func (e *Engine) warn(err error) {
+	e.Warnings = append(e.Warnings, Warning{Code: fault.CodeOf(err), Message: err.Error()})
+}
+
+// Inspect returns an engine that can only plan. It takes no lock and writes nothing.
+func Inspect(opts Options) (*Engine, error) {
+	e := New(opts)
+	if err := e.load(); err != nil {
+		return nil, err
+	}
+	for _, l := range []state.Loaded{e.node, e.teleport} {
+		for _, damage := range []error{l.StateDamage, l.JournalDamage} {
+			if damage != nil {
+				e.warn(damage)
+			}
+		}
+		if l.Journal != nil {
+			e.warn(fault.New(fault.Interrupted, "a run is under way or was cut short; the next apply first undoes what it left"))
+		}
+	}
+	return e, nil
+}
+
+// New returns an engine that has not looked at the machine yet.
+func New(opts Options) *Engine {
+	if opts.sleep == nil {
+		opts.sleep = sleep
+	}
+	return &Engine{opts: opts, reached: map[string]bool{}, disk: disk{root: opts.Root, privileged: os.Geteuid() == 0, intercept: opts.intercept}}
+}
+
+// Open takes the lock, reads the state, and undoes any transaction that was cut short. The caller must
+// Close the engine, also after an error.
+func (e *Engine) Open(ctx context.Context) error {
+	// Even creating the lock would touch a newer version's directory.
+	if !e.opts.Root.Exists(lockFile) {
+		if err := e.load(); err != nil {
+			return err
+		}
+	}
+	if err := e.acquire(ctx); err != nil {
+		return err
+	}
+	if err := e.load(); err != nil {
+		return err
+	}
+	if err := e.recover(ctx, state.Teleport, &e.teleport); err != nil || e.opts.TeleportOnly {
+		return err
+	}
+	return e.recover(ctx, state.Node, &e.node)
+}
+
+func (e *Engine) load() (err error) {
+	if e.teleport, err = state.Load(e.opts.Root, state.Teleport); err != nil {
+		return err
+	}
+	e.node, err = state.Load(e.opts.Root, state.Node)
+	if e.opts.TeleportOnly {
+		return nil // nothing that is wrong with the node's state may keep Teleport down
+	}
+	return err
+}
+
+// Close releases the lock.
+func (e *Engine) Close() {
+	if e.lock != nil {
+		_ = e.lock.Close() // nothing was written to it
+		e.lock = nil
+	}
+}
+
+// Record returns the node's state.
+func (e *Engine) Record() state.Record { return e.node.Record }
+
+// own returns the files and the record that this engine's transactions commit to.
+func (e *Engine) own() (state.Files, *state.Record) {
+	if e.opts.TeleportOnly {
+		return state.Teleport, &e.teleport.Record
+	}
+	return state.Node, &e.node.Record
+}
+
+func (e *Engine) joined() bool { return e.opts.Root.Exists(facts.KubeletKubeconfig) }
+
+func sleep(ctx context.Context, d time.Duration) {
+	select {
+	case <-ctx.Done():
+	case <-time.After(d):
+	}
+}

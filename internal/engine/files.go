@@ -1,0 +1,236 @@
+package engine
+
+import (
+	"bytes"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/state"
+)
+
+const (
+	maskTarget    = "/dev/null"
+	vendorUnitDir = "/usr/lib/systemd/system"
+)
+
+// files compares everything that lives in the filesystem.
+func (c *comparison) files() error {
+	c.owned = make(map[string]state.Owned, len(c.old.Files))
+	for _, o := range c.old.Files {
+		c.owned[o.Path] = o
+	}
+	firstDir := len(c.view.created)
+	for _, part := range []func() error{c.dirs, c.wantedFiles, c.unitLinks, c.droppedFiles, c.tighten, c.sharedFiles} {
+		if err := part(); err != nil {
+			return err
+		}
+	}
+	c.next.Dirs = slices.Compact(slices.Sorted(slices.Values(slices.Concat(c.old.Dirs, c.view.created[firstDir:]))))
+	return nil
+}
+
+func (c *comparison) dirs() error {
+	for _, d := range c.want.Dirs {
+		if err := c.view.wantDir(d.Path, d.Mode); err != nil {
+			return err
+		}
+		if s, ok := c.view.byPath[c.view.dirs[d.Path]]; ok {
+			c.Changes = append(c.Changes, changeOf(d.Path, s.Before, s.after))
+		}
+	}
+	return nil
+}
+
+func (c *comparison) wantedFiles() error {
+	for _, f := range c.want.Files {
+		if err := c.own(f, state.Entry{Kind: state.File, Mode: f.Mode, Content: f.Content}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// own makes want stand at f.Path, and enters that in the ledger.
+func (c *comparison) own(f desired.File, want state.Entry) error {
+	name, have, err := c.view.find(f.Path, true, true)
+	if err != nil {
+		return err
+	}
+	if have.Kind == state.Dir || have.Kind == state.Special {
+		return fault.New(fault.PathConflict, "%s is a %s, but a file belongs there", f.Path, have.Kind)
+	}
+	old, wasOwned := c.owned[f.Path]
+	delete(c.owned, f.Path)
+	next := state.Owned{Path: f.Path, Sum: want.Sum(), Seed: f.Seed, Original: old.Original}
+	next.Display, next.Effects = append(next.Display, f.Display...), append(next.Effects, f.Effects...)
+	if f.EffectKey != nil {
+		next.EffectSum = state.Sum(f.EffectKey)
+	}
+	same := have.Kind == want.Kind && bytes.Equal(have.Content, want.Content)
+	if f.Seed && !same && (len(f.Content) == 0 || takenOver(have, old.Sum)) {
+		if wasOwned {
+			c.next.Files = append(c.next.Files, old)
+		}
+		if len(f.Content) > 0 {
+			c.Notes = append(c.Notes, f.Path+" was put there by someone else, and is kept")
+		}
+		return c.limitMode(f.Path, f.Mode)
+	}
+	// What render delivered is nodeagent's own, not something to put back later.
+	if !wasOwned && (!f.Deliver || !same) {
+		next.Original = have
+	}
+	c.next.Files = append(c.next.Files, next)
+	if sameEntry(have, want) {
+		return nil
+	}
+	after := text{content: f.Content}
+	if f.Display != nil {
+		after.content = f.Display
+	}
+	c.replace(name, have, want, old, next, after)
+	if untouched := have.Sum() == old.Sum; !same && (!untouched || next.EffectSum == "" || next.EffectSum != old.EffectSum) {
+		c.ask(f.Path, f.Effects)
+	}
+	return nil
+}
+
+// takenOver reports whether someone else has put their own content in a Seed file.
+func takenOver(have state.Entry, ourSum string) bool {
+	return len(bytes.TrimSpace(have.Content)) > 0 && have.Sum() != ourSum
+}
+
+// replace plans the step and the change from have to want, for a file that old and next describe.
+func (c *comparison) replace(name string, have, want state.Entry, old, next state.Owned, after text) {
+	s := c.view.put(name, have, want)
+	if next.Seed {
+		s.SeedSum = want.Sum()
+	}
+	change := changeOf(next.Path, have, want)
+	switch {
+	case change.Action == "chmod":
+	case have.Sum() != old.Sum || have.Kind != state.File:
+		secret := old.Display != nil || next.Display != nil
+		change.before, change.after = foreignText(next.Path, have, secret, old.Display), after
+		if !after.foreign {
+			change.before.safe = append(change.before.safe, after.content)
+		}
+	case old.Display != nil:
+		change.before, change.after = text{content: old.Display}, after
+	default:
+		change.before, change.after = text{content: have.Content}, after
+	}
+	c.Changes = append(c.Changes, change)
+}
+
+func (c *comparison) ask(name string, effects []desired.Effect) {
+	if reloadsSystemd(name) {
+		c.asked = append(c.asked, desired.Effect{Action: DaemonReload})
+	}
+	c.asked = append(c.asked, effects...)
+}
+
+// unitLinks enables and masks units the way systemctl does, so that both take part in the transaction.
+func (c *comparison) unitLinks() error {
+	for _, u := range c.want.Units {
+		file := desired.File{Path: desired.UnitDir + "/" + u.Name, Deliver: u.Deliver}
+		if u.Masked {
+			if err := c.own(file, link(maskTarget)); err != nil {
+				return err
+			}
+			continue
+		}
+		target := file.Path
+		if !c.hasFile(u.Name) {
+			target = vendorUnitDir + "/" + u.Name
+			if err := c.unmask(file); err != nil {
+				return err
+			}
+		}
+		if u.WantedBy == "" {
+			continue
+		}
+		file.Path = fmt.Sprintf("%s/%s.wants/%s", desired.UnitDir, u.WantedBy, u.Name)
+		_, have, err := c.view.find(file.Path, true, false)
+		if err != nil {
+			return err
+		}
+		if have.Kind == state.Link {
+			target = string(have.Content) // systemd goes by the link's name
+		}
+		if err := c.own(file, link(target)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparison) hasFile(unit string) bool {
+	name := desired.UnitDir + "/" + unit
+	return slices.ContainsFunc(c.want.Files, func(f desired.File) bool { return f.Path == name })
+}
+
+// unmask takes away a mask that came with the image.
+func (c *comparison) unmask(file desired.File) error {
+	_, original, err := c.view.find(file.Path, false, false)
+	if old, ok := c.owned[file.Path]; ok {
+		original = old.Original
+	}
+	if err != nil || !sameEntry(original, link(maskTarget)) {
+		return err
+	}
+	return c.own(file, state.Entry{})
+}
+
+// droppedFiles gives back what is owned but no longer wanted.
+func (c *comparison) droppedFiles() error {
+	for _, old := range c.old.Files {
+		if _, dropped := c.owned[old.Path]; !dropped {
+			continue
+		}
+		name, have, err := c.view.find(old.Path, old.Original.Kind != state.Absent, true)
+		switch {
+		case err != nil:
+			return err
+		case sameEntry(have, old.Original):
+		case have.Kind == state.Dir, have.Kind == state.Special, old.Seed && takenOver(have, old.Sum):
+			c.Notes = append(c.Notes, old.Path+" was put there by someone else, and is kept")
+		default:
+			after := foreignText(old.Path, old.Original, old.Display != nil, old.Display)
+			c.replace(name, have, old.Original, old, old, after)
+			c.ask(old.Path, old.Effects)
+		}
+	}
+	return nil
+}
+
+func (c *comparison) tighten() error {
+	for _, t := range c.want.Tighten {
+		if err := c.limitMode(t.Path, t.Max); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparison) limitMode(file string, limit fs.FileMode) error {
+	name, have, err := c.view.find(file, false, false)
+	if err == nil && have.Kind == state.Link {
+		if name, err = c.view.disk.root.Resolve(name); err == nil {
+			have, err = c.view.entry(name, false)
+		}
+	}
+	if err != nil || have.Kind != state.File || have.Mode&^limit == 0 || strings.HasPrefix(name, "/usr/") {
+		return fault.FromOS(err)
+	}
+	want := have
+	want.Mode &= limit
+	_, planned := c.view.byPath[name]
+	c.view.put(name, have, want).ModeOnly = !planned
+	c.Changes = append(c.Changes, changeOf(file, have, want))
+	return nil
+}

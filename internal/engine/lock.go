@@ -1,0 +1,72 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/tree"
+)
+
+// The lock is a POSIX record lock: the kernel drops it when its holder dies, and names the holder without
+// anything being written. Byte 0 stands for the node and byte 1 for Teleport.
+const (
+	lockFile = state.Home + "/lock"
+	lockPoll = 10 * time.Millisecond
+)
+
+func (e *Engine) acquire(ctx context.Context) error {
+	home, err := e.disk.privateDir(state.Home)
+	if err != nil {
+		return err
+	}
+	e.lock, err = os.OpenFile(e.opts.Root.Host(home+"/lock"), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	if err != nil {
+		return fault.FromOS(tree.Relabel(err, lockFile))
+	}
+	want := syscall.Flock_t{Type: syscall.F_WRLCK, Len: 2}
+	if e.opts.TeleportOnly {
+		want.Start, want.Len = 1, 1
+	}
+	deadline, announced := time.Now().Add(e.opts.LockTimeout), false
+	for {
+		err := syscall.FcntlFlock(e.lock.Fd(), syscall.F_SETLK, &want)
+		if err == nil {
+			return nil
+		}
+		if !errors.Is(err, syscall.EAGAIN) && !errors.Is(err, syscall.EACCES) {
+			return fault.FromOS(&fs.PathError{Op: "lock", Path: lockFile, Err: err})
+		}
+		if !time.Now().Before(deadline) {
+			return fault.New(fault.Locked, "%s still holds %s after %s", e.holder(want), lockFile, e.opts.LockTimeout)
+		}
+		if !announced && e.opts.Waiting != nil {
+			e.opts.Waiting(e.holder(want))
+		}
+		announced = true
+		if sleep(ctx, lockPoll); ctx.Err() != nil {
+			return fault.FromContext(ctx, "waiting for "+e.holder(want))
+		}
+	}
+}
+
+func (e *Engine) holder(lock syscall.Flock_t) string {
+	if syscall.FcntlFlock(e.lock.Fd(), syscall.F_GETLK, &lock) != nil || lock.Pid <= 0 {
+		return "another process"
+	}
+	cmdline, err := os.ReadFile(fmt.Sprintf("/proc/%d/cmdline", lock.Pid))
+	if err != nil {
+		return fmt.Sprintf("pid %d", lock.Pid)
+	}
+	// Flags are left out: another program's might hold a secret.
+	words, _, _ := bytes.Cut(cmdline, []byte("\x00-"))
+	return fmt.Sprintf("pid %d (%s)", lock.Pid, strings.TrimSpace(strings.ReplaceAll(string(words), "\x00", " ")))
+}

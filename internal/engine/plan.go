@@ -1,0 +1,139 @@
+package engine
+
+import (
+	"context"
+	"maps"
+	"path"
+	"reflect"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/state"
+)
+
+// DaemonReload is the effect of a changed unit file.
+const DaemonReload desired.Action = "daemon-reload"
+
+// Plan is everything that one transaction will do.
+type Plan struct {
+	Changes []Change
+	// Effects are in the order in which they happen. For a directory tree they are what a running node
+	// would need, and do not happen.
+	Effects []desired.Effect
+	// Notes say what is left as it is, and why.
+	Notes []string
+
+	view    *view
+	modules []string
+	sysctls []desired.Sysctl
+	// effects happen inside the transaction. teleportEffects are only queued, after it, since they may end
+	// the very session that nodeagent runs in.
+	effects, teleportEffects []desired.Effect
+	undo                     state.Undo
+	ledger                   state.Ledger
+}
+
+// Empty reports whether the machine is already as desired.
+func (p *Plan) Empty() bool { return len(p.Changes) == 0 && len(p.Effects) == 0 }
+
+// comparison works out one part of the Target against its ledger.
+type comparison struct {
+	*Plan
+	want      *desired.State
+	old, next state.Ledger
+	owned     map[string]state.Owned
+	// asked collects the effects of the files that change, and the starts and stops.
+	asked []desired.Effect
+}
+
+// Plan compares the machine with the target.
+func (e *Engine) Plan(ctx context.Context, target Target) (*Plan, error) {
+	p := &Plan{view: newView(e.disk)}
+	node := &comparison{Plan: p, want: target.Node, old: e.node.Record.Ledger()}
+	teleport := &comparison{Plan: p, want: target.Teleport, old: e.teleport.Record.Ledger()}
+	parts := slices.DeleteFunc([]*comparison{node, teleport}, func(c *comparison) bool { return c.want == nil })
+	for _, c := range parts {
+		if err := c.files(); err != nil {
+			return nil, err
+		}
+	}
+	if err := p.pruneDirs(parts); err != nil {
+		return nil, err
+	}
+	if err := e.compareLive(ctx, p, node, teleport, parts); err != nil {
+		return nil, err
+	}
+	p.ledger = node.next
+	if e.opts.TeleportOnly {
+		p.ledger = teleport.next
+	} else if teleport.want != nil && !reflect.DeepEqual(teleport.old, teleport.next) {
+		// Teleport's ledger is then one more file of this transaction, and shares its fate.
+		name, before, err := p.view.find(state.Teleport.State, true, true)
+		if err != nil {
+			return nil, err
+		}
+		content := state.Encode(state.Record{Current: &state.Generation{Ledger: teleport.next}})
+		p.view.put(name, before, state.Entry{Kind: state.File, Mode: 0o600, Content: content}).Quiet = true
+	}
+	p.seal()
+	return p, nil
+}
+
+// seal fills in what follows from the steps and effects.
+func (p *Plan) seal() {
+	for _, s := range p.view.steps {
+		p.undo.Paths = append(p.undo.Paths, s.PathUndo)
+	}
+	p.Effects = slices.Concat(p.effects, p.teleportEffects)
+}
+
+// pruneDirs removes the directories that nodeagent created and that this plan empties.
+func (p *Plan) pruneDirs(parts []*comparison) error {
+	v := p.view
+	occupied, emptied := map[string]bool{}, map[string]bool{}
+	for _, s := range v.steps {
+		if s.after.Kind == state.Absent {
+			emptied[path.Dir(s.Path)] = true
+		} else {
+			occupied[path.Dir(s.Path)] = true
+		}
+	}
+	if len(emptied) == 0 {
+		return nil
+	}
+	ours := map[string]bool{}
+	for _, c := range parts {
+		for _, dir := range c.next.Dirs {
+			ours[dir] = true
+		}
+		for _, dir := range c.want.Dirs {
+			occupied[dir.Path] = true
+		}
+	}
+	for _, dir := range slices.Backward(slices.Sorted(maps.Keys(ours))) {
+		if !emptied[dir] {
+			continue
+		}
+		before, err := v.entry(dir, false)
+		if err != nil {
+			return err
+		}
+		if empty, err := v.empty(dir, occupied); err != nil {
+			return err
+		} else if empty {
+			v.put(dir, before, state.Entry{}).Quiet = true
+			emptied[path.Dir(dir)] = true
+			delete(ours, dir)
+		}
+	}
+	for _, c := range parts {
+		c.next.Dirs = append([]string(nil), slices.DeleteFunc(c.next.Dirs, func(dir string) bool { return !ours[dir] })...)
+	}
+	return nil
+}
+
+// reloadsSystemd reports whether systemd must read a changed path now. An enabling link only matters at boot.
+func reloadsSystemd(name string) bool {
+	return strings.HasPrefix(name, desired.UnitDir+"/") && !strings.HasSuffix(path.Dir(name), ".wants")
+}

@@ -1,0 +1,118 @@
+package engine
+
+import (
+	"context"
+	"fmt"
+	"path"
+
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/state"
+)
+
+// recover sets damaged files aside and undoes a transaction that never committed.
+func (e *Engine) recover(ctx context.Context, files state.Files, l *state.Loaded) error {
+	for _, name := range []string{files.State, files.Journal} {
+		if err := e.atHome(name, e.disk.removeTemp); err != nil {
+			return err
+		}
+	}
+	if l.StateDamage != nil {
+		if err := e.setAside(files.State); err != nil {
+			return err
+		}
+		outcome := "it was set aside, and what nodeagent had replaced is forgotten"
+		if l.Record.Current != nil {
+			outcome = "it was set aside and restored from its copy"
+			if err := e.save(files, l.Record); err != nil {
+				return err
+			}
+		}
+		e.warn(fmt.Errorf("%w; %s", l.StateDamage, outcome))
+	}
+	if l.JournalDamage != nil {
+		if err := e.setAside(files.Journal); err != nil {
+			return err
+		}
+		e.warn(fmt.Errorf("%w; it was set aside, and the next apply completes the node", l.JournalDamage))
+	}
+	if l.Journal == nil {
+		return nil
+	}
+	if err := e.undo(ctx, abortOf(*l.Journal), true); err != nil {
+		return fault.New(fault.RollbackFailed, "cannot undo a run that was cut short: %w", err)
+	}
+	if err := e.dropJournal(files); err != nil {
+		return err
+	}
+	e.warn(fault.New(fault.Interrupted, "an earlier run was cut short, and its changes have been undone"))
+	return e.load() // Teleport's ledger may be among the restored files
+}
+
+func abortOf(journal state.Record) state.Undo {
+	switch {
+	case journal.Abort != nil:
+		return *journal.Abort
+	case journal.Rollback != nil:
+		return *journal.Rollback
+	}
+	return state.Undo{}
+}
+
+// undo takes back an uncommitted transaction. Live state is touched only if the transaction may have got
+// that far. Only a failure to restore the files is an error: the journal must then stay. What a service
+// makes of its old files is a warning, since trying again would not help.
+func (e *Engine) undo(ctx context.Context, undo state.Undo, live bool) error {
+	p, err := e.restoreFiles(undo)
+	if err != nil || !live || e.opts.Live == nil {
+		return err
+	}
+	if err := e.planRestoreLive(ctx, p, undo); err != nil {
+		e.warn(fmt.Errorf("the old files are back, but services may still run on the new ones: %w", err))
+	}
+	e.actuateLeniently(ctx, p)
+	return nil
+}
+
+func (e *Engine) atHome(name string, f func(resolved string) error) error {
+	resolved, err := e.disk.inHome(name)
+	if err != nil {
+		return err
+	}
+	return f(resolved)
+}
+
+func (e *Engine) setAside(name string) error {
+	return e.atHome(name, func(resolved string) error { return e.disk.rename(resolved, resolved+".damaged") })
+}
+
+// dropJournal syncs, because a journal that came back after a power cut would undo later runs.
+func (e *Engine) dropJournal(files state.Files) error {
+	return e.atHome(files.Journal, func(journal string) error {
+		if found, err := e.disk.read(journal, false); err != nil || found.Kind == state.Absent {
+			return err
+		}
+		if err := e.disk.remove(journal); err != nil {
+			return err
+		}
+		return e.disk.sync(path.Dir(journal))
+	})
+}
+
+// save replaces the state outside a transaction.
+func (e *Engine) save(files state.Files, r state.Record) error {
+	content := state.Encode(r)
+	err := e.atHome(files.State, func(name string) error { return e.disk.replace(name, content, true) })
+	if err == nil {
+		e.saveCopy(files, content)
+	}
+	return err
+}
+
+func (e *Engine) saveCopy(files state.Files, content []byte) {
+	if files.Copy == "" {
+		return
+	}
+	if err := e.atHome(files.Copy, func(name string) error { return e.disk.replace(name, content, false) }); err != nil {
+		e.warn(err)
+	}
+}

@@ -1,0 +1,125 @@
+package engine
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/state"
+)
+
+// planRestore plans the way back from wherever the machine now stands, so it serves a finished
+// transaction and one that was cut short at any step alike.
+func (e *Engine) planRestore(undo state.Undo) (*Plan, error) {
+	p := &Plan{view: newView(e.disk), Notes: slices.Clone(undo.Stays)}
+	for _, u := range slices.Backward(undo.Paths) {
+		if err := p.restorePath(u); err != nil {
+			return nil, err
+		}
+	}
+	return p, nil
+}
+
+// planRestoreLive adds the sysctls and effects to a plan of planRestore's.
+func (e *Engine) planRestoreLive(ctx context.Context, p *Plan, undo state.Undo) error {
+	if e.opts.Live != nil {
+		for _, s := range undo.Sysctls {
+			if _, _, err := p.sysctl(e.opts.Live, desired.Sysctl{Key: s.Key, Value: s.Value, Optional: true}); err != nil {
+				return err
+			}
+		}
+	}
+	status, err := e.unitStatus(ctx, nil, undo.Effects, undo.TeleportEffects)
+	e.schedule(p, status, undo.Effects, undo.TeleportEffects)
+	// What was already as it should be is not to be flipped if this plan is undone in its turn.
+	p.undo.Effects, p.undo.TeleportEffects = reversed(p.effects), reversed(p.teleportEffects)
+	return err
+}
+
+func (p *Plan) restorePath(u state.PathUndo) error {
+	v, want := p.view, u.Before
+	name, have, err := v.find(u.Path, want.Kind != state.Absent && !u.ModeOnly, !u.ModeOnly)
+	if err != nil || sameEntry(have, want) || u.ModeOnly && have.Kind != want.Kind {
+		return err
+	}
+	keep := func(why string) error {
+		p.Notes = append(p.Notes, u.Path+" "+why)
+		return nil
+	}
+	switch {
+	case have.Kind == state.Dir && want.Kind != state.Dir:
+		if empty, err := v.empty(name, nil); err != nil {
+			return err
+		} else if !empty && want.Kind != state.Absent {
+			return fault.New(fault.PathConflict, "%s is a directory that is not empty, but a %s belongs there", u.Path, want.Kind)
+		} else if !empty && u.Quiet {
+			return nil
+		} else if !empty {
+			return keep("stays, because it is no longer empty")
+		}
+		delete(v.dirs, u.Path)
+	case u.SeedSum != "" && takenOver(have, u.SeedSum):
+		return keep("was put there by someone else, and is kept")
+	case u.Shared != nil && have.Kind == state.File && !bytes.Equal(have.Content, u.Shared.After):
+		var whole bool
+		want = have
+		if want.Content, whole = revertLines(have.Content, *u.Shared); !whole {
+			p.Notes = append(p.Notes, fmt.Sprintf("%s has been edited since in the same lines, which stay as they are", u.Path))
+		}
+		if sameEntry(have, want) {
+			return nil
+		}
+	}
+	s := v.put(name, have, want)
+	s.ModeOnly, s.Quiet = u.ModeOnly || have.Kind == state.Dir && want.Kind == state.Dir, u.Quiet
+	if !u.Quiet {
+		p.Changes = append(p.Changes, changeOf(u.Path, have, want))
+	}
+	return nil
+}
+
+// restoreFiles puts back every path of a transaction that did not commit, and removes what it had staged.
+func (e *Engine) restoreFiles(undo state.Undo) (*Plan, error) {
+	v := newView(e.disk)
+	for _, u := range undo.Paths {
+		name, _, err := v.find(u.Path, false, false)
+		if err == nil && name != "" {
+			err = e.disk.removeTemp(name)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	p, err := e.planRestore(undo)
+	if err != nil {
+		return nil, err
+	}
+	return p, e.disk.execute(p.view.steps, nil)
+}
+
+// mergeUndo returns the way back over two transactions in a row.
+func mergeUndo(first, second state.Undo) state.Undo {
+	merged := first
+	seen := map[string]bool{}
+	for _, u := range first.Paths {
+		seen[u.Path] = !u.ModeOnly
+	}
+	for _, s := range first.Sysctls {
+		seen[s.Key] = true
+	}
+	merged.Paths = slices.Concat(first.Paths, slices.DeleteFunc(slices.Clone(second.Paths), func(u state.PathUndo) bool { return seen[u.Path] }))
+	merged.Sysctls = slices.Concat(first.Sysctls, slices.DeleteFunc(slices.Clone(second.Sysctls), func(s state.Setting) bool { return seen[s.Key] }))
+	merged.Effects = mergeEffects(first.Effects, second.Effects)
+	merged.TeleportEffects = mergeEffects(first.TeleportEffects, second.TeleportEffects)
+	merged.Stays = slices.Concat(first.Stays, second.Stays)
+	return merged
+}
+
+// mergeEffects lets the first transaction say whether a unit ran before both.
+func mergeEffects(first, second []desired.Effect) []desired.Effect {
+	opposite := reversed(first)
+	return ordered(slices.Concat(first, slices.DeleteFunc(slices.Clone(second), func(e desired.Effect) bool { return slices.Contains(opposite, e) })))
+}

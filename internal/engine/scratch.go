@@ -1,0 +1,27 @@
+package engine
+
+import (
+	"path"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+)
+
+// WriteScratch replaces a private file that is no part of the node's configuration, such as a report. It
+// takes no lock and does not sync.
+func (e *Engine) WriteScratch(name string, content []byte) error {
+	dir, err := e.disk.privateDir(path.Dir(name))
+	if err != nil {
+		return err
+	}
+	return e.disk.replace(path.Join(dir, path.Base(name)), content, false)
+}
+
+// Tighten narrows the modes of other people's files. It needs no transaction, since it is safe to stop
+// after any file and is never wanted back.
+func (e *Engine) Tighten(files []desired.Tighten) error {
+	c := comparison{Plan: &Plan{view: newView(e.disk)}, want: &desired.State{Tighten: files}}
+	if err := c.tighten(); err != nil {
+		return err
+	}
+	return e.disk.execute(c.view.steps, nil)
+}

@@ -1,0 +1,189 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/tree"
+)
+
+// hostsMark ends each of nodeagent's lines in /etc/hosts.
+const hostsMark = " # nodeagent"
+
+// lineEdit returns a file's new lines, what that changes in words, and whether any change of nodeagent's is
+// still in them.
+type lineEdit func(name string, lines []string) (edited, details []string, active bool)
+
+// sharedFiles edits the files of which nodeagent owns only some lines.
+func (c *comparison) sharedFiles() error {
+	for _, f := range []struct {
+		name   string
+		wanted bool
+		edit   lineEdit
+	}{
+		{"/etc/hosts", len(c.want.Hosts) > 0, c.editHosts},
+		{"/etc/group", len(c.want.LeaveGroups) > 0, c.editGroups},
+		{"/etc/gshadow", len(c.want.LeaveGroups) > 0, c.editGroups},
+	} {
+		i := slices.IndexFunc(c.old.Edited, func(e state.Edited) bool { return e.Path == f.name })
+		if !f.wanted && i < 0 {
+			continue
+		}
+		var old *state.Edited
+		if i >= 0 {
+			old = &c.old.Edited[i]
+		}
+		if err := c.editFile(f.name, old, f.edit); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *comparison) editFile(file string, old *state.Edited, edit lineEdit) error {
+	content, err := c.view.disk.root.ReadFile(file)
+	if err != nil && !tree.Absent(err) {
+		return fault.FromOS(err)
+	}
+	lines := splitLines(content)
+	edited, details, active := edit(file, slices.Clone(lines))
+	if len(details) == 0 {
+		if active && old != nil {
+			c.next.Edited = append(c.next.Edited, *old)
+		}
+		return nil
+	}
+	name, have, err := c.view.find(file, true, true)
+	if err != nil {
+		return err
+	}
+	if old == nil {
+		old = &state.Edited{Path: file, Original: have, Sum: state.Sum(joinLines(lines))}
+	}
+	want := have
+	if have.Kind != state.File {
+		want = state.Entry{Kind: state.File, Mode: 0o644}
+		if info, err := c.view.disk.root.Stat(file); err == nil {
+			want.Mode = info.Mode().Perm()
+		}
+	}
+	want.Content = joinLines(edited)
+	if active {
+		c.next.Edited = append(c.next.Edited, *old)
+	} else if state.Sum(want.Content) == old.Sum {
+		want = old.Original
+	}
+	c.view.put(name, have, want).Shared = &state.TextChange{Before: content, After: joinLines(edited)}
+	change := changeOf(file, have, want)
+	change.Detail = strings.Join(details, "; ")
+	c.Changes = append(c.Changes, change)
+	return nil
+}
+
+func (c *comparison) editHosts(_ string, lines []string) (edited, details []string, active bool) {
+	present := map[string]bool{}
+	for _, line := range lines {
+		entry, ours := strings.CutSuffix(line, hostsMark)
+		if ours && !slices.Contains(c.want.Hosts, entry) {
+			details = append(details, fmt.Sprintf("drop %q", entry))
+			continue
+		}
+		present[strings.Join(strings.Fields(entry), " ")] = true
+		edited, active = append(edited, line), active || ours
+	}
+	for _, entry := range c.want.Hosts {
+		if !present[entry] {
+			edited, details, active = append(edited, entry+hostsMark), append(details, fmt.Sprintf("add %q", entry)), true
+		}
+	}
+	return edited, details, active
+}
+
+// editGroups works on /etc/group and /etc/gshadow, which both list the members in their fourth field.
+func (c *comparison) editGroups(name string, lines []string) (edited, details []string, active bool) {
+	for i, line := range lines {
+		fields := strings.Split(line, ":")
+		if len(fields) != 4 {
+			continue
+		}
+		group, changes := fields[0], len(details)
+		members := strings.FieldsFunc(fields[3], func(r rune) bool { return r == ',' })
+		left := map[string]bool{}
+		for _, l := range c.old.Left {
+			switch {
+			case l.Path != name || l.Group != group:
+			case slices.Contains(c.want.LeaveGroups, l.Membership):
+				c.next.Left, left[l.User], active = append(c.next.Left, l), true, true
+			case !slices.Contains(members, l.User):
+				members = slices.Insert(members, min(l.Index, len(members)), l.User)
+				details = append(details, l.User+" rejoins "+group)
+			}
+		}
+		var kept []string
+		for at, user := range members {
+			m := desired.Membership{User: user, Group: group}
+			if !slices.Contains(c.want.LeaveGroups, m) {
+				kept = append(kept, user)
+				continue
+			}
+			if !left[user] {
+				c.next.Left = append(c.next.Left, state.Left{Membership: m, Path: name, Index: at})
+			}
+			details, active = append(details, user+" leaves "+group), true
+		}
+		if len(details) > changes {
+			fields[3] = strings.Join(kept, ",")
+			lines[i] = strings.Join(fields, ":")
+		}
+	}
+	return lines, details, active
+}
+
+// revertLines takes one transaction's changes out of a text that others have edited since. It reports
+// whether it found all of them.
+func revertLines(current []byte, change state.TextChange) (reverted []byte, whole bool) {
+	before, after, lines := splitLines(change.Before), splitLines(change.After), splitLines(current)
+	removed := slices.DeleteFunc(slices.Clone(before), func(l string) bool { return slices.Contains(after, l) })
+	whole = true
+	for _, added := range after {
+		if slices.Contains(before, added) {
+			continue
+		}
+		// A group's line is rewritten in place; a hosts line only comes or goes.
+		var original []string
+		group, _, _ := strings.Cut(added, ":")
+		if i := slices.IndexFunc(removed, func(l string) bool { return strings.HasPrefix(l, group+":") }); i >= 0 {
+			original = []string{removed[i]}
+			removed = slices.Delete(removed, i, i+1)
+		}
+		if i := slices.Index(lines, added); i >= 0 {
+			lines = slices.Replace(lines, i, i+1, original...)
+		} else if original != nil && !slices.Contains(lines, original[0]) {
+			whole = false
+		}
+	}
+	for _, line := range removed {
+		if !slices.Contains(lines, line) {
+			lines = append(lines, line)
+		}
+	}
+	return joinLines(lines), whole
+}
+
+func splitLines(content []byte) []string {
+	if len(content) == 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimSuffix(string(content), "\n"), "\n")
+}
+
+func joinLines(lines []string) []byte {
+	if len(lines) == 0 {
+		return nil
+	}
+	return []byte(strings.Join(lines, "\n") + "\n")
+}
