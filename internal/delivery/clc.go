@@ -1,0 +1,50 @@
+package delivery
+
+import (
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/fault"
+)
+
+// containerLinuxConfig is the language of Cluster API's additionalConfig.
+type containerLinuxConfig struct {
+	Systemd unitList `yaml:"systemd"`
+	Storage struct {
+		Files []clcFile `yaml:"files"`
+	} `yaml:"storage,omitempty"`
+}
+
+type clcFile struct {
+	Path     string `yaml:"path"`
+	Mode     octal  `yaml:"mode"`
+	Contents struct {
+		Remote struct {
+			URL string `yaml:"url"`
+		} `yaml:"remote"`
+	} `yaml:"contents"`
+}
+
+// additionalConfig holds what a KubeadmConfig has no field for: enabling, masking, and files that are
+// too large for its list.
+func additionalConfig(p payload, oversized []file, r diag.Report) (string, error) {
+	var config containerLinuxConfig
+	config.Systemd, _ = splitUnits(nil, p.enabled, p.masked)
+	for _, f := range oversized {
+		entry := clcFile{Path: f.path, Mode: octal(f.mode)}
+		entry.Contents.Remote.URL = dataURL(f.content)
+		config.Storage.Files = append(config.Storage.Files, entry)
+	}
+	content, err := encodeYAML("", config)
+	if err != nil {
+		return "", err
+	}
+	parts := largest(partsOf(oversized, dataURLSize))
+	switch size := len(content); {
+	case size > maxAdditionalConfig:
+		return "", refuse(fault.TooLarge, shrinkHint, "additionalConfig takes %d bytes, and Cluster API allows %d (%d in 1.10.0 to 1.10.2); largest: %s",
+			size, maxAdditionalConfig, oldMaxAdditionalConfig, parts)
+	case size > oldMaxAdditionalConfig:
+		r.Warnf("additionalConfig takes %d bytes, and Cluster API 1.10.0 to 1.10.2 allows %d; largest: %s",
+			size, oldMaxAdditionalConfig, parts).Hintf("%s", shrinkHint)
+	}
+	return string(content), nil
+}

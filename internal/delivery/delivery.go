@@ -1,0 +1,82 @@
+// Package delivery renders what carries nodeagent and a config to a new VM: Ignition, Butane,
+// cloud-config, or a Cluster API object. It does no I/O.
+//
+// A changed byte of output rolls a node pool, so the output depends on the input alone: it has no
+// version stamp, and nothing is compressed, because deflate's bytes differ between Go releases. It also
+// holds nothing that a later templating step would rewrite; see isPlain.
+//
+// The formats are small structs of our own. Ignition's packages would add megabytes to a binary that
+// every node downloads, so only the tests import them, to validate the output.
+package delivery
+
+import (
+	"fmt"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/proxy"
+	"github.com/nodeagent/nodeagent/internal/spec"
+)
+
+// ConfigPath is where the config lands on the node.
+const ConfigPath = "/etc/nodeagent/config.yaml"
+
+// Input is what every format delivers.
+type Input struct {
+	// Config is the merged config as canonical YAML.
+	Config  []byte
+	Cluster spec.Cluster
+	Node    spec.Node
+	Proxy   proxy.Config
+	// State is the result of an offline compile. Only what is marked Deliver is shipped.
+	State desired.State
+	// Binary is zero when the image has nodeagent.
+	Binary Binary
+
+	// SecretFiles are the files that the config takes secrets from.
+	SecretFiles []string
+	// Embedded holds the content of those that travel in the output, by their path on the node.
+	Embedded map[string][]byte
+	// InlineSecrets names the config's keys whose secret is in Config itself.
+	InlineSecrets []string
+}
+
+// Format is one of Ignition, Butane, CloudInit and ClusterAPI.
+type Format interface {
+	encode(p payload, r diag.Report) (document, error)
+}
+
+// document is an encoded payload.
+type document struct {
+	content []byte
+	// customData is what the document comes to in a VM's custom data.
+	customData footprint
+	// referenced lists the files that the document takes from elsewhere.
+	referenced []string
+}
+
+// Render returns the document, and warnings that never hold a secret. An error is a fault.Usage or a
+// fault.TooLarge.
+func Render(in Input, format Format) ([]byte, diag.Problems, error) {
+	p, err := newPayload(in)
+	if err != nil {
+		return nil, nil, err
+	}
+	r := diag.NewReport()
+	doc, err := format.encode(p, r)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := doc.customData.check(in.Node.IsControlPlane(), r); err != nil {
+		return nil, nil, err
+	}
+	_, isClusterAPI := format.(ClusterAPI)
+	warnOfUndelivered(in, doc.referenced, isClusterAPI, r)
+	return doc.content, r.Problems(), nil
+}
+
+// refuse returns a failure with a hint of its own.
+func refuse(code fault.Code, hint, format string, args ...any) error {
+	return fault.New(code, "%s\n  hint: %s", fmt.Sprintf(format, args...), hint)
+}

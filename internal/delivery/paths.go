@@ -1,0 +1,78 @@
+package delivery
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/charset"
+	"github.com/nodeagent/nodeagent/internal/fault"
+)
+
+// clusterAPIPaths are what the kubeadm bootstrap provider, and the templates of the Azure provider,
+// write themselves. Flatcar rejects a whole Ignition config in which one path appears twice.
+var clusterAPIPaths = []string{
+	"/etc/kubeadm.sh",
+	"/etc/kubeadm.yml",
+	"/etc/kubernetes/azure.json",
+	"/etc/kubernetes/pki/ca.crt",
+	"/etc/kubernetes/pki/ca.key",
+	"/etc/kubernetes/pki/etcd/ca.crt",
+	"/etc/kubernetes/pki/etcd/ca.key",
+	"/etc/kubernetes/pki/front-proxy-ca.crt",
+	"/etc/kubernetes/pki/front-proxy-ca.key",
+	"/etc/kubernetes/pki/sa.key",
+	"/etc/kubernetes/pki/sa.pub",
+	"/etc/ntp.conf",
+	"/etc/ssh/sshd_config",
+	"/etc/sudoers.d",
+	"/etc/systemd/system/kubeadm.service",
+}
+
+// unwritableDirs are read-only on Flatcar, or emptied by a boot.
+var unwritableDirs = []string{"/bin", "/dev", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp", "/usr", "/var/run"}
+
+const maxPathLength = 512 // of a file in a KubeadmConfig
+
+// checkPaths refuses a set of paths that a provisioner could not create.
+func checkPaths(paths []string) error {
+	const hint = "keep secret files under /etc/nodeagent/secrets"
+	seen := make(map[string]bool, len(paths))
+	for _, p := range paths {
+		if why := undeliverable(p); why != "" {
+			return refuse(fault.Usage, hint, "cannot deliver %q: %s", p, why)
+		}
+		if seen[p] {
+			return refuse(fault.Usage, hint, "cannot deliver %q: it would be written twice", p)
+		}
+		seen[p] = true
+	}
+	for _, p := range paths {
+		for dir := path.Dir(p); dir != "/"; dir = path.Dir(dir) {
+			if seen[dir] {
+				return refuse(fault.Usage, hint, "cannot deliver %q: %s is a file", p, dir)
+			}
+		}
+	}
+	return nil
+}
+
+// undeliverable says what is wrong with a path, if anything.
+func undeliverable(p string) string {
+	switch {
+	case !path.IsAbs(p) || path.Clean(p) != p || p == "/":
+		return "it is not a clean, absolute path"
+	case len(p) > maxPathLength:
+		return "it is longer than Cluster API allows"
+	// Cluster API pastes paths into YAML unquoted. The backslash is for systemd's escaped unit names.
+	case !charset.Only(p, `/._-+@=\:`) || strings.HasSuffix(p, ":"):
+		return "only letters, digits and /._-+@= are safe in every format"
+	case slices.ContainsFunc(clusterAPIPaths, func(theirs string) bool { return within(p, theirs) || within(theirs, p) }):
+		return "Cluster API writes there"
+	case slices.ContainsFunc(unwritableDirs, func(dir string) bool { return within(p, dir) }):
+		return "that directory is read-only or does not survive a boot"
+	}
+	return ""
+}
+
+func within(p, dir string) bool { return p == dir || strings.HasPrefix(p, dir+"/") }
