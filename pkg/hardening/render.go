@@ -5,9 +5,25 @@ import (
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/sysctlconf"
 )
 
-func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {}
-func (c Config) Needs() facts.Needs                                         { return facts.Needs{} }
-func (a Audit) Render(in feature.Input, out *desired.State, r diag.Report)  {}
-func (a Audit) Needs() facts.Needs                                          { return facts.Needs{} }
+const header = "# Written by nodeagent. Change the NodeConfig instead.\n"
+
+// Needs names the other people's files that Render looks at.
+func (c Config) Needs() facts.Needs {
+	needs := facts.Needs{Read: sysctlconf.Patterns()}
+	if c.SELinux != "" {
+		needs.Read = append(needs.Read, selinuxFile)
+	}
+	return needs
+}
+
+// Render validates the section and adds what it asks for to out.
+func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
+	c.renderSysctls(in.Facts, out, r)
+	renderModules(c.KernelModules, out, r.At("kernelModules"))
+	renderMasks(c.MaskUnits, out, r.At("maskUnits"))
+	renderGroups(c.LeaveGroups, out, r.At("leaveGroups"))
+	renderSELinux(c.SELinux, in.Facts, out, r.At("selinux"))
+}

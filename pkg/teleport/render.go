@@ -1,11 +1,98 @@
 package teleport
 
 import (
+	"strings"
+
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/envfile"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/systemd"
 )
 
-func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {}
-func (c Config) Needs() facts.Needs                                         { return facts.Needs{} }
+// The units in systemd/ name the first three too.
+const (
+	binary     = "/opt/bin/teleport"
+	configFile = "/etc/teleport.yaml"
+	envFile    = "/etc/default/nodeagent-teleport"
+	tokenFile  = "/etc/teleport-join-token"
+	dataDir    = "/teleport"
+
+	initUnit    = "teleport-init.service"
+	serviceUnit = "teleport.service"
+
+	methodToken = "token"
+	methodAzure = "azure"
+)
+
+// Needs names the other people's files that Render looks at.
+func (c Config) Needs() facts.Needs {
+	if c.ProxyServer == "" {
+		return facts.Needs{}
+	}
+	return facts.Needs{Exist: []string{binary}}
+}
+
+// Render validates the section and adds what it asks for to out. Facts decide only its warnings:
+// teleport-init.service renders the same files before the network is up.
+func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
+	c.validate(r)
+	if c.ProxyServer == "" {
+		return
+	}
+	if in.Facts.Live && !in.Facts.Exists(binary) {
+		r.Warnf("%s is missing, so Teleport cannot start", binary).Hintf("put Teleport into the image, or download it there at first boot")
+	}
+
+	// A reload keeps open sessions, among them that of whoever runs apply.
+	reload := []desired.Effect{{Action: desired.Reload, Unit: serviceUnit}}
+	restart := []desired.Effect{{Action: desired.Restart, Unit: serviceUnit}}
+
+	content, err := c.encode(in, r)
+	if err != nil {
+		r.Errorf("cannot write %s: %v", configFile, err)
+	}
+	// Ours holds no secret, but the file that it replaces may hold a token.
+	out.Files = append(out.Files, desired.File{Path: configFile, Mode: 0o600, Content: content, Display: content, Effects: reload})
+	if c.JoinMethod != methodAzure {
+		out.Files = append(out.Files, desired.File{
+			Path: tokenFile, Mode: 0o600, Seed: true, Effects: reload,
+			Content: c.token(in.Facts.Offline, r.At("joinToken")), Display: []byte(spec.Redacted + "\n"),
+		})
+	}
+	if len(in.Proxy) > 0 {
+		content, display := envfile.Encode(in.Proxy)
+		out.Files = append(out.Files, desired.File{Path: envFile, Mode: 0o600, Content: content, Display: display, Effects: restart})
+	}
+
+	service := systemd.File(serviceUnit)
+	service.Effects = restart
+	out.Files = append(out.Files, systemd.File(initUnit), service)
+	out.Units = append(out.Units,
+		desired.Unit{Name: initUnit, WantedBy: "multi-user.target", Deliver: true},
+		desired.Unit{Name: serviceUnit, WantedBy: "multi-user.target", Deliver: true, Running: true})
+}
+
+// token returns nil without a token, which leaves whatever the node has in place.
+func (c Config) token(offline bool, r diag.Report) []byte {
+	var cause string
+	switch token := c.JoinToken; {
+	case strings.TrimSpace(token.Reveal()) != "":
+		return []byte(token.Reveal())
+	case token.IsZero():
+		cause = "there is no join token"
+	case token.File == "":
+		cause = "the join token is empty"
+	case token.Known():
+		cause = token.File + " is empty"
+	case offline:
+		return nil
+	default:
+		cause = token.File + " cannot be read"
+	}
+	r.Warnf("Teleport is degraded: %s", cause).
+		Hintf("a node that has never joined Teleport needs a token, here or in %s", tokenFile)
+	return nil
+}

@@ -1,0 +1,27 @@
+// Package charset checks the characters of a name without the start-up cost of a regular expression.
+package charset
+
+import (
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Only reports whether s is not empty and holds only ASCII letters, digits and the characters in extra.
+func Only(s, extra string) bool {
+	for _, c := range []byte(s) {
+		alphanumeric := 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
+		if !alphanumeric && strings.IndexByte(extra, c) < 0 {
+			return false
+		}
+	}
+	return s != ""
+}
+
+// OneLine reports whether s is UTF-8 text whose only white space is spaces and tabs, without control
+// characters.
+func OneLine(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, func(r rune) bool {
+		return r != ' ' && r != '\t' && (unicode.IsControl(r) || unicode.IsSpace(r))
+	})
+}

@@ -1,0 +1,57 @@
+// Package sysctlconf reads and writes sysctl.d files, and tells which of them decides a key, by the rules
+// of systemd-sysctl.
+package sysctlconf
+
+import "strings"
+
+// File is the sysctl.d file that nodeagent owns.
+const File = "/etc/sysctl.d/90-nodeagent.conf"
+
+// Setting is one line of a sysctl.d file.
+type Setting struct {
+	// Key is in the dotted spelling, and may be a glob.
+	Key string
+	// Value has its white space collapsed to single spaces, as the kernel's is when it is read.
+	Value string
+	// Optional marks a setting whose failure is ignored.
+	Optional bool
+	// Exclude marks a line without a value, which only keeps globs away from Key.
+	Exclude bool
+
+	File string
+	Line int
+}
+
+// Parse reads the file called name. Like systemd, it passes over lines that it cannot read.
+func Parse(name string, content []byte) []Setting {
+	var settings []Setting
+	number := 0
+	for line := range strings.Lines(string(content)) {
+		number++
+		line = strings.TrimSpace(line)
+		if line == "" || line[0] == '#' || line[0] == ';' {
+			continue
+		}
+		line, dash := strings.CutPrefix(line, "-")
+		key, value, assigns := strings.Cut(line, "=")
+		if key = Canonical(strings.TrimSpace(key)); key == "" || !assigns && !dash {
+			continue
+		}
+		settings = append(settings, Setting{
+			Key: key, Value: Collapse(value), Optional: dash && assigns, Exclude: !assigns, File: name, Line: number,
+		})
+	}
+	return settings
+}
+
+// Collapse trims a value and leaves one space between its words.
+func Collapse(value string) string { return strings.Join(strings.Fields(value), " ") }
+
+// Append adds the line that sets key to a file's content. Neither key nor value may hold a line break.
+func Append(content []byte, key, value string, optional bool) []byte {
+	if optional {
+		content = append(content, '-')
+	}
+	content = append(append(content, key...), " = "...)
+	return append(append(content, value...), '\n')
+}

@@ -1,0 +1,35 @@
+package sysctlconf
+
+import "strings"
+
+// Path returns where a key lies below /proc/sys. When a key's first separator is a dot, dots separate and
+// a slash stands for a dot in a name, as in net.ipv4.conf.eth0/100.forwarding; otherwise it is a path already.
+func Path(key string) string {
+	if i := strings.IndexAny(key, "./"); i >= 0 && key[i] == '.' {
+		key = swapSeparators(key)
+	}
+	elems := strings.Split(key, "/")
+	kept := elems[:0]
+	for _, elem := range elems {
+		if elem != "" && elem != "." {
+			kept = append(kept, elem)
+		}
+	}
+	return strings.Join(kept, "/")
+}
+
+// Canonical returns the dotted spelling of a key.
+func Canonical(key string) string { return swapSeparators(Path(key)) }
+
+func swapSeparators(s string) string {
+	b := []byte(s)
+	for i, c := range b {
+		switch c {
+		case '.':
+			b[i] = '/'
+		case '/':
+			b[i] = '.'
+		}
+	}
+	return string(b)
+}

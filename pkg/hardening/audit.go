@@ -1,0 +1,86 @@
+package hardening
+
+import (
+	"github.com/nodeagent/nodeagent/internal/auditrule"
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/feature"
+)
+
+const (
+	auditdUnit = "auditd.service"
+
+	// augenrules joins the files of this directory in the order of their names.
+	rulesDir     = "/etc/audit/rules.d"
+	rulesPattern = rulesDir + "/*.rules"
+	preambleFile = rulesDir + "/00-nodeagent.rules"
+	rulesFile    = rulesDir + "/50-nodeagent.rules"
+	stockFile    = rulesDir + "/99-default.rules"
+)
+
+const (
+	clearRules = "# Start from an empty list, so that loading again removes what is no longer here.\n-D\n"
+	// -c would go on too, but then fail audit-rules.service, which auditd requires from audit 4.0 on.
+	preamble = clearRules +
+		"# Go on after a rule that the kernel rejects.\n-i\n" +
+		"# Queue the burst of events from starting many containers.\n-b 8192\n"
+	stockOverride = "# Flatcar's rules in this file discard nearly every event. They return when auditd is switched off.\n"
+)
+
+// Needs names the other people's files that Render looks at.
+func (a Audit) Needs() facts.Needs {
+	needs := facts.Needs{Read: []string{rulesPattern}, Exist: []string{rulesDir}}
+	if !a.Enabled {
+		return needs
+	}
+	seen := map[string]bool{rulesDir: true}
+	for _, line := range a.Rules {
+		rule, _ := parseRule(line) // Render reports the error
+		for _, dir := range rule.Dirs() {
+			if !seen[dir] {
+				seen[dir] = true
+				needs.Exist = append(needs.Exist, dir)
+			}
+		}
+	}
+	return needs
+}
+
+// Render validates the section and adds what it asks for to out. A section that is switched off is
+// validated too, so that switching it on holds no surprise.
+func (a Audit) Render(in feature.Input, out *desired.State, r diag.Report) {
+	rules, conf := a.rules(in.Facts, r.At("rules")), a.daemonConfig(r)
+	if !a.Enabled {
+		if len(a.Rules) > 0 {
+			r.At("rules").Notef("these rules are not loaded, because auditd.enabled is not true")
+		}
+		out.Units = append(out.Units, desired.Unit{Name: auditdUnit, Masked: true})
+		keepClearing(in.Facts, out)
+		return
+	}
+	warnForeignRules(in.Facts, r)
+	load := desired.Effect{Action: desired.LoadAuditRules}
+	out.Files = append(out.Files,
+		ruleFile(preambleFile, preamble, load), ruleFile(rulesFile, rules, load), ruleFile(stockFile, stockOverride, load), conf)
+	out.Units = append(out.Units, desired.Unit{Name: auditdUnit, WantedBy: "multi-user.target", Running: true})
+}
+
+func ruleFile(name, text string, effects ...desired.Effect) desired.File {
+	// The empty line ends the last line of the file before, which augenrules would join with ours.
+	return desired.File{Path: name, Mode: 0o640, Content: []byte("\n" + header + text), Effects: effects}
+}
+
+// keepClearing leaves a -D behind where the image has none. Without one, loading the remaining files
+// after auditd is switched off would keep our rules in the kernel.
+func keepClearing(f facts.Facts, out *desired.State) {
+	if !f.Live || !f.Exists(rulesDir) {
+		return
+	}
+	for foreign := range foreignRules(f) {
+		if foreign.rule[0] == (auditrule.Option{Flag: "-D"}) {
+			return
+		}
+	}
+	out.Files = append(out.Files, ruleFile(preambleFile, clearRules))
+}

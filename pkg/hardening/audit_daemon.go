@@ -1,0 +1,51 @@
+package hardening
+
+import (
+	"cmp"
+	"strconv"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+)
+
+const (
+	auditdFile = "/etc/audit/auditd.conf"
+
+	defaultLogSizeMB = 50
+	defaultLogFiles  = 5
+	maxLogSizeMB     = 100_000
+	maxLogFiles      = 999 // auditd's limit; with fewer than two it never rotates
+)
+
+// daemonConfig uses only keywords that audit 3.0 to 4.0 all know: an unknown one stops auditd.
+func (a Audit) daemonConfig(r diag.Report) desired.File {
+	size, files := cmp.Or(a.MaxLogSizeMB, defaultLogSizeMB), cmp.Or(a.MaxLogFiles, defaultLogFiles)
+	if size < 1 || size > maxLogSizeMB {
+		r.At("maxLogSizeMB").Errorf("%d is not from 1 to %d", size, maxLogSizeMB).Hintf("the unit is megabytes")
+	}
+	if files < 2 || files > maxLogFiles {
+		r.At("maxLogFiles").Errorf("%d is not from 2 to %d", files, maxLogFiles).Hintf("auditd needs two files to rotate its log")
+	}
+	content := []byte(header)
+	for _, setting := range []struct{ key, value string }{
+		{"log_file", "/var/log/audit/audit.log"},
+		{"log_format", "ENRICHED"},
+		{"flush", "INCREMENTAL_ASYNC"},
+		{"freq", "50"},
+		{"max_log_file", strconv.Itoa(size)},
+		{"num_logs", strconv.Itoa(files)},
+		{"max_log_file_action", "ROTATE"},
+		// A full disk pauses the log. It never halts the node.
+		{"space_left", "75"},
+		{"space_left_action", "SYSLOG"},
+		{"admin_space_left", "50"},
+		{"admin_space_left_action", "SUSPEND"},
+		{"disk_full_action", "SUSPEND"},
+		{"disk_error_action", "SUSPEND"},
+		{"plugin_dir", "/etc/audit/plugins.d"},
+	} {
+		content = append(content, setting.key+" = "+setting.value+"\n"...)
+	}
+	// auditd refuses a restart, and reads its config again on SIGHUP.
+	return desired.File{Path: auditdFile, Mode: 0o640, Content: content, Effects: []desired.Effect{{Action: desired.Hangup, Unit: auditdUnit}}}
+}

@@ -1,0 +1,54 @@
+package hardening
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/charset"
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+)
+
+const maxUnitName = 255
+
+func renderMasks(configured map[string]bool, out *desired.State, r diag.Report) {
+	// Nodes are replaced, not updated in place, and are reached through Teleport, not with the VM's SSH keys.
+	masks := map[string]bool{"update-engine.service": true, "locksmithd.service": true, "sshkeys.service": true}
+	maps.Copy(masks, configured)
+	for _, name := range slices.Sorted(maps.Keys(masks)) {
+		if checkMask(name, masks[name], r.Key(name)) && masks[name] {
+			// Delivered, so that the unit does not run even once before nodeagent does.
+			out.Units = append(out.Units, desired.Unit{Name: name, Masked: true, Deliver: true})
+		}
+	}
+}
+
+func checkMask(name string, masked bool, r diag.Report) bool {
+	types := []string{".service", ".socket", ".timer", ".path", ".target", ".mount", ".automount", ".swap"}
+	switch {
+	case !charset.Only(name, `:_.@\-`) || len(name) > maxUnitName || strings.Count(name, "@") > 1 || name[0] == '.' || name[0] == '@':
+		r.Errorf("%q is not a unit's name", name).Hintf("write it like docker.service")
+	case !slices.Contains(types, path.Ext(name)):
+		r.Errorf("%q lacks a unit type", name).Hintf("did you mean %q?", name+".service")
+	case name == auditdUnit:
+		r.Errorf("%s is not switched here", name).Hintf("it is masked unless auditd.enabled is true")
+	case masked && isEssential(name):
+		r.Errorf("the node does not work with %s masked", name).Hintf("remove this entry")
+	default:
+		return true
+	}
+	return false
+}
+
+func isEssential(unit string) bool {
+	switch unit {
+	case desired.Containerd, desired.Kubelet, "kubeadm.service", "teleport.service", "teleport-init.service",
+		"audit-rules.service", "dbus.service", "dbus.socket", "systemd-journald.service", "systemd-journald.socket",
+		"systemd-udevd.service", "-.mount", "local-fs.target", "sysinit.target", "basic.target", "multi-user.target",
+		"default.target":
+		return true
+	}
+	return strings.HasPrefix(unit, "nodeagent.") || strings.HasPrefix(unit, "nodeagent-")
+}

@@ -1,0 +1,34 @@
+package hardening
+
+import (
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/charset"
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+)
+
+const (
+	modulesFile   = "/etc/modules-load.d/nodeagent.conf"
+	maxModuleName = 55 // the kernel's limit
+)
+
+func renderModules(names []string, out *desired.State, r diag.Report) {
+	content := []byte(header)
+	seen := map[string]bool{}
+	for i, name := range names {
+		if !charset.Only(name, "_-") || name[0] == '-' || len(name) > maxModuleName {
+			r.Index(i).Errorf("%q is not a kernel module's name", name).Hintf("write it like br_netfilter, without .ko or parameters")
+			continue
+		}
+		// The kernel does not tell dashes from underscores.
+		if id := strings.ReplaceAll(name, "-", "_"); !seen[id] {
+			seen[id] = true
+			out.Modules = append(out.Modules, name)
+			content = append(append(content, name...), '\n')
+		}
+	}
+	if len(seen) > 0 {
+		out.Files = append(out.Files, desired.File{Path: modulesFile, Mode: 0o644, Content: content})
+	}
+}

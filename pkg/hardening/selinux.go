@@ -1,0 +1,52 @@
+package hardening
+
+import (
+	"bytes"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/facts"
+)
+
+const selinuxFile = "/etc/selinux/config"
+
+func renderSELinux(mode string, f facts.Facts, out *desired.State, r diag.Report) {
+	if mode == "" {
+		return
+	}
+	if mode != "permissive" && mode != "enforcing" {
+		r.Errorf("%q is not an SELinux mode", mode).Suggest(mode, []string{"permissive", "enforcing"})
+		return
+	}
+	old, ok := f.File(selinuxFile)
+	if !ok {
+		if f.Live {
+			// Enforcing without a policy stops the next boot.
+			r.Warnf("this image has no %s, so SELinux is left alone", selinuxFile).Hintf("remove hardening.selinux")
+			return
+		}
+		old = []byte("SELINUXTYPE=mcs\n") // Flatcar's policy
+	}
+	content := withSELinuxMode(old, mode)
+	if f.Live && !bytes.Equal(content, old) {
+		r.Notef("SELinux becomes %s at the next boot", mode)
+	}
+	out.Files = append(out.Files, desired.File{Path: selinuxFile, Mode: 0o644, Content: content})
+}
+
+// withSELinuxMode keeps every other line, since the image knows the name of its policy.
+func withSELinuxMode(config []byte, mode string) []byte {
+	setting := []byte("SELINUX=" + mode + "\n")
+	var content []byte
+	found := false
+	for line := range bytes.Lines(config) {
+		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("SELINUX=")) {
+			line, found = setting, true
+		}
+		content = append(content, line...)
+	}
+	if !found {
+		return append(setting, content...)
+	}
+	return content
+}
