@@ -1,0 +1,128 @@
+package hardening
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/nodeagent/nodeagent/internal/auditrule"
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
+)
+
+func renderAudit(a Audit, files pairs) featuretest.Result {
+	return featuretest.Render(a.Render, feature.Input{Facts: featuretest.Machine(a.Needs(), files)})
+}
+
+// rulesIn returns the lines that augenrules keeps.
+func rulesIn(text string) []string {
+	return slices.DeleteFunc(strings.Split(text, "\n"), func(line string) bool { return line == "" || line[0] == '#' })
+}
+
+func TestAuditOff(t *testing.T) {
+	got := renderAudit(Audit{}, pairs{rulesDir + "/00-clear.rules": "-D\n"})
+	got.Expect(t)
+	if diff := cmp.Diff(desired.State{Units: []desired.Unit{{Name: "auditd.service", Masked: true}}}, got.State); diff != "" {
+		t.Error(diff)
+	}
+	if got := renderAudit(Audit{}, nil); len(got.Files) > 0 {
+		t.Errorf("an image without audit gets %s", got.Files[0].Path)
+	}
+}
+
+func TestAuditOffUnloadsWithoutTheImagesClearRule(t *testing.T) {
+	got := renderAudit(Audit{}, pairs{preambleFile: preamble, rulesDir + "/80-selinux.rules": "-w /etc/selinux\n"})
+	if rules := rulesIn(got.Text(preambleFile)); !slices.Equal(rules, []string{"-D"}) {
+		t.Errorf("got %q", rules)
+	}
+}
+
+func TestAuditOn(t *testing.T) {
+	const own = "-w /etc/kubernetes -p wa -k kubernetes"
+	got := renderAudit(Audit{Enabled: true, Rules: []string{own + "\n", "-w /etc/containerd  -p wa -k containerd"}, MaxLogFiles: 3},
+		pairs{stockFile: "-a always,exclude -F msgtype>0\n"})
+	got.Expect(t)
+	if want := []desired.Unit{{Name: "auditd.service", WantedBy: "multi-user.target", Running: true}}; !slices.Equal(got.Units, want) {
+		t.Errorf("units: %+v", got.Units)
+	}
+	for _, name := range []string{preambleFile, rulesFile, stockFile} {
+		if f := got.File(name); !slices.Equal(f.Effects, []desired.Effect{{Action: desired.LoadAuditRules}}) || f.Content[0] != '\n' {
+			t.Errorf("%s: %+v", name, f)
+		}
+	}
+	if rules := rulesIn(got.Text(stockFile)); len(rules) > 0 {
+		t.Errorf("the stock file still has %q", rules)
+	}
+	if rules := rulesIn(got.Text(preambleFile)); !slices.Equal(rules, []string{"-D", "-i", "-b 8192"}) {
+		t.Errorf("preamble: %q", rules)
+	}
+
+	rules := rulesIn(got.Text(rulesFile))
+	if rules[0] != own || len(slices.Compact(slices.Sorted(slices.Values(rules)))) != len(rules) {
+		t.Errorf("the user's rule is not first, or a rule is repeated: %q", rules)
+	}
+	for _, want := range []string{
+		"-a always,exit -F arch=b64 -S execve,execveat -k auditing", "-a always,exit -F arch=b32 -S execve,execveat -k auditing",
+		"-w /opt/bin/containerd -p wa -k containerd", "-w /var/lib/kubelet/config.yaml -p wa -k kubelet",
+	} {
+		if !slices.Contains(rules, want) {
+			t.Errorf("%q is missing", want)
+		}
+	}
+	for _, rule := range rules {
+		if _, err := auditrule.Parse(rule); err != nil {
+			t.Errorf("%q: %v", rule, err)
+		}
+	}
+
+	conf := got.File(auditdFile)
+	if !strings.Contains(string(conf.Content), "max_log_file = 50\nnum_logs = 3\nmax_log_file_action = ROTATE\n") ||
+		!slices.Equal(conf.Effects, []desired.Effect{{Action: desired.Hangup, Unit: "auditd.service"}}) {
+		t.Errorf("auditd.conf: %s%+v", conf.Content, conf.Effects)
+	}
+}
+
+func TestBuiltInRulesCanBeSwitchedOff(t *testing.T) {
+	got := renderAudit(Audit{Enabled: true, Execve: new(false), Watches: new(false)}, nil)
+	if rules := rulesIn(got.Text(rulesFile)); len(rules) > 0 {
+		t.Errorf("got %q", rules)
+	}
+}
+
+func TestWatchOnMissingPathIsNamedAndKept(t *testing.T) {
+	a := Audit{Enabled: true, Rules: []string{"-w /srv/there/new", "-w /srv/gone/file"}}
+	got := renderAudit(a, pairs{"/srv/there/other": ""})
+	got.Expect(t, `warning: rules[1]: the kernel rejects "-w /srv/gone/file" while /srv/gone does not exist`)
+	if rules := rulesIn(got.Text(rulesFile)); !slices.Equal(rules[:2], a.Rules) {
+		t.Errorf("got %q", rules)
+	}
+	featuretest.Render(a.Render, feature.Input{}).Expect(t)
+}
+
+func TestAuditProblems(t *testing.T) {
+	on := func(rules ...string) Audit { return Audit{Enabled: true, Rules: rules} }
+	for _, tt := range []struct {
+		audit Audit
+		want  string
+	}{
+		{on("-e 2"), "error: rules[0]: …locks"},
+		{on("-e2"), "error…locks"},
+		{on("-e 0"), "error…stops all"},
+		{on("-D"), "error…how all rules"},
+		{on("-b 1\n-e 2"), "error…one line"},
+		{on("-a always,exit -F aud=0"), `error…did you mean "auid"`},
+		{on("-f 2"), "warning…panic"},
+		{on("-a never,task"), "warning…hides every process"},
+		{on("-r 5", "-r  5"), "warning: rules[1]: …twice"},
+		{Audit{Rules: []string{"-r 5"}}, "note…not loaded"},
+		{Audit{MaxLogFiles: 1}, "error: maxLogFiles"},
+		{Audit{MaxLogSizeMB: -1}, "error: maxLogSizeMB"},
+	} {
+		renderAudit(tt.audit, nil).Expect(t, tt.want)
+	}
+	renderAudit(on(), pairs{rulesDir + "/10-a.rules": "-a task,never\r\n", rulesDir + "/99-z.rules": "# -e 2\n-e 2"}).
+		Expect(t, "warning…10-a.rules:1: …hides", "warning…99-z.rules:2: …locks")
+}

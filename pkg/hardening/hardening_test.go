@@ -1,0 +1,202 @@
+package hardening
+
+import (
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
+	"github.com/nodeagent/nodeagent/internal/sysctlconf"
+)
+
+type pairs = map[string]string
+
+func render(c Config, files pairs) featuretest.Result {
+	return featuretest.Render(c.Render, feature.Input{Facts: featuretest.Machine(c.Needs(), files)})
+}
+
+func TestDefaults(t *testing.T) {
+	got := render(Config{}, nil)
+	got.Expect(t)
+	want := header + `kernel.keys.root_maxbytes = 25000000
+kernel.keys.root_maxkeys = 1000000
+kernel.kptr_restrict = 2
+kernel.panic = 10
+kernel.panic_on_oops = 1
+-kernel.sysrq = 0
+net.ipv4.conf.all.arp_announce = 2
+net.ipv4.conf.all.arp_ignore = 1
+net.ipv4.conf.all.log_martians = 1
+net.ipv4.conf.all.send_redirects = 0
+net.ipv4.conf.default.accept_redirects = 0
+net.ipv4.conf.default.log_martians = 1
+net.ipv4.ip_local_reserved_ports = 30000-32767
+net.ipv4.tcp_timestamps = 0
+-net.ipv6.conf.all.accept_redirects = 0
+-net.ipv6.conf.default.accept_redirects = 0
+vm.overcommit_memory = 1
+vm.panic_on_oom = 0
+`
+	got.Sysctls = slices.DeleteFunc(got.Sysctls, func(s desired.Sysctl) bool { return !s.Floor })
+	if diff := cmp.Diff(desired.State{
+		Files: []desired.File{{Path: sysctlconf.File, Mode: 0o644, Content: []byte(want)}},
+		Sysctls: []desired.Sysctl{
+			{Key: "fs.inotify.max_user_instances", Value: "8192", Floor: true},
+			{Key: "fs.inotify.max_user_watches", Value: "16384", Floor: true},
+			{Key: "vm.max_map_count", Value: "262144", Floor: true},
+		},
+		Units: []desired.Unit{
+			{Name: "locksmithd.service", Masked: true, Deliver: true},
+			{Name: "sshkeys.service", Masked: true, Deliver: true},
+			{Name: "update-engine.service", Masked: true, Deliver: true},
+		},
+		LeaveGroups: []desired.Membership{{User: "core", Group: "docker"}, {User: "core", Group: "rkt"}, {User: "core", Group: "wheel"}},
+	}, got.State); diff != "" {
+		t.Error(diff)
+	}
+}
+
+func TestEveryDefaultCanBeSwitchedOff(t *testing.T) {
+	c := Config{
+		MaskUnits:   map[string]bool{"locksmithd.service": false, "sshkeys.service": false, "update-engine.service": false},
+		LeaveGroups: map[string][]string{"core": {}},
+	}
+	for _, s := range defaultSysctls() {
+		if !s.kubelet {
+			c.SkipSysctls = append(c.SkipSysctls, s.key)
+		}
+	}
+	got := render(c, nil)
+	got.Expect(t)
+	if len(got.Sysctls) != 6 || len(got.Units) != 0 || len(got.LeaveGroups) != 0 {
+		t.Errorf("more than the kubelet's six sysctls is left: %+v", got.State)
+	}
+}
+
+func TestConfiguredSysctls(t *testing.T) {
+	got := render(Config{Sysctls: pairs{
+		"fs/inotify/max_user_watches":       "524288",
+		"net/ipv4/conf/eth0.100/forwarding": "1",
+		"net.ipv4.tcp_rmem":                 " 1\t2  3\n",
+		"kernel.panic":                      "10",
+	}}, nil)
+	got.Expect(t)
+	for _, want := range []desired.Sysctl{
+		{Key: "fs.inotify.max_user_watches", Value: "524288", Floor: true},
+		{Key: "net.ipv4.conf.eth0/100.forwarding", Value: "1"},
+		{Key: "net.ipv4.tcp_rmem", Value: "1 2 3"},
+	} {
+		if !slices.Contains(got.Sysctls, want) {
+			t.Errorf("%+v is missing", want)
+		}
+		if persisted := strings.Contains(got.Text(sysctlconf.File), want.Key); persisted == want.Floor {
+			t.Errorf("%s in sysctl.d: %v", want.Key, persisted)
+		}
+	}
+}
+
+func TestProblems(t *testing.T) {
+	sysctl := func(key, value string) Config { return Config{Sysctls: pairs{key: value}} }
+	mask := func(name string) Config { return Config{MaskUnits: map[string]bool{name: true}} }
+	for _, tt := range []struct {
+		config Config
+		want   string
+	}{
+		{sysctl("vm.overcommit_memory", "0"), "error: sysctls.vm.overcommit_memory: …stop the kubelet"},
+		{sysctl("kernel/panic", "010"), "error…stop the kubelet"},
+		{Config{SkipSysctls: []string{"kernel.panic"}}, "error: skipSysctls[0]: …cannot be skipped"},
+		{Config{SkipSysctls: []string{"kernel.sysreq"}}, `error…did you mean "kernel.sysrq"`},
+		{sysctl("vm.max_map_count", "1e6"), "error…whole number"},
+		{sysctl("vm.max_map_count", "2147483648"), "error…whole number"},
+		{sysctl("net.ipv4.ip_forward", "true"), "error…write 1 for true"},
+		{sysctl("vm.swappiness", ""), "error…empty"},
+		{sysctl("vm.swappiness", "1\nkernel.panic = 0"), "error…line break"},
+		{sysctl("vm.swappiness", strings.Repeat("1", 4096)), "error…longer"},
+		{sysctl("net.ipv4.conf.*.rp_filter", "0"), "error…pattern"},
+		{sysctl("vm/../../x", "0"), "error…not a sysctl's name"},
+		{sysctl("vm.//.//.x", "0"), "error…not a sysctl's name"},
+		{sysctl("vm..x", "0"), "error…not a sysctl's name"},
+		{sysctl("-vm.x", "0"), "error…not a sysctl's name"},
+		{sysctl("", "0"), "error…not a sysctl's name"},
+		{Config{Sysctls: pairs{"vm.swappiness": "1", "vm/swappiness": "2"}}, "error…the same sysctl"},
+		{sysctl("kernal.pid_max", "1"), `warning…did you mean "kernel"`},
+		{sysctl("net.ipv4.conf.all.rp_filter", "1"), "warning…Cilium"},
+		{sysctl("net.ipv4.ip_forward", "0"), "warning…preflight"},
+		{Config{KernelModules: []string{"dummy", "nf_conntrack hashsize=1"}}, "error: kernelModules[1]"},
+		{Config{KernelModules: []string{"-r"}}, "error: kernelModules[0]"},
+		{mask("docker"), `error…did you mean "docker.service"`},
+		{mask("../x.service"), "error…not a unit's name"},
+		{mask("kubelet.service"), "error…does not work"},
+		{mask("nodeagent-confirm.service"), "error…does not work"},
+		{mask("auditd.service"), "error…auditd.enabled"},
+		{Config{LeaveGroups: map[string][]string{"a:b": nil}}, "error…not a user's name"},
+		{Config{LeaveGroups: map[string][]string{"core": {"a,b"}}}, "error: leaveGroups.core[0]"},
+		{Config{SELinux: "enforcng"}, `error…did you mean "enforcing"`},
+		{Config{SELinux: "enforcing"}, "warning: selinux: this image has no"},
+	} {
+		render(tt.config, nil).Expect(t, tt.want)
+	}
+}
+
+func TestOtherSysctlFiles(t *testing.T) {
+	c := Config{Sysctls: pairs{"vm.swappiness": "1"}}
+	render(c, pairs{
+		"/etc/sysctl.d/10-early.conf":       "vm.swappiness=2",
+		"/etc/sysctl.d/99-agrees.conf":      "kernel.kptr_restrict=2\nnet.ipv4.conf.*.log_martians=0\nvm.max_map_count=9999999",
+		"/etc/sysctl.d/99-masked.conf":      "",
+		"/usr/lib/sysctl.d/99-masked.conf":  "vm.swappiness=3",
+		"/usr/lib/sysctl.d/50-default.conf": "net.ipv4.conf.*.rp_filter=2",
+		sysctlconf.File:                     "vm.swappiness=4",
+	}).Expect(t)
+
+	render(c, pairs{
+		"/run/sysctl.d/99-late.conf":        "\nvm/swappiness=60",
+		"/usr/lib/sysctl.d/baselayout.conf": "kernel.panic=0\nnet.ipv4.conf.*.rp_filter=1",
+	}).Expect(t,
+		"warning: sysctls: /usr/lib/sysctl.d/baselayout.conf:1 …kubelet does not start",
+		"warning: sysctls.vm.swappiness: /run/sysctl.d/99-late.conf:2 sorts later and wins",
+		"warning: sysctls: /usr/lib/sysctl.d/baselayout.conf:2 …Cilium")
+}
+
+func TestAcceptedSysctlsReadBack(t *testing.T) {
+	featuretest.Property(t, func(t *rapid.T) {
+		key := "dev." + rapid.StringMatching(`[a-z./=# -]{1,4}`).Draw(t, "key")
+		value := rapid.OneOf(rapid.String(), rapid.StringMatching(`[ -~\n\t]{1,12}`)).Draw(t, "value")
+		got := render(Config{Sysctls: pairs{key: value}}, nil)
+		if len(got.Problems.Errors()) > 0 {
+			return
+		}
+		read := sysctlconf.Parse("", got.File(sysctlconf.File).Content)
+		if len(read) != 19 || read[0].Key != key || !slices.Equal(strings.Fields(read[0].Value), strings.Fields(value)) {
+			t.Fatalf("read back %+v", read)
+		}
+	})
+}
+
+func TestModules(t *testing.T) {
+	got := render(Config{KernelModules: []string{"ip_vs", "br_netfilter", "ip-vs"}}, nil)
+	got.Expect(t)
+	if got.Text(modulesFile) != header+"ip_vs\nbr_netfilter\n" || !slices.Equal(got.Modules, []string{"ip_vs", "br_netfilter"}) {
+		t.Errorf("got %q and %q", got.Text(modulesFile), got.Modules)
+	}
+}
+
+func TestSELinuxKeepsTheImagesPolicy(t *testing.T) {
+	c := Config{SELinux: "enforcing"}
+	for old, want := range map[string]string{
+		"# SELINUX= is the mode\nSELINUX=permissive\nSELINUXTYPE=targeted": "# SELINUX= is the mode\nSELINUX=enforcing\nSELINUXTYPE=targeted",
+		"SELINUXTYPE=mcs": "SELINUX=enforcing\nSELINUXTYPE=mcs",
+	} {
+		got := render(c, pairs{selinuxFile: old})
+		got.Expect(t, "note…next boot")
+		if got.Text(selinuxFile) != want {
+			t.Errorf("got %q, want %q", got.Text(selinuxFile), want)
+		}
+		render(c, pairs{selinuxFile: want}).Expect(t)
+	}
+}
