@@ -26,7 +26,7 @@ func Labels(in feature.Input) map[string]string {
 	}
 	for key, value := range in.NodeLabels {
 		// Whoever may tag the VM must not be able to stop its kubelet.
-		if LabelKeyError(key) == nil && LabelValueError(value) == nil && KubeletMaySet(key) {
+		if KubeletAccepts(key, value) {
 			labels[key] = value
 		}
 	}

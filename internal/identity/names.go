@@ -39,8 +39,12 @@ func LabelValueError(value string) error {
 	return nil
 }
 
-// KubeletMaySet reports whether a kubelet starts with this label. Of Kubernetes' own domains it may
-// claim only a few names.
+// KubeletAccepts reports whether a kubelet starts with this label.
+func KubeletAccepts(key, value string) bool {
+	return LabelKeyError(key) == nil && LabelValueError(value) == nil && KubeletMaySet(key)
+}
+
+// KubeletMaySet reports whether a kubelet may claim this key: in Kubernetes' own domains, only a few.
 func KubeletMaySet(key string) bool {
 	prefix, name, prefixed := strings.Cut(key, "/")
 	within := func(domain string) bool { return prefix == domain || strings.HasSuffix(prefix, "."+domain) }

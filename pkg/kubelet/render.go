@@ -1,17 +1,104 @@
 package kubelet
 
 import (
+	"errors"
+	"time"
+
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/quantity"
 )
 
-// Needs names the files of the image and of kubeadm that Render looks at.
-func (c Config) Needs() facts.Needs { return facts.Needs{} }
+const rootDir = "/var/lib/kubelet"
 
-// Render validates the section, adds the kubelet's files to out and predicts the Node.
-func (c Config) Render(_ feature.Input, _ *desired.State, _ diag.Report) kubeletplan.Summary {
-	return kubeletplan.Summary{}
+// Needs names the files of the image and of kubeadm that Render looks at.
+func (c Config) Needs() facts.Needs {
+	needs := facts.Needs{Read: append(imageFiles(), kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags)}
+	needs.Read = append(needs.Read, facts.KubeadmConfigs()...)
+	if acr := c.ACRCredentialProvider; acr.Enabled {
+		needs.Exist = []string{acr.binary(), acr.cloudConfig()}
+	}
+	return needs
+}
+
+// renderer is one run of Render. Each step adds to the drop-in, the state or the summary.
+type renderer struct {
+	cfg     Config
+	in      feature.Input
+	release kubeletapi.Release
+	report  diag.Report
+	out     *desired.State
+
+	dropIn dropIn
+	// passed holds the accepted fields of kubelet.config.
+	passed  kubeletapi.Object
+	summary kubeletplan.Summary
+}
+
+// Render validates the section, adds the kubelet's files to out and predicts the Node. The cluster and
+// node sections are validated elsewhere.
+func (c Config) Render(in feature.Input, out *desired.State, report diag.Report) kubeletplan.Summary {
+	r := &renderer{cfg: c, in: in, release: kubeletapi.For(in.Facts.Kubelet.Version), report: report, out: out, dropIn: defaultDropIn()}
+	r.checkVersion()
+	r.featureGates()
+	r.passThrough()
+
+	eviction := r.readEviction()
+	r.reserve(eviction)
+	r.writeEviction(eviction)
+	r.imageCollection(eviction)
+	r.gracefulShutdown()
+
+	settings := r.writeDropIn()
+	r.writeFlags(settings, r.credentialProvider())
+	r.checkKubeadm(settings)
+	r.writeUnits()
+
+	out.Dirs = append(out.Dirs, desired.Dir{Path: rootDir, Mode: 0o750})
+	out.Tighten = append(out.Tighten, kubeletflags.Tighten()...)
+	return r.summary
+}
+
+func (r *renderer) checkVersion() {
+	switch v := r.in.Facts.Kubelet.Version; {
+	case r.release.Newer:
+		r.report.Warnf("kubelet %s is newer than nodeagent knows, so it gets the rules of %s", v, r.release).
+			Hintf("try one node first, and upgrade nodeagent")
+	case !v.AtLeast(1, kubeletapi.Oldest):
+		r.report.Errorf("kubelet %s is too old to read a config drop-in", v).Hintf("use kubelet %s or later", r.release)
+	}
+}
+
+// misfit reports what this machine or kubelet cannot take. A joined node that has fallen back on its last
+// good config must come up, so there it is a warning, and the caller leaves the setting out.
+func (r *renderer) misfit(at diag.Report, format string, args ...any) *diag.Problem {
+	if r.in.LastGood {
+		return at.Warnf(format+"; it is left out", args...)
+	}
+	return at.Errorf(format, args...)
+}
+
+func restartKubelet() []desired.Effect {
+	return []desired.Effect{{Action: desired.Restart, Unit: desired.Kubelet}}
+}
+
+func reportQuantity(err error, at diag.Report) {
+	var bad *quantity.Error
+	if errors.As(err, &bad) {
+		at.Errorf("%s", bad.Message).Hintf("%s", bad.Hint)
+	}
+}
+
+func readDuration(text string, at diag.Report) (time.Duration, bool) {
+	d, err := time.ParseDuration(text)
+	if err != nil || d < 0 {
+		at.Errorf("%q is not a duration", text).Hintf("write a number and a unit, such as 30s or 2m; the largest unit is h, so a week is 168h")
+		return 0, false
+	}
+	return d, true
 }

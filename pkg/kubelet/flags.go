@@ -1,0 +1,174 @@
+package kubelet
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/envfile"
+	"github.com/nodeagent/nodeagent/internal/identity"
+	"github.com/nodeagent/nodeagent/internal/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/kubeletplan"
+)
+
+const (
+	pauseFlag = "pod-infra-container-image"
+	gatesFlag = "feature-gates"
+)
+
+// writeFlags writes the environment file: what survives of the image's flags, then ours.
+func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubeletflags.Flag) {
+	ours := append([]kubeletflags.Flag{kubeletflags.New("config-dir", kubeletflags.ConfigDir)}, providerFlags...)
+	if r.in.SandboxImage != "" && !slices.Contains(r.release.RemovedFlags(), pauseFlag) {
+		ours = append(ours, kubeletflags.New(pauseFlag, r.in.SandboxImage))
+	}
+	if settings["resolvConf"] != nil && r.release.Has(kubeletapi.DropInLosesResolvConf) {
+		ours = append(ours, kubeletflags.New("resolv-conf", settings.Text("resolvConf")))
+	}
+
+	image := readImageUnit(r.in.Facts)
+	r.checkImageUnit(image, settings)
+	running := append(r.survivors(image.extra, ours, settings), ours...)
+	registration := r.registration(image.extra)
+
+	file := desired.File{Path: kubeletflags.EnvFile, Mode: 0o644, Effects: restartKubelet()}
+	file.EffectKey, _ = r.environment(running)
+	content, display := r.environment(append(running, registration...))
+	if file.Content = content; !bytes.Equal(content, display) {
+		file.Mode, file.Display = 0o600, display
+	}
+	r.out.Files = append(r.out.Files, file)
+}
+
+func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []byte) {
+	shown := make([]kubeletflags.Flag, len(flags))
+	for i, f := range flags {
+		shown[i] = f.Redacted()
+	}
+	vars := []envfile.Var{{Name: kubeletflags.ExtraArgs, Value: kubeletflags.Join(flags), Display: kubeletflags.Join(shown)}}
+	if r.release.Has(kubeletapi.DropInDirIsAlpha) {
+		vars = append(vars, envfile.Var{Name: "KUBELET_CONFIG_DROPIN_DIR_ALPHA", Value: "on"})
+	}
+	if removed := r.release.RemovedFlags(); len(removed) > 0 {
+		vars = append(vars, envfile.Var{Name: kubeletflags.RemovedVar, Value: strings.Join(removed, " ")})
+	}
+	return envfile.Encode(vars)
+}
+
+// survivors returns the image's flags that stay, and names the others in the summary. Labels and taints
+// are neither: registration merges them with ours.
+func (r *renderer) survivors(image sourced, ours []kubeletflags.Flag, settings kubeletapi.Object) []kubeletflags.Flag {
+	var kept []kubeletflags.Flag
+	for _, f := range image.flags {
+		ourValue, isOurs := kubeletflags.Lookup(ours, f.Name)
+		switch key := settingKey(f.Name, settings); {
+		case f.Name == kubeletflags.LabelsFlag || f.Name == kubeletflags.TaintsFlag || isOurs && f.Value == ourValue:
+		case f.Name == "":
+			r.drop(f, image.file, "it is not a flag")
+		case slices.Contains(r.release.RemovedFlags(), f.Name):
+			r.drop(f, image.file, "kubelet "+r.release.String()+" no longer has it")
+		case f.Name == gatesFlag:
+			others, contested := r.splitGates(f.Value)
+			if contested != "" {
+				r.drop(kubeletflags.New(gatesFlag, contested), image.file, "kubelet.featureGates sets this")
+			}
+			if others != "" {
+				kept = append(kept, kubeletflags.New(gatesFlag, others))
+			}
+		case isOurs:
+			r.drop(f, image.file, "nodeagent sets it to "+ourValue)
+		case key != "":
+			r.drop(f, image.file, "it would override "+key)
+		default:
+			kept = append(kept, f)
+		}
+	}
+	return kept
+}
+
+func (r *renderer) drop(f kubeletflags.Flag, file, reason string) {
+	r.summary.DroppedFlags = append(r.summary.DroppedFlags, kubeletplan.DroppedFlag{Flag: f.Redacted().String(), File: file, Reason: reason})
+}
+
+// settingKey returns the config key whose effect a flag would override, or "".
+func settingKey(flag string, settings kubeletapi.Object) string {
+	field := kubeletapi.FieldOfFlag(flag)
+	if key := managedKey(field); key != "" {
+		return key
+	}
+	// reservedSystemCPUs replaces the reserved CPU even when we do not set it.
+	if field == "reservedSystemCPUs" || field != "" && settings.Get(field) != nil {
+		return "kubelet.config." + field
+	}
+	return ""
+}
+
+// splitGates parts a flag's gates into those that contradict ours and the others. Unlike other maps, gates
+// merge by name.
+func (r *renderer) splitGates(value string) (others, contested string) {
+	theirs, against := kubeletflags.Pairs(value), map[string]string{}
+	for name, text := range theirs {
+		ours, isOurs := r.dropIn.FeatureGates[name]
+		if on, err := strconv.ParseBool(text); isOurs && (err != nil || on != ours) {
+			against[name] = text
+			delete(theirs, name)
+		}
+	}
+	return joinPairs(theirs), joinPairs(against)
+}
+
+func joinPairs(pairs map[string]string) string {
+	list := make([]string, 0, len(pairs))
+	for _, key := range slices.Sorted(maps.Keys(pairs)) {
+		list = append(list, key+"="+pairs[key])
+	}
+	return strings.Join(list, ",")
+}
+
+// registration returns the flags for labels and taints, ours laid over the image's.
+func (r *renderer) registration(image sourced) []kubeletflags.Flag {
+	labels := map[string]string{}
+	for _, f := range image.flags {
+		if f.Name == kubeletflags.LabelsFlag {
+			maps.Copy(labels, kubeletflags.Pairs(f.Value))
+		}
+	}
+	for _, key := range slices.Sorted(maps.Keys(labels)) {
+		if !identity.KubeletAccepts(key, labels[key]) {
+			r.drop(kubeletflags.New(kubeletflags.LabelsFlag, key+"="+labels[key]), image.file, "the kubelet does not start with this label")
+			delete(labels, key)
+		}
+	}
+	maps.Copy(labels, identity.Labels(r.in))
+
+	imageTaints, _ := kubeletflags.Lookup(image.flags, kubeletflags.TaintsFlag)
+	lists := []string{imageTaints}
+	for _, t := range r.in.Node.Taints {
+		lists = append(lists, t.String())
+	}
+	r.summary.Labels, r.summary.Taints = labels, kubeletflags.MergeTaints(lists...)
+
+	flags := []kubeletflags.Flag{
+		kubeletflags.New(kubeletflags.LabelsFlag, joinPairs(labels)),
+		kubeletflags.New(kubeletflags.TaintsFlag, strings.Join(r.summary.Taints, ",")),
+	}
+	r.noteRegistered(flags[0], "labels", "label")
+	r.noteRegistered(flags[1], "taints", "taint")
+	return slices.DeleteFunc(flags, func(f kubeletflags.Flag) bool { return f.Value == "" })
+}
+
+// noteRegistered says so when a change comes too late for the Node.
+func (r *renderer) noteRegistered(f kubeletflags.Flag, key, verb string) {
+	if !r.in.Facts.Joined {
+		return
+	}
+	current, _ := r.in.Facts.File(kubeletflags.EnvFile)
+	if old, _ := kubeletflags.Lookup(kubeletflags.FromEnv(current, kubeletflags.ExtraArgs), f.Name); old != f.Value {
+		r.report.Top().At("node", key).Notef("%s apply only when a node registers, and this one has joined; nothing restarts for them", key).
+			Hintf("change the Node with kubectl %s, or replace the machine", verb)
+	}
+}

@@ -1,0 +1,68 @@
+package kubelet
+
+import (
+	"cmp"
+	"math"
+	"strconv"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/unitfile"
+)
+
+const (
+	defaultShutdown = "300s"
+	maxCritical     = time.Minute
+	shutdownGate    = "GracefulNodeShutdown"
+	byPriorityField = "shutdownGracePeriodByPodPriority"
+
+	// logindDropIn sorts after the 99-kubelet.conf that an earlier kubelet may have left with a shorter delay.
+	logindDropIn = "/etc/systemd/logind.conf.d/99-nodeagent.conf"
+)
+
+// gracefulShutdown also raises logind's limit, below which the kubelet does without graceful shutdown.
+func (r *renderer) gracefulShutdown() {
+	totalAt, criticalAt := r.report.At("shutdownGracePeriod"), r.report.At("shutdownGracePeriodCriticalPods")
+	byPriority := r.passed.Objects(byPriorityField)
+	gateOn := r.release.GateOn(shutdownGate, r.dropIn.FeatureGates)
+
+	totalText := cmp.Or(r.cfg.ShutdownGracePeriod, defaultShutdown)
+	if r.cfg.ShutdownGracePeriod == "" && (len(byPriority) > 0 || !gateOn) {
+		totalText = "0s"
+	}
+	total, totalOK := readGrace(totalText, totalAt)
+	criticalText := cmp.Or(r.cfg.ShutdownGracePeriodCriticalPods, strconv.Itoa(int(min(total/5, maxCritical).Seconds()))+"s")
+	critical, _ := readGrace(criticalText, criticalAt)
+	r.dropIn.ShutdownGracePeriod, r.dropIn.ShutdownGracePeriodCriticalPods = totalText, criticalText
+
+	switch {
+	case totalOK && critical > total:
+		criticalAt.Errorf("%s is more than the whole shutdownGracePeriod of %s", criticalText, totalText).Hintf("lower it, or raise shutdownGracePeriod")
+	case total > 0 && !gateOn:
+		totalAt.Errorf("this needs the feature gate %s, which the config switches off", shutdownGate).Hintf("remove one of the two")
+	case total > 0 && len(byPriority) > 0:
+		totalAt.Errorf("this does not combine with kubelet.config.%s", byPriorityField).Hintf("remove one of the two")
+	}
+
+	seconds := int64(math.Ceil(total.Seconds()))
+	for _, class := range byPriority {
+		seconds += min(class.Int("shutdownGracePeriodSeconds"), math.MaxInt32)
+	}
+	if seconds == 0 || !gateOn {
+		return
+	}
+	// logind's files have the syntax of units.
+	file := unitfile.File("", unitfile.Option{Section: "Login", Name: "InhibitDelayMaxSec", Value: strconv.FormatInt(seconds, 10)})
+	file.Path, file.Effects = logindDropIn, []desired.Effect{{Action: desired.Hangup, Unit: "systemd-logind.service"}}
+	r.out.Files = append(r.out.Files, file)
+}
+
+func readGrace(text string, at diag.Report) (time.Duration, bool) {
+	d, ok := readDuration(text, at)
+	if d > 0 && d < time.Second {
+		at.Errorf("%s is less than a second", text).Hintf("use 1s or more, or 0s for none")
+		return 0, false
+	}
+	return d, ok
+}
