@@ -1,7 +1,6 @@
 package hardening
 
 import (
-	"github.com/nodeagent/nodeagent/internal/auditrule"
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/facts"
@@ -20,9 +19,8 @@ const (
 )
 
 const (
-	clearRules = "# Start from an empty list, so that loading again removes what is no longer here.\n-D\n"
 	// -c would go on too, but then fail audit-rules.service, which auditd requires from audit 4.0 on.
-	preamble = clearRules +
+	preamble = "# Start from an empty list: the image may have no file that says so.\n-D\n" +
 		"# Go on after a rule that the kernel rejects.\n-i\n" +
 		"# Queue the burst of events from starting many containers.\n-b 8192\n"
 	stockOverride = "# Flatcar's rules in this file discard nearly every event. They return when auditd is switched off.\n"
@@ -30,11 +28,11 @@ const (
 
 // Needs names the other people's files that Render looks at.
 func (a Audit) Needs() facts.Needs {
-	needs := facts.Needs{Read: []string{rulesPattern}, Exist: []string{rulesDir}}
 	if !a.Enabled {
-		return needs
+		return facts.Needs{}
 	}
-	seen := map[string]bool{rulesDir: true}
+	needs := facts.Needs{Read: []string{rulesPattern}}
+	seen := map[string]bool{}
 	for _, line := range a.Rules {
 		rule, _ := parseRule(line) // Render reports the error
 		for _, dir := range rule.Dirs() {
@@ -56,31 +54,15 @@ func (a Audit) Render(in feature.Input, out *desired.State, r diag.Report) {
 			r.At("rules").Notef("these rules are not loaded, because auditd.enabled is not true")
 		}
 		out.Units = append(out.Units, desired.Unit{Name: auditdUnit, Masked: true})
-		keepClearing(in.Facts, out)
 		return
 	}
 	warnForeignRules(in.Facts, r)
-	load := desired.Effect{Action: desired.LoadAuditRules}
-	out.Files = append(out.Files,
-		ruleFile(preambleFile, preamble, load), ruleFile(rulesFile, rules, load), ruleFile(stockFile, stockOverride, load), conf)
+	out.Files = append(out.Files, ruleFile(preambleFile, preamble), ruleFile(rulesFile, rules), ruleFile(stockFile, stockOverride), conf)
 	out.Units = append(out.Units, desired.Unit{Name: auditdUnit, WantedBy: "multi-user.target", Running: true})
 }
 
-func ruleFile(name, text string, effects ...desired.Effect) desired.File {
+func ruleFile(name, text string) desired.File {
 	// The empty line ends the last line of the file before, which augenrules would join with ours.
-	return desired.File{Path: name, Mode: 0o640, Content: []byte("\n" + header + text), Effects: effects}
-}
-
-// keepClearing leaves a -D behind where the image has none. Without one, loading the remaining files
-// after auditd is switched off would keep our rules in the kernel.
-func keepClearing(f facts.Facts, out *desired.State) {
-	if !f.Live || !f.Exists(rulesDir) {
-		return
-	}
-	for foreign := range foreignRules(f) {
-		if foreign.rule[0] == (auditrule.Option{Flag: "-D"}) {
-			return
-		}
-	}
-	out.Files = append(out.Files, ruleFile(preambleFile, clearRules))
+	content := []byte("\n" + header + text)
+	return desired.File{Path: name, Mode: 0o640, Content: content, Effects: []desired.Effect{{Action: desired.LoadAuditRules}}}
 }

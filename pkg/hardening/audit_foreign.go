@@ -1,7 +1,6 @@
 package hardening
 
 import (
-	"iter"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/auditrule"
@@ -9,33 +8,21 @@ import (
 	"github.com/nodeagent/nodeagent/internal/facts"
 )
 
-// foreignRule is a line from a file that augenrules joins with ours.
-type foreignRule struct {
-	file string
-	line int
-	rule auditrule.Rule
-}
-
-func foreignRules(f facts.Facts) iter.Seq[foreignRule] {
-	return func(yield func(foreignRule) bool) {
-		for _, file := range f.Glob(rulesPattern) {
-			if file.Path == preambleFile || file.Path == rulesFile || file.Path == stockFile {
-				continue
-			}
-			for i, line := range strings.Split(string(file.Content), "\n") {
-				if rule, err := parseRule(line); err == nil && !yield(foreignRule{file.Path, i + 1, rule}) {
-					return
-				}
-			}
-		}
-	}
-}
-
+// warnForeignRules looks through the files that augenrules joins with ours.
 func warnForeignRules(f facts.Facts, r diag.Report) {
-	for foreign := range foreignRules(f) {
-		if harm := harmOf(foreign.rule); harm != "" {
-			r.Warnf("%s:%d: %q %s", foreign.file, foreign.line, foreign.rule.String(), harm).
-				Hintf("remove that line: augenrules joins every file in %s", rulesDir)
+	for _, file := range f.Glob(rulesPattern) {
+		if file.Path == preambleFile || file.Path == rulesFile || file.Path == stockFile {
+			continue
+		}
+		for i, line := range strings.Split(string(file.Content), "\n") {
+			rule, err := parseRule(line)
+			if err != nil {
+				continue // a comment, or a rule that auditctl will name
+			}
+			if harm := harmOf(rule); harm != "" {
+				r.Warnf("%s:%d: %q %s", file.Path, i+1, rule.String(), harm).
+					Hintf("remove that line: augenrules joins every file in %s", rulesDir)
+			}
 		}
 	}
 }

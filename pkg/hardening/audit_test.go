@@ -23,20 +23,10 @@ func rulesIn(text string) []string {
 }
 
 func TestAuditOff(t *testing.T) {
-	got := renderAudit(Audit{}, pairs{rulesDir + "/00-clear.rules": "-D\n"})
+	got := renderAudit(Audit{}, nil)
 	got.Expect(t)
 	if diff := cmp.Diff(desired.State{Units: []desired.Unit{{Name: "auditd.service", Masked: true}}}, got.State); diff != "" {
 		t.Error(diff)
-	}
-	if got := renderAudit(Audit{}, nil); len(got.Files) > 0 {
-		t.Errorf("an image without audit gets %s", got.Files[0].Path)
-	}
-}
-
-func TestAuditOffUnloadsWithoutTheImagesClearRule(t *testing.T) {
-	got := renderAudit(Audit{}, pairs{preambleFile: preamble, rulesDir + "/80-selinux.rules": "-w /etc/selinux\n"})
-	if rules := rulesIn(got.Text(preambleFile)); !slices.Equal(rules, []string{"-D"}) {
-		t.Errorf("got %q", rules)
 	}
 }
 
