@@ -1,0 +1,112 @@
+package live
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/command"
+	"github.com/nodeagent/nodeagent/internal/fault"
+)
+
+const (
+	auditRulesDir  = "/etc/audit/rules.d"
+	compiledRules  = "/etc/audit/audit.rules"
+	scratchDir     = "/run/nodeagent"
+	deleteAllRules = "-D"
+)
+
+// ErrAuditLocked is in the error of LoadAuditRules when the rules are compiled and will load at the next boot, but
+// the kernel takes none until then.
+var ErrAuditLocked = errors.New("the rules in the kernel are locked with -e 2 until the next boot")
+
+// LoadAuditRules compiles rules.d for the next boot, and replaces the kernel's rules with the result.
+//
+// It does not leave the loading to augenrules, which keeps old rules unless a file says -D, and either stops at
+// the first bad rule or hides it, depending on -i and -c.
+func (n *Node) LoadAuditRules(ctx context.Context) (rejected []string, err error) {
+	if rejected, err = n.loadAuditRules(ctx); err != nil {
+		return nil, fault.New(fault.Audit, "cannot load the audit rules: %w", err)
+	}
+	return rejected, nil
+}
+
+func (n *Node) loadAuditRules(ctx context.Context) (rejected []string, err error) {
+	status, err := n.run(ctx, toolTimeout, "auditctl", "-s")
+	if err != nil {
+		return nil, err
+	}
+	rules, err := n.compileAuditRules(ctx)
+	if err != nil {
+		return nil, err
+	}
+	// auditctl can report success for a file that a locked kernel ignored.
+	if slices.Contains(strings.Split(string(status), "\n"), "enabled 2") {
+		return nil, ErrAuditLocked
+	}
+
+	if err := n.auditctl(ctx, append([]string{deleteAllRules}, rules...)...); !refused(err) {
+		return nil, err
+	}
+	// Some releases name the bad line only to syslog, so find it by loading one at a time.
+	if err := n.auditctl(ctx, deleteAllRules); err != nil {
+		return nil, err
+	}
+	for _, rule := range rules {
+		switch err := n.auditctl(ctx, rule); {
+		case err == nil:
+		case !refused(err):
+			return nil, err
+		case !strings.Contains(err.Error(), "Rule exists"): // the same rule in other words is in force
+			rejected = append(rejected, rule)
+		}
+	}
+	return rejected, nil
+}
+
+func refused(err error) bool {
+	_, ok := errors.AsType[*command.ExitError](err)
+	return ok
+}
+
+func (n *Node) compileAuditRules(ctx context.Context) ([]string, error) {
+	// Without the directory, augenrules would leave the old compiled rules in place.
+	if err := os.MkdirAll(n.root.Host(auditRulesDir), 0o750); err != nil {
+		return nil, err
+	}
+	if _, err := n.run(ctx, toolTimeout, "augenrules"); err != nil {
+		return nil, err
+	}
+	compiled, err := n.root.ReadFile(compiledRules)
+	return strictRules(string(compiled)), err
+}
+
+// strictRules returns each rule once, without the lines that make auditctl overlook a failure.
+func strictRules(file string) []string {
+	var rules []string
+	skip := map[string]bool{"": true, deleteAllRules: true, "-i": true, "-c": true}
+	for line := range strings.Lines(file) {
+		if line = strings.TrimSpace(line); !skip[line] && line[0] != '#' {
+			rules = append(rules, line)
+			skip[line] = true
+		}
+	}
+	return rules
+}
+
+// auditctl loads rules through a file, so that they are split into words exactly as they will be at boot.
+func (n *Node) auditctl(ctx context.Context, rules ...string) error {
+	file := n.root.Host(path.Join(scratchDir, "audit.rules"))
+	if err := os.MkdirAll(path.Dir(file), 0o755); err != nil {
+		return err
+	}
+	defer func() { _ = os.Remove(file) }()
+	if err := os.WriteFile(file, []byte(strings.Join(rules, "\n")+"\n"), 0o600); err != nil {
+		return err
+	}
+	_, err := n.run(ctx, toolTimeout, "auditctl", "-R", file)
+	return err
+}
