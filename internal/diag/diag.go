@@ -35,6 +35,12 @@ func (p Path) String() string {
 // MarshalText spells the path as error messages do.
 func (p Path) MarshalText() ([]byte, error) { return []byte(p.String()), nil }
 
+// UnmarshalText reads a stored path back as one element, which prints the same.
+func (p *Path) UnmarshalText(text []byte) error {
+	*p = Path{string(text)}
+	return nil
+}
+
 // Problem is one finding. Its text never holds a secret.
 type Problem struct {
 	Severity Severity `json:"severity"`

@@ -80,6 +80,10 @@ func (e *Engine) effect(ctx context.Context, effect desired.Effect) error {
 		for _, rule := range rejected {
 			e.warn(fault.New(fault.Audit, "the kernel rejected one audit rule, and has the others: %s", rule))
 		}
+		if errors.Is(err, ErrAuditLocked) {
+			e.warn(err)
+			return nil
+		}
 		return err
 	}
 	// At boot, waiting for a unit that is ordered after this one would never end. Only what nodeagent

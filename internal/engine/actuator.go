@@ -2,10 +2,15 @@ package engine
 
 import (
 	"context"
+	"errors"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/facts"
 )
+
+// ErrAuditLocked is in the error of LoadAuditRules when the rules are compiled and will load at the next
+// boot, but the kernel takes none until then.
+var ErrAuditLocked = errors.New("the rules in the kernel are locked with -e 2 until the next boot")
 
 // Actuator changes the live state of a running node. Package live implements it. Every call is bounded in
 // time, and every error carries a fault code.

@@ -40,6 +40,7 @@ type Engine struct {
 	opts           Options
 	disk           disk
 	lock           *os.File
+	locked         bool
 	node, teleport state.Loaded
 	// stopped holds the services that were stopped to mount a disk, and disks what was mounted.
 	stopped []string
@@ -63,11 +64,18 @@ func (e *Engine) warn(err error) {
 	e.Warnings = append(e.Warnings, Warning{Code: fault.CodeOf(err), Message: err.Error()})
 }
 
-// Inspect returns an engine that can only plan. It takes no lock and writes nothing.
-func Inspect(opts Options) (*Engine, error) {
-	e := New(opts)
+// New returns an engine that has not looked at the machine yet.
+func New(opts Options) *Engine {
+	if opts.sleep == nil {
+		opts.sleep = sleep
+	}
+	return &Engine{opts: opts, reached: map[string]bool{}, disk: disk{root: opts.Root, privileged: os.Geteuid() == 0, intercept: opts.intercept}}
+}
+
+// Inspect reads the state without the lock, which is enough to plan. It writes nothing.
+func (e *Engine) Inspect() error {
 	if err := e.load(); err != nil {
-		return nil, err
+		return err
 	}
 	for _, l := range []state.Loaded{e.node, e.teleport} {
 		for _, damage := range []error{l.StateDamage, l.JournalDamage} {
@@ -79,22 +87,19 @@ func Inspect(opts Options) (*Engine, error) {
 			e.warn(fault.New(fault.Interrupted, "a run is under way or was cut short; the next apply first undoes what it left"))
 		}
 	}
-	return e, nil
+	return nil
 }
 
-// New returns an engine that has not looked at the machine yet.
-func New(opts Options) *Engine {
-	if opts.sleep == nil {
-		opts.sleep = sleep
-	}
-	return &Engine{opts: opts, reached: map[string]bool{}, disk: disk{root: opts.Root, privileged: os.Geteuid() == 0, intercept: opts.intercept}}
-}
+// Locked reports whether Lock has succeeded.
+func (e *Engine) Locked() bool { return e.locked }
 
-// Open takes the lock, reads the state, and undoes any transaction that was cut short. The caller must
-// Close the engine, also after an error.
-func (e *Engine) Open(ctx context.Context) error {
+// Initialised reports whether Lock has ever run here. Only the first Lock writes anything.
+func (e *Engine) Initialised() bool { return e.opts.Root.Exists(lockFile) }
+
+// Lock takes the lock and reads the state. The caller must Close the engine, also after an error.
+func (e *Engine) Lock(ctx context.Context) error {
 	// Even creating the lock would touch a newer version's directory.
-	if !e.opts.Root.Exists(lockFile) {
+	if !e.Initialised() {
 		if err := e.load(); err != nil {
 			return err
 		}
@@ -102,13 +107,27 @@ func (e *Engine) Open(ctx context.Context) error {
 	if err := e.acquire(ctx); err != nil {
 		return err
 	}
-	if err := e.load(); err != nil {
-		return err
-	}
+	err := e.load()
+	e.locked = err == nil
+	return err
+}
+
+// Recover undoes any transaction that was cut short, and reports whether there was one.
+func (e *Engine) Recover(ctx context.Context) (undone bool, err error) {
+	undone = e.teleport.Journal != nil || e.node.Journal != nil && !e.opts.TeleportOnly
 	if err := e.recover(ctx, state.Teleport, &e.teleport); err != nil || e.opts.TeleportOnly {
-		return err
+		return undone, err
 	}
-	return e.recover(ctx, state.Node, &e.node)
+	return undone, e.recover(ctx, state.Node, &e.node)
+}
+
+// Open is Lock and Recover.
+func (e *Engine) Open(ctx context.Context) error {
+	err := e.Lock(ctx)
+	if err == nil {
+		_, err = e.Recover(ctx)
+	}
+	return err
 }
 
 func (e *Engine) load() (err error) {
@@ -126,7 +145,7 @@ func (e *Engine) load() (err error) {
 func (e *Engine) Close() {
 	if e.lock != nil {
 		_ = e.lock.Close() // nothing was written to it
-		e.lock = nil
+		e.lock, e.locked = nil, false
 	}
 }
 

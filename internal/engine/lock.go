@@ -24,7 +24,16 @@ const (
 )
 
 func (e *Engine) acquire(ctx context.Context) error {
+	if err := os.MkdirAll(e.opts.Root.Host("/"), 0o755); err != nil {
+		return fault.FromOS(err)
+	}
 	home, err := e.disk.privateDir(state.Home)
+	// Runs that start together race to create the directory, each level of it.
+	for range strings.Count(state.Home, "/") {
+		if errors.Is(err, fs.ErrExist) {
+			home, err = e.disk.privateDir(state.Home)
+		}
+	}
 	if err != nil {
 		return err
 	}

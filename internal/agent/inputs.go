@@ -1,0 +1,118 @@
+package agent
+
+import (
+	"bytes"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/pipeline"
+	"github.com/nodeagent/nodeagent/internal/state"
+)
+
+// input is a loaded config with what is needed to load it again.
+type input struct {
+	*config.Loaded
+	stored state.Inputs
+}
+
+// readConfig reads the files named, or those in the default place. No secret file is read yet.
+func (a *Agent) readConfig(paths []string) *input {
+	sources, problems := config.Sources(a.Root, paths, a.Stdin)
+	if len(problems.Errors()) > 0 {
+		return &input{Loaded: &config.Loaded{Problems: problems}}
+	}
+	in := loadSources(sources)
+	in.Problems = append(problems, in.Problems...)
+	return in
+}
+
+func loadSources(sources []config.Source) *input {
+	in := &input{Loaded: config.Load(sources)}
+	for _, s := range sources {
+		in.stored.Sources = append(in.stored.Sources, state.Source(s))
+	}
+	return in
+}
+
+// reload loads stored files again, with no secret read yet.
+func reload(stored state.Inputs) *input {
+	var sources []config.Source
+	for _, s := range stored.Sources {
+		sources = append(sources, config.Source(s))
+	}
+	return loadSources(sources)
+}
+
+// lastGood loads a generation's config as it was applied.
+func lastGood(stored state.Inputs) *input {
+	in := reload(stored)
+	files := make(map[string][]byte, len(stored.SecretFiles))
+	for _, f := range stored.SecretFiles {
+		files[f.Name] = f.Data
+	}
+	in.ResolveSecrets(func(name string) ([]byte, error) {
+		if data, ok := files[name]; ok {
+			return data, nil
+		}
+		return nil, fs.ErrNotExist
+	})
+	in.stored = stored
+	return in
+}
+
+// readSecrets resolves the secret files of the sections named, or of all. A file is overridden by a new
+// value from the command line, or by an earlier one while the file still holds what it held then.
+func (a *Agent) readSecrets(in *input, earlier []state.Override, fresh []state.Source, sections ...string) {
+	seen := map[string]bool{}
+	in.ResolveSecrets(func(name string) ([]byte, error) {
+		data, err := a.Root.ReadFile(name)
+		override := state.Override{Replaces: state.Sum(data)}
+		if i := slices.IndexFunc(fresh, func(s state.Source) bool { return s.Name == name }); i >= 0 {
+			override.Source = fresh[i]
+		} else if i := slices.IndexFunc(earlier, func(o state.Override) bool { return o.Name == name }); i >= 0 {
+			// A file that is empty or missing may be in the middle of being rewritten.
+			if len(data) == 0 || earlier[i].Replaces == override.Replaces {
+				override = earlier[i]
+			}
+		}
+		overridden := override.Name != "" && !bytes.Equal(override.Data, data)
+		if overridden {
+			data, err = override.Data, nil
+		}
+		if err == nil && !seen[name] {
+			in.stored.SecretFiles = append(in.stored.SecretFiles, state.Source{Name: name, Data: data})
+			if overridden {
+				in.stored.Overrides = append(in.stored.Overrides, override)
+			}
+		}
+		seen[name] = true
+		return data, err
+	}, sections...)
+	slices.SortFunc(in.stored.Overrides, func(a, b state.Override) int { return strings.Compare(a.Name, b.Name) })
+	if in.Parsed {
+		in.stored.Hash, in.stored.Fingerprint = in.Hash(), in.Fingerprint()
+	}
+}
+
+// checkOverrides refuses a new value for a file that the config does not use.
+func checkOverrides(in *input, fresh []state.Source) error {
+	for _, s := range fresh {
+		if files := in.SecretFiles(); in.Parsed && !slices.Contains(files, s.Name) {
+			return fault.New(fault.Usage, "--set-secret: the config has no secret in %s; its secret files are [%s]", s.Name, strings.Join(files, ", "))
+		}
+	}
+	return nil
+}
+
+// hold describes the config in the default place, which is the one that a boot would apply.
+func (a *Agent) hold(reason string) *state.Hold {
+	h := &state.Hold{Time: now(), Reason: reason}
+	if in := a.readConfig(nil); in.Parsed {
+		a.readSecrets(in, nil, nil)
+		h.Fingerprint, h.TeleportFingerprint = in.stored.Fingerprint, in.Fingerprint(pipeline.TeleportSections()...)
+	}
+	return h
+}

@@ -1,0 +1,108 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/aymanbagabas/go-udiff"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/pipeline"
+	"github.com/nodeagent/nodeagent/internal/redact"
+	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/state"
+)
+
+// Inspection is everything that a look at the machine finds, for the commands that only read.
+type Inspection struct {
+	// Plan is what apply would do, or why it would fail.
+	Plan *report.Run
+	// Resolved is never nil, but holds little when the config is broken.
+	Resolved *Resolved
+	Record   state.Record
+	// Redactor knows the secrets of the config and of the stored generations.
+	Redactor redact.Redactor
+}
+
+// Inspect plans an apply of the config. It takes no lock and writes nothing.
+func (a *Agent) Inspect(ctx context.Context, overrides []state.Source) Inspection {
+	return a.inspect(ctx, func(r *run) (*input, pipeline.Options, error) {
+		in := a.readConfig(a.ConfigPaths)
+		a.readSecrets(in, r.engine.Record().Inputs().Overrides, overrides)
+		return in, pipeline.Options{}, checkOverrides(in, overrides)
+	})
+}
+
+// InspectApplied is Inspect for the config of the current generation, whatever is in /etc/nodeagent now.
+func (a *Agent) InspectApplied(ctx context.Context) Inspection {
+	return a.inspect(ctx, func(r *run) (*input, pipeline.Options, error) {
+		return lastGood(r.engine.Record().Inputs()), pipeline.Options{LastGood: true}, nil
+	})
+}
+
+func (a *Agent) inspect(ctx context.Context, load func(*run) (*input, pipeline.Options, error)) Inspection {
+	r := a.begin("plan", a.engineOptions())
+	r.DryRun = true
+	stateErr := r.engine.Inspect()
+	in, opts, usageErr := load(r)
+	res, err := r.compile(ctx, in, opts)
+	for _, first := range []error{stateErr, usageErr} {
+		if first != nil {
+			err = first
+		}
+	}
+	redactor := r.redactor()
+	if err == nil {
+		err = r.diff(ctx, res, redactor)
+	}
+	if hold := r.engine.Record().Hold; hold != nil && err == nil {
+		r.warn(fault.Held, "a rollback is being held ("+hold.Reason+"); apply ends the hold")
+	}
+	return Inspection{Plan: r.end(err), Resolved: res, Record: r.engine.Record(), Redactor: redactor}
+}
+
+func (r *run) diff(ctx context.Context, res *Resolved, redactor redact.Redactor) error {
+	p, err := r.engine.Plan(ctx, res.target())
+	if err != nil {
+		return err
+	}
+	r.enter(p)
+	r.noteRegistration(res)
+	for i, c := range r.Changes {
+		before, after := c.Texts(redactor)
+		from, to := c.Name, c.Name
+		if c.From == "" {
+			from = "/dev/null"
+		}
+		if c.To == "" {
+			to = "/dev/null"
+		}
+		r.Changes[i].Diff = udiff.Unified(from, to, before, after)
+		if before == after && after != "" {
+			r.Changes[i].Detail = "only a secret differs"
+		}
+	}
+	return nil
+}
+
+// noteRegistration says so when a joined node's labels or taints change, since that has no effect.
+func (r *run) noteRegistration(res *Resolved) {
+	old, err := r.agent.Root.ReadFile(kubeletflags.EnvFile)
+	if err != nil || !res.Facts.Joined {
+		return
+	}
+	for _, f := range res.Node.Files {
+		if f.Path == kubeletflags.EnvFile && registration(f.Content) != registration(old) {
+			r.note(fmt.Sprintf("labels and taints apply only when a node registers, so this Node keeps its own and %s is not restarted for them", desired.Kubelet))
+		}
+	}
+}
+
+func registration(envFile []byte) [2]string {
+	flags := kubeletflags.FromEnv(envFile, kubeletflags.ExtraArgs)
+	labels, _ := kubeletflags.Lookup(flags, kubeletflags.LabelsFlag)
+	taints, _ := kubeletflags.Lookup(flags, kubeletflags.TaintsFlag)
+	return [2]string{labels, taints}
+}

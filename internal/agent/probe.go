@@ -1,0 +1,60 @@
+package agent
+
+import (
+	"context"
+	"fmt"
+	"strings"
+	"sync"
+
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/probe"
+	"github.com/nodeagent/nodeagent/internal/registry"
+)
+
+const parallelProbes = 16
+
+// probe logs in to each endpoint that has credentials. One that cannot be asked fails too: a rotation
+// must not go on unchecked.
+func (r *run) probe(ctx context.Context, res *Resolved) error {
+	defer r.phase("probe")
+	var endpoints []registry.Endpoint
+	seen := map[string]bool{}
+	for _, e := range res.Config.Config.Containerd.Endpoints() {
+		if !seen[e.URL] && (!e.Credentials.IsZero() || !e.ClientKey.IsZero()) {
+			endpoints, seen[e.URL] = append(endpoints, e), true
+		}
+	}
+	results := make([]probe.Result, len(endpoints))
+	slots := make(chan struct{}, parallelProbes)
+	var wg sync.WaitGroup
+	for i, e := range endpoints {
+		slots <- struct{}{}
+		wg.Go(func() {
+			results[i] = probe.Mirror(ctx, e, res.Proxy)
+			<-slots
+		})
+	}
+	wg.Wait()
+
+	var failures []string
+	rejected := false
+	for i, result := range results {
+		switch url := endpoints[i].URL; {
+		case result.Kind != probe.OK:
+			failures = append(failures, fmt.Sprintf("%s: %s: %s", url, result.Kind, result.Detail))
+			rejected = rejected || result.Kind == probe.Unauthorized
+		case result.Unverified:
+			r.note(url + " answers, but did not check the credentials: " + result.Detail)
+		default:
+			r.note(url + " accepts its credentials")
+		}
+	}
+	if len(failures) == 0 {
+		return nil
+	}
+	err := fault.New(fault.ProbeFailed, "%s", strings.Join(failures, "; "))
+	if rejected {
+		return refused{err}
+	}
+	return err
+}

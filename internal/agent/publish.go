@@ -1,0 +1,99 @@
+package agent
+
+import (
+	"encoding/json"
+	"fmt"
+	"os"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/buildinfo"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/report"
+)
+
+// publish ends a run that may have changed the machine: it stores the report, writes the journal's
+// record, and releases the lock.
+func (r *run) publish(err error) *report.Run {
+	defer r.engine.Close()
+	r.stamp(err)
+	a := r.agent
+	// What stands in the state directory is only replaced under its lock, and a refusal touches nothing.
+	mayStore := r.engine.Locked() && r.Outcome != report.Refused
+	if mayStore && r.probed != nil {
+		r.store(versionsFile, r.probed)
+	}
+	if mayStore && (r.Outcome != report.Unchanged || r.lastRunFailed()) {
+		r.store(report.LastChange, r.Run)
+	}
+	if a.Live != nil && fault.CodeOf(err) != fault.Locked {
+		r.store(report.ThisBoot, r.Run)
+	}
+	r.journal()
+	return r.Run
+}
+
+func (r *run) stamp(err error) {
+	r.end(err)
+	r.Version, r.User = buildinfo.Get().Version, who()
+	r.Started, r.Millis = r.began.UTC().Truncate(time.Millisecond), millis(time.Since(r.began))
+}
+
+func (r *run) lastRunFailed() bool {
+	data, _ := r.agent.Root.ReadFile(report.LastChange) // without a report there is none to correct
+	var last struct {
+		Error *report.Error `json:"error"`
+	}
+	// Looking first spares the usual run from parsing.
+	return strings.Contains(string(data), `"error":`) && json.Unmarshal(data, &last) == nil && last.Error != nil
+}
+
+func (r *run) store(name string, value any) {
+	content, err := json.Marshal(value)
+	if err == nil {
+		err = r.engine.WriteScratch(name, append(content, '\n'))
+	}
+	if err != nil && r.Error == nil {
+		r.warn(fault.CodeOf(err), err.Error())
+	}
+}
+
+func (r *run) journal() {
+	if r.agent.Journal == nil {
+		return
+	}
+	var changed []string
+	for _, c := range r.Changes {
+		changed = append(changed, c.Name)
+	}
+	fields := map[string]string{
+		"NODEAGENT_COMMAND":     r.Command,
+		"NODEAGENT_OUTCOME":     string(r.Outcome),
+		"NODEAGENT_USER":        r.User,
+		"NODEAGENT_VERSION":     r.Version,
+		"NODEAGENT_CONFIG_HASH": r.ConfigHash,
+		"NODEAGENT_GENERATION":  strconv.Itoa(r.Generation),
+		"NODEAGENT_CHANGED":     strings.Join(changed, "\n"),
+	}
+	message := fmt.Sprintf("%s by %s: %s", r.Command, r.User, r.Outcome)
+	if r.Error != nil {
+		fields["NODEAGENT_ERROR_CODE"], fields["NODEAGENT_ERROR"] = string(r.Error.Code), r.Error.Message
+		message += " (" + string(r.Error.Code) + ")"
+	}
+	r.agent.Journal(r.Error != nil, message, fields)
+}
+
+// who names the person or unit behind a run, as far as the environment tells. The journal adds the
+// fields that cannot be forged, such as _UID and _AUDIT_LOGINUID.
+func who() string {
+	for _, name := range []string{"NODEAGENT_USER", "SSH_TELEPORT_USER", "SUDO_USER", "USER"} {
+		if user := os.Getenv(name); user != "" {
+			return oneLine(user)
+		}
+	}
+	if os.Getenv("INVOCATION_ID") != "" {
+		return "systemd"
+	}
+	return "uid " + strconv.Itoa(os.Getuid())
+}

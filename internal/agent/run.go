@@ -1,0 +1,185 @@
+package agent
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/facts/gather"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/redact"
+	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/state"
+)
+
+// run is one command under way, and the report that it builds up.
+type run struct {
+	*report.Run
+	agent  *Agent
+	engine *engine.Engine
+	boot   bool
+
+	began, phaseBegan time.Time
+	// inputs holds every config seen, for its secrets.
+	inputs []*input
+	// What has been asked of the machine already, and is not asked again.
+	probed         []gather.Probed
+	azure          *facts.Azure
+	addressAwaited bool
+}
+
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
+func (a *Agent) begin(command string, opts engine.Options) *run {
+	began := time.Now()
+	return &run{
+		Run: &report.Run{
+			Command: command, Live: a.Live != nil, ConfigPaths: a.ConfigPaths,
+			Changes: []report.Change{}, Effects: []desired.Effect{},
+		},
+		agent: a, engine: engine.New(opts), boot: opts.Boot, began: began, phaseBegan: began,
+	}
+}
+
+func millis(d time.Duration) float64 { return float64(d.Microseconds()/100) / 10 }
+
+// phase books the time since the last call.
+func (r *run) phase(name string) {
+	spent := millis(time.Since(r.phaseBegan))
+	r.phaseBegan = time.Now()
+	if i := slices.IndexFunc(r.Timings, func(t report.Timing) bool { return t.Phase == name }); i >= 0 {
+		r.Timings[i].Millis = float64(int((r.Timings[i].Millis+spent)*10+0.5)) / 10
+	} else {
+		r.Timings = append(r.Timings, report.Timing{Phase: name, Millis: spent})
+	}
+}
+
+func (r *run) note(text string) {
+	if !slices.Contains(r.Notes, text) {
+		r.Notes = append(r.Notes, text)
+	}
+}
+
+func (r *run) warn(code fault.Code, text string) {
+	r.Warnings = append(r.Warnings, engine.Warning{Code: code, Message: text})
+}
+
+// describe enters what a config says.
+func (r *run) describe(in *input, res *Resolved) {
+	r.ConfigHash, r.Problems, r.Kubelet, r.Registries = in.stored.Hash, res.Problems, nil, nil
+	if len(res.Problems.Errors()) > 0 {
+		return
+	}
+	r.Kubelet = &res.Kubelet
+	for _, e := range in.Config.Containerd.Endpoints() {
+		r.Registries = append(r.Registries, report.Endpoint{Registry: e.Registry, URL: e.URL, Upstream: e.Upstream, Credentials: !e.Credentials.IsZero()})
+	}
+}
+
+// enter takes over what a plan does.
+func (r *run) enter(p *engine.Plan) {
+	r.Changes, r.Effects = make([]report.Change, len(p.Changes)), append([]desired.Effect{}, p.Effects...)
+	for i, c := range p.Changes {
+		r.Changes[i].Change = c
+	}
+	for _, note := range p.Notes {
+		r.note(note)
+	}
+	r.Outcome = report.Changed
+	if p.Empty() {
+		r.Outcome = report.Unchanged
+	}
+}
+
+// refused marks a failure that touched nothing, and that the operator's input caused.
+type refused struct{ error }
+
+func (r refused) Unwrap() error { return r.error }
+
+// refusal sums up a config's errors in one line, for where there is room for no more.
+func refusal(problems diag.Problems) error {
+	errs := problems.Errors()
+	if len(errs) == 0 {
+		return nil
+	}
+	first := errs[0]
+	first.Hint = ""
+	more := ""
+	if len(errs) > 1 {
+		more = fmt.Sprintf(" (and %d more)", len(errs)-1)
+	}
+	return refused{fault.New(fault.ConfigInvalid, "%s%s", first, more)}
+}
+
+// redactor knows the secrets of this run's configs and of the stored generations.
+func (r *run) redactor() redact.Redactor {
+	var secrets []string
+	for _, in := range r.inputs {
+		if in.Parsed {
+			secrets = append(secrets, in.Secrets()...)
+		}
+	}
+	return redact.New(append(secrets, StoredSecrets(r.engine.Record())...)...)
+}
+
+// StoredSecrets returns the secrets of the current and the previous generation.
+func StoredSecrets(record state.Record) []string {
+	var secrets []string
+	for _, g := range []*state.Generation{record.Current, record.Previous} {
+		if g != nil {
+			secrets = append(secrets, lastGood(g.Inputs).Secrets()...)
+		}
+	}
+	return secrets
+}
+
+// end completes the report with the run's result.
+func (r *run) end(err error) *report.Run {
+	r.Warnings, r.Recovered = append(r.Warnings, r.engine.Warnings...), r.engine.Recovered
+	if current := r.engine.Record().Current; current != nil {
+		r.Generation = current.Number
+	}
+	if r.DryRun {
+		r.Timings = nil // the same plan prints the same bytes
+	}
+	if err == nil && len(r.Warnings) == 0 {
+		return r.Run
+	}
+	redactor := r.redactor()
+	for i, w := range r.Warnings {
+		r.Warnings[i].Message = oneLine(redactor.Text(w.Message))
+	}
+	if err == nil {
+		return r.Run
+	}
+	code := fault.CodeOf(err)
+	r.Error = &report.Error{Code: code, Message: oneLine(err.Error()), Hint: code.Fix()}
+	if code != fault.ConfigInvalid { // a config's problems are written to be shown
+		r.Error.Message = redactor.Text(r.Error.Message)
+	}
+	if failed, ok := errors.AsType[*fault.Error](err); ok {
+		for _, line := range failed.Logs {
+			r.Error.Logs = append(r.Error.Logs, redactor.Text(line))
+		}
+	}
+	_, isRefused := errors.AsType[refused](err)
+	_, isUndone := errors.AsType[*engine.RolledBack](err)
+	switch {
+	case r.Outcome == report.LastGood, r.Outcome == report.RolledBack:
+	case isRefused || code == fault.Usage:
+		r.Outcome = report.Refused
+	case isUndone:
+		r.Outcome = report.RolledBack
+	default:
+		r.Outcome = report.Failed
+	}
+	return r.Run
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

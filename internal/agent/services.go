@@ -1,0 +1,41 @@
+package agent
+
+import (
+	"context"
+	"errors"
+
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/tree"
+)
+
+// BeforeKubeadm waits until containerd can serve kubeadm.
+func (a *Agent) BeforeKubeadm(ctx context.Context) *report.Run {
+	r := a.begin("pre-kubeadm", a.engineOptions())
+	r.Outcome = report.Unchanged
+	err := r.engine.AwaitContainerd(ctx)
+	if err != nil {
+		_ = r.engine.Inspect() // only to learn which secrets the logs must not show
+	}
+	return r.end(err)
+}
+
+// BeforeKubelet runs at each start of the kubelet, when kubeadm has written its files. It needs neither
+// the config nor the state, so that neither can keep the kubelet down.
+func (a *Agent) BeforeKubelet(context.Context) *report.Run {
+	r := a.begin("pre-kubelet", a.engineOptions())
+	r.Outcome = report.Unchanged
+	var files [2][]byte
+	for i, name := range []string{kubeletflags.EnvFile, facts.KubeadmFlags} {
+		var err error
+		if files[i], err = a.Root.ReadFile(name); err != nil && !tree.Absent(err) {
+			return r.end(fault.FromOS(err))
+		}
+	}
+	return r.end(errors.Join(
+		r.engine.WriteScratch(kubeletflags.StartEnvFile, kubeletflags.StartEnv(files[0], files[1])),
+		r.engine.Tighten(kubeletflags.Tighten()),
+	))
+}

@@ -1,0 +1,67 @@
+package agent
+
+import (
+	"context"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/facts/gather"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/pipeline"
+	"github.com/nodeagent/nodeagent/internal/report"
+)
+
+// An apply that holds Teleport's lock for longer is writing the same files itself.
+const teleportLockWait = 3 * time.Second
+
+// TeleportInit puts Teleport's files in place, as a transaction of their own. A failure leaves the last good ones.
+func (a *Agent) TeleportInit(ctx context.Context) *report.Run {
+	opts := a.engineOptions()
+	opts.Boot, opts.TeleportOnly, opts.LockTimeout = true, true, teleportLockWait
+	r := a.begin("teleport-init", opts)
+	r.Outcome = report.Unchanged
+	defer r.engine.Close()
+	r.stamp(r.teleportInit(ctx))
+	if r.Outcome != report.Unchanged {
+		r.journal()
+	}
+	return r.Run
+}
+
+func (r *run) teleportInit(ctx context.Context) error {
+	a := r.agent
+	if err := r.engine.Open(ctx); fault.CodeOf(err) == fault.Locked {
+		r.note("an apply is under way, and covers Teleport's files")
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if last := report.Read(a.Root, report.ThisBoot); last != nil && last.Error == nil && len(last.ConfigPaths) > 0 {
+		r.note("Teleport's files stay as an apply with --config wrote them")
+		return nil
+	}
+	record := r.engine.Record()
+	in := a.readConfig(nil)
+	if record.Hold != nil && in.Parsed && a.hold("").TeleportFingerprint == record.Hold.TeleportFingerprint {
+		r.note("Teleport's files stay as they are while a rollback is held")
+		return nil
+	}
+	a.readSecrets(in, record.Inputs().Overrides, nil, pipeline.TeleportSections()...)
+	r.inputs = append(r.inputs, in)
+	f := facts.Facts{Live: a.Live != nil}
+	if err := gather.Answer(a.Root, &f, pipeline.TeleportNeeds(&in.Config)); err != nil {
+		return err
+	}
+	res := pipeline.CompileTeleport(in.Loaded, f)
+	r.ConfigHash, r.Problems = in.stored.Hash, res.Problems
+	if err := refusal(res.Problems); err != nil {
+		return err
+	}
+	p, err := r.engine.Plan(ctx, engine.Target{Teleport: &res.Teleport})
+	if err != nil {
+		return err
+	}
+	r.enter(p)
+	return r.engine.Apply(ctx, p, engine.Commit{})
+}

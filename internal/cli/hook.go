@@ -1,0 +1,91 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeagent/nodeagent/internal/agent"
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/engine/live"
+	"github.com/nodeagent/nodeagent/internal/facts/observe"
+	"github.com/nodeagent/nodeagent/internal/report"
+)
+
+// The waits ahead of kubeadm add up to 120 s, which leaves it most of the 300 s that Azure allows.
+const (
+	bootTimeout       = 80 * time.Second
+	preKubeadmTimeout = 40 * time.Second
+)
+
+type hook struct {
+	name, short string
+	timeout     time.Duration
+	run         func(*agent.Agent, context.Context) *report.Run
+	// liveOnly hooks watch services, of which a directory has none.
+	liveOnly bool
+	// quiet hooks have no changes to list.
+	quiet bool
+}
+
+// hookCommand holds what the units call. Delivered units name these commands, so they are as fixed as any other.
+func hookCommand(a *app) *cobra.Command {
+	cmd := &cobra.Command{
+		Use: "hook", Short: "Steps of the boot, which systemd and Cluster API run", Hidden: true,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error { return usage("name a hook") },
+	}
+	for _, h := range []hook{
+		{name: "teleport-init", short: "Write Teleport's files alone", timeout: 15 * time.Second, run: (*agent.Agent).TeleportInit},
+		{name: "boot", short: "Apply the config, or on a joined node the last good one", timeout: bootTimeout, run: (*agent.Agent).Boot},
+		{name: "pre-kubeadm", short: "Wait for containerd", timeout: preKubeadmTimeout, run: (*agent.Agent).BeforeKubeadm, liveOnly: true, quiet: true},
+		{name: "pre-kubelet", short: "Merge taints with kubeadm's, and tighten its files", run: (*agent.Agent).BeforeKubelet, quiet: true},
+		{name: "post-kubeadm", short: "Add what had to wait for the join", timeout: defaultTimeout, run: (*agent.Agent).AfterKubeadm},
+		{name: "confirm", short: "Confirm or roll back a change made at boot", timeout: 3 * defaultTimeout, run: (*agent.Agent).Confirm, liveOnly: true, quiet: true},
+	} {
+		sub := &cobra.Command{Use: h.name, Short: h.short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error { return a.runHook(h) }}
+		if !h.liveOnly {
+			a.rootFlag(sub)
+		}
+		if h.name == "boot" || h.name == "post-kubeadm" {
+			a.factFlags(sub)
+		}
+		cmd.AddCommand(sub)
+	}
+	cmd.AddCommand(watchJoinCommand(a), teleportRoleCommand(a))
+	return cmd
+}
+
+func (a *app) runHook(h hook) error {
+	a.timeout, a.lockTimeout = h.timeout, defaultLockTimeout
+	ag, err := a.agent()
+	if err != nil {
+		return err
+	}
+	run := h.run(ag, a.context())
+	if run.Error != nil && run.Live {
+		live.Console(run.Error.Line())
+	}
+	return a.finish(run, func(run *report.Run) {
+		if !h.quiet {
+			a.printChanges(run)
+		}
+	})
+}
+
+func teleportRoleCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "teleport-role ROLE",
+		Short: "Print ROLE while the kubelet is healthy",
+		Args:  cobra.ExactArgs(1),
+		// It never fails, because Teleport would make the error's text the label.
+		Run: func(_ *cobra.Command, args []string) {
+			observer := observe.New()
+			defer observer.Close()
+			if observer.Healthy(context.Background(), desired.Kubelet) == nil {
+				a.printf("%s\n", args[0])
+			}
+		},
+	}
+}

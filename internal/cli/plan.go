@@ -1,0 +1,135 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/style"
+)
+
+func planCommand(a *app) *cobra.Command {
+	var exitCode bool
+	var secrets []string
+	cmd := &cobra.Command{
+		Use:   "plan",
+		Short: "Show what apply would change, and its effects",
+		Long: `Show what apply would change, as a diff with the secrets redacted, and then its effects:
+allocatable, the order of mirrors, and what would restart. Nothing is written.`,
+		Example: `  nodeagent plan
+  nodeagent plan -c worker.yaml --root /tmp/node --cpus 8 --memory 32Gi
+  nodeagent plan --exit-code -o json`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			overrides, err := a.readOverrides(secrets)
+			if err != nil {
+				return err
+			}
+			ag, err := a.agent()
+			if err != nil {
+				return err
+			}
+			run := ag.Inspect(a.context(), overrides).Plan
+			if err := a.finish(run, a.printPlan); err != nil || !exitCode || run.Outcome == report.Unchanged {
+				return err
+			}
+			return exit(ExitDifferent)
+		},
+	}
+	a.nodeFlags(cmd)
+	a.outputFlag(cmd)
+	setSecretFlag(cmd, &secrets)
+	cmd.Flags().BoolVar(&exitCode, "exit-code", false, "exit with 3 if apply would change something")
+	return cmd
+}
+
+func (a *app) printPlan(run *report.Run) {
+	for _, c := range run.Changes {
+		a.printf("%s\n", a.changeLine(c.Change))
+		if c.Diff != "" {
+			a.printDiff(c.Diff)
+			a.printf("\n")
+		}
+	}
+	if n := len(run.Changes); n > 0 && run.Changes[n-1].Diff == "" {
+		a.printf("\n")
+	}
+	a.printEffects(run)
+	summary := "Nothing to change."
+	if run.Outcome != report.Unchanged {
+		summary = "Apply would make " + style.Count(len(run.Changes), "change") + "."
+	}
+	a.printf("\n%s\n", a.colour.Bold(summary))
+}
+
+func (a *app) printDiff(diff string) {
+	const headerLines = 2
+	for i, line := range strings.Split(strings.TrimSuffix(diff, "\n"), "\n") {
+		switch {
+		case i < headerLines:
+			line = a.colour.Bold(line)
+		case strings.HasPrefix(line, "@@"):
+			line = a.colour.Cyan(line)
+		case strings.HasPrefix(line, "+"):
+			line = a.colour.Green(line)
+		case strings.HasPrefix(line, "-"):
+			line = a.colour.Red(line)
+		}
+		a.printf("%s\n", line)
+	}
+}
+
+func (a *app) printEffects(run *report.Run) {
+	rows := func(name string, values ...string) {
+		for _, v := range values {
+			if v != "" {
+				a.printf("  %-16s %s\n", name, v)
+				name = ""
+			}
+		}
+	}
+	k := run.Kubelet
+	a.printf("%s\n", a.colour.Bold("Effects"))
+	rows("capacity", resources(k.Capacity))
+	rows("kubeReserved", resources(k.KubeReserved)+" (formula "+k.Formula+")")
+	rows("systemReserved", resources(k.SystemReserved))
+	rows("allocatable", resources(k.Allocatable))
+	var labels, dropped, pulls, effects []string
+	for _, key := range slices.Sorted(maps.Keys(k.Labels)) {
+		labels = append(labels, key+"="+k.Labels[key])
+	}
+	rows("labels", strings.Join(labels, ", "))
+	rows("taints", strings.Join(k.Taints, ", "))
+	for _, flag := range k.DroppedFlags {
+		dropped = append(dropped, flag.String())
+	}
+	rows("dropped flags", dropped...)
+	for i, e := range run.Registries {
+		lead := e.Registry + " from"
+		if i > 0 && run.Registries[i-1].Registry == e.Registry {
+			lead = fmt.Sprintf("%*s", len(lead), "then")
+		}
+		if e.Credentials {
+			e.URL += " with credentials"
+		}
+		pulls = append(pulls, lead+" "+cmp.Or(e.URL, "the image's own registry"))
+	}
+	rows("pulls", pulls...)
+	for _, effect := range run.Effects {
+		effects = append(effects, engine.Describe(effect))
+	}
+	if len(effects) == 0 {
+		effects = []string{"restart nothing"}
+	}
+	if run.Live {
+		rows("apply would", effects...)
+	} else {
+		rows("a node would", effects...)
+	}
+}

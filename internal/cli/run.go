@@ -1,0 +1,130 @@
+package cli
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/style"
+)
+
+// finish prints a run as JSON or, if it succeeded, with text, and turns its outcome into the exit code.
+func (a *app) finish(run *report.Run, text func(*report.Run)) error {
+	a.printDiagnostics(run)
+	if a.json() {
+		if err := a.printJSON(run); err != nil {
+			return err
+		}
+	} else if run.Error == nil || run.Outcome == report.LastGood {
+		text(run)
+	}
+	if run.Error == nil {
+		return nil
+	}
+	a.printFailure(run)
+	if run.Outcome == report.Refused {
+		return exit(ExitRefused)
+	}
+	return exit(ExitFailed)
+}
+
+func (a *app) printDiagnostics(run *report.Run) {
+	a.printProblems(run.Problems)
+	for _, w := range run.Warnings {
+		a.diagnose(a.errColour.Yellow(fmt.Sprintf("warning: %s: %s", w.Code, w.Message)))
+	}
+	for _, note := range run.Notes {
+		a.diagnose("note: " + note)
+	}
+}
+
+func (a *app) printFailure(run *report.Run) {
+	e := run.Error
+	if e.Code == fault.ConfigInvalid && run.Outcome == report.Refused && run.Command != "boot" && run.Command != "teleport-init" {
+		a.printError(e.Code, style.Count(len(run.Problems.Errors()), "error")+"; nothing was touched", "")
+		return
+	}
+	a.printError(e.Code, e.Message, e.Hint)
+	for _, line := range e.Logs {
+		a.diagnose("  | " + line)
+	}
+	if run.Outcome == report.RolledBack {
+		healthy := ""
+		if len(run.Recovered) > 0 {
+			healthy = "; healthy again: " + strings.Join(run.Recovered, ", ")
+		}
+		a.diagnose("The change was undone" + healthy + ".")
+	}
+}
+
+// changeLine spells one change.
+func (a *app) changeLine(c engine.Change) string {
+	action := fmt.Sprintf("%-7s", c.Action)
+	switch c.Action {
+	case "create":
+		action = a.colour.Green(action)
+	case "remove":
+		action = a.colour.Red(action)
+	default:
+		action = a.colour.Yellow(action)
+	}
+	name := c.Name
+	switch c.Kind {
+	case "directory":
+		name += "/"
+	case "sysctl", "module":
+		name = c.Kind + " " + name
+	}
+	var details []string
+	if c.From != "" && c.To != "" && c.From != c.To {
+		details = append(details, c.From+" -> "+c.To)
+	} else if c.From == "" && c.To != "" {
+		details = append(details, c.To)
+	}
+	if c.Detail != "" {
+		details = append(details, c.Detail)
+	}
+	if len(details) == 0 {
+		return action + " " + name
+	}
+	return fmt.Sprintf("%s %s (%s)", action, name, strings.Join(details, "; "))
+}
+
+// printChanges prints one line for each change and each effect, and a summary.
+func (a *app) printChanges(run *report.Run) {
+	for _, c := range run.Changes {
+		a.printf("%s\n", a.changeLine(c.Change))
+	}
+	if run.Live {
+		for _, effect := range run.Effects {
+			a.printf("%s %s\n", a.colour.Cyan("then   "), engine.Describe(effect))
+		}
+	}
+	summary := "Nothing to change."
+	switch changes := style.Count(len(run.Changes), "change"); {
+	case run.Outcome == report.Unchanged:
+	case run.DryRun:
+		summary = "Rollback would make " + changes + "."
+	case run.Command == "rollback":
+		summary = "Rolled back with " + changes + "."
+	default:
+		summary = "Applied " + changes + "."
+	}
+	if run.Kubelet != nil {
+		summary += " Allocatable: " + resources(run.Kubelet.Allocatable) + "."
+	}
+	a.printf("%s\n", a.colour.Bold(summary))
+}
+
+func resources(r kubeletplan.Resources) string {
+	var parts []string
+	for _, part := range [][2]string{{"cpu", r.CPU}, {"memory", r.Memory}, {"ephemeral-storage", r.EphemeralStorage}, {"pid", r.PID}, {"pods", r.Pods}} {
+		if part[1] != "" {
+			parts = append(parts, part[0]+" "+part[1])
+		}
+	}
+	return strings.Join(parts, ", ")
+}
