@@ -1,0 +1,88 @@
+// Package helmimport turns the Helm values of the cluster-azure chart into a NodeConfig for one node pool
+// or for the control plane, and says what will differ. It does no I/O.
+package helmimport
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
+)
+
+// Options say which nodes the config is for.
+type Options struct {
+	// Exactly one of Pool and ControlPlane must be set.
+	Pool         string
+	ControlPlane bool
+	// SecretsDir, when set, moves credentials from the config to Result.Secrets, for the caller to write there.
+	SecretsDir string
+}
+
+// Result is a config and the files that it refers to.
+type Result struct {
+	Config  []byte
+	Secrets []SecretFile
+}
+
+// SecretFile belongs at /etc/nodeagent/secrets/Name on the node. Name has no slash.
+type SecretFile struct {
+	Name    string
+	Content []byte
+}
+
+// converter is the state of one conversion.
+type converter struct {
+	opts     Options
+	values   value
+	config   config.NodeConfig
+	problems diag.Problems
+	// origins are the values from which parts of the config came, by the config's path.
+	origins map[string]value
+	// comments go above these keys of the config.
+	comments []comment
+}
+
+// Convert layers the sources as Helm does, over the chart's defaults. Warnings name what is not carried
+// over, and notes where the node will behave differently. After an error the result is empty; otherwise
+// the config has passed validation.
+func Convert(sources []config.Source, opts Options) (Result, diag.Problems) {
+	given, problems := readLayers(sources)
+	if len(problems.Errors()) > 0 {
+		return Result{}, problems
+	}
+	c := &converter{opts: opts, problems: problems, origins: map[string]value{}}
+	c.values = value{node: yamldoc.Merge(nil, chartDefaults(), given), seen: &seen{}, problems: &c.problems}
+	c.config = config.NodeConfig{APIVersion: config.APIVersion, Kind: config.Kind}
+
+	group, ok := c.nodeGroup()
+	if !ok {
+		return Result{}, c.problems
+	}
+	c.cluster()
+	c.node(group)
+	c.kubelet(group)
+	c.containerd()
+	c.proxy()
+	c.operatingSystem()
+	c.teleport()
+	c.leftovers(given, group)
+	if len(c.problems.Errors()) == 0 {
+		c.validate()
+	}
+	if errs := c.problems.Errors(); len(errs) > 0 {
+		return Result{}, errs
+	}
+
+	var result Result
+	if opts.SecretsDir != "" {
+		result.Secrets = c.moveSecrets()
+	} else {
+		c.noteInlineSecrets()
+	}
+	result.Config = c.encode()
+	// What was left behind needs a decision, so it comes first.
+	slices.SortStableFunc(c.problems, func(a, b diag.Problem) int { return cmp.Compare(b.Severity, a.Severity) })
+	return result, c.problems
+}

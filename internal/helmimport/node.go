@@ -1,0 +1,118 @@
+package helmimport
+
+import (
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/identity"
+	"github.com/nodeagent/nodeagent/internal/spec"
+)
+
+// nodeGroup returns the values of the chosen pool, or of the control plane.
+func (c *converter) nodeGroup() (group value, ok bool) {
+	controlPlane, given := c.values.at("global.controlPlane"), c.values.at("global.nodePools")
+	pools := given.entries()
+	if defaults := c.values.at("cluster.providerIntegration.workers.defaultNodePools"); len(pools) == 0 {
+		pools = defaults.entries()
+	} else {
+		defaults.seen.whole = true
+	}
+	var names []string
+	for _, pool := range pools {
+		names = append(names, pool.key())
+		if pool.key() == c.opts.Pool {
+			group, ok = pool, true
+		} else {
+			pool.seen.whole = true
+		}
+	}
+	choices := "the pools are: " + strings.Join(names, ", ")
+	switch {
+	case len(c.problems.Errors()) > 0:
+		return group, false
+	case c.opts.ControlPlane == (c.opts.Pool != ""):
+		c.values.report(diag.Error, choices, "give either --pool NAME or --control-plane")
+		return group, false
+	case c.opts.ControlPlane:
+		return controlPlane, true
+	case !ok:
+		given.report(diag.Error, choices, "there is no pool %q", c.opts.Pool)
+	}
+	controlPlane.seen.whole = true
+	return group, ok
+}
+
+func (c *converter) cluster() {
+	global := c.values.at("global")
+	name, domain, network := global.at("metadata.name"), global.at("connectivity.baseDomain"), global.at("connectivity.network")
+	mode := network.at("mode")
+	c.config.Cluster = spec.Cluster{
+		Name:              c.from(name, "cluster", "name").text(),
+		ManagementCluster: c.from(global.at("managementCluster"), "cluster", "managementCluster").text(),
+		BaseDomain:        c.from(domain, "cluster", "baseDomain").text(),
+		Private:           c.from(mode, "cluster", "private").text() == "private",
+		PodCIDRs:          c.from(network.at("pods.cidrBlocks"), "cluster", "podCIDRs").texts(),
+		ServiceCIDRs:      c.from(network.at("services.cidrBlocks"), "cluster", "serviceCIDRs").texts(),
+	}
+	if cidr := c.from(network.at("hostCidr"), "cluster", "nodeCIDRs").text(); cidr != "" {
+		c.config.Cluster.NodeCIDRs = []string{cidr}
+	}
+	if mode.node.IsScalar() && mode.text() != "private" && mode.text() != "public" {
+		mode.report(diag.Error, "use private or public", "%q is not a network mode", mode.text())
+	}
+
+	const otherLayer = "the platform may add it from another ConfigMap; give that file too, or edit the result"
+	if c.config.Cluster.Name == "" {
+		name.report(diag.Warning, otherLayer, "not set, so the pool's label and Teleport's labels lack the cluster's name")
+	}
+	if c.config.Cluster.ManagementCluster == "" {
+		global.at("managementCluster").report(diag.Warning, otherLayer, "not set, so the management cluster's registry cache and Teleport's labels ins and mc are left out")
+	}
+	if !domain.given() && c.config.Cluster.BaseDomain != "" {
+		domain.report(diag.Warning, otherLayer, "not set, so the chart's default %s is used", c.config.Cluster.BaseDomain)
+	}
+}
+
+func (c *converter) node(group value) {
+	node := &c.config.Node
+	if c.opts.ControlPlane {
+		node.Role = spec.RoleControlPlane
+		c.config.Disks.ControlPlane = true
+		c.comment("LUN 0 for etcd, 1 for containerd and 2 for the kubelet. The machine template attaches them.", "disks", "controlPlane")
+		c.differs("disks", "a data disk is formatted only if it is provably blank, and a missing one stops the join", "")
+	} else {
+		node.Role, node.Pool = spec.RoleWorker, c.from(group, "node", "pool").key()
+		c.labels(group.at("customNodeLabels"))
+	}
+	for _, t := range c.from(group.at("customNodeTaints"), "node", "taints").items() {
+		c.from(t, "node", "taints", index(len(node.Taints)))
+		node.Taints = append(node.Taints, spec.Taint{Key: t.at("key").text(), Value: t.at("value").text(), Effect: t.at("effect").text()})
+	}
+	if c.opts.ControlPlane && node.Taints != nil {
+		c.comment("As with the chart, these replace kubeadm's control-plane taint.", "node", "taints")
+	}
+}
+
+func (c *converter) labels(list value) {
+	labels := map[string]string{}
+	for _, item := range list.items() {
+		// The chart joins the items with commas, so one item may hold several labels.
+		for label := range strings.SplitSeq(item.text(), ",") {
+			key, text, ok := strings.Cut(label, "=")
+			switch key = strings.TrimSpace(key); {
+			case label == "":
+			case !ok:
+				item.report(diag.Error, "write KEY=VALUE", "the label %q has no value", label)
+			case !identity.KubeletMaySet(key):
+				item.lost("a kubelet may not set the label "+key+", and would not start", "put it in the Machine's labels, from where Cluster API copies it to the Node")
+			default:
+				labels[key] = strings.TrimSpace(text)
+				c.from(item, "node", "labels", key)
+			}
+		}
+	}
+	if len(labels) > 0 {
+		c.config.Node.Labels = labels
+		c.comment("Added to role, giantswarm.io/machine-pool and ip, which nodeagent sets.", "node", "labels")
+	}
+}

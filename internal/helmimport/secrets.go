@@ -1,0 +1,81 @@
+package helmimport
+
+import (
+	"net/url"
+	"strconv"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
+)
+
+const (
+	secretsDir    = "/etc/nodeagent/secrets/"
+	teleportToken = "teleport-token"
+)
+
+// eachCredential visits the inline secrets, except proxy URLs without a user.
+func (c *converter) eachCredential(visit func(at diag.Path, s *spec.Secret)) {
+	yamldoc.EachSecret(&c.config, func(at diag.Path, s *spec.Secret, _ bool) {
+		if s.File == "" && (at[0] != "proxy" || strings.Contains(s.Reveal(), "@")) {
+			visit(at, s)
+		}
+	})
+}
+
+func (c *converter) noteInlineSecrets() {
+	found := false
+	c.eachCredential(func(diag.Path, *spec.Secret) { found = true })
+	if found {
+		c.differs("", "the config holds credentials in plain text, as the values do", "--secrets-dir DIR moves them to files")
+	}
+}
+
+// moveSecrets replaces each credential by a reference to a file. A host's password gets one file, however
+// many registries it mirrors, so that it is rotated in one place.
+func (c *converter) moveSecrets() []SecretFile {
+	var files []SecretFile
+	held := map[string]string{}
+	doc := yamldoc.Encode(&c.config)
+	c.eachCredential(func(at diag.Path, s *spec.Secret) {
+		base, text := secretName(doc, at), s.Reveal()
+		name := base
+		for n := 2; held[name] != "" && held[name] != text; n++ {
+			name = base + "-" + strconv.Itoa(n)
+		}
+		if held[name] == "" {
+			held[name] = text
+			if strings.HasSuffix(text, "\n") {
+				text += "\n" // reading drops one
+			}
+			files = append(files, SecretFile{Name: name, Content: []byte(text)})
+		}
+		*s = spec.Secret{File: secretsDir + name}
+	})
+	if len(files) > 0 {
+		c.differs("", "the files in "+c.opts.SecretsDir+" belong in "+secretsDir+" on the node", "put them in a Kubernetes Secret, and give its name to nodeagent render capi --secret-name")
+	}
+	return files
+}
+
+// secretName is valid as a file's name and as a key of a Kubernetes Secret.
+func secretName(doc *yamldoc.Node, at diag.Path) string {
+	switch at[0] {
+	case "teleport":
+		return teleportToken
+	case "proxy":
+		return at[1] + "-proxy"
+	}
+	host := "registry"
+	mirror := doc.At(at[:len(at)-2])
+	if u, err := url.Parse(mirror.Get("endpoint").Text); err == nil {
+		host = u.Host
+	}
+	return strings.Trim(strings.Map(func(r rune) rune {
+		if r == '.' || 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
+			return r
+		}
+		return '-'
+	}, strings.ToLower(host+"-"+at[len(at)-1])), "-.")
+}

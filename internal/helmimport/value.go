@@ -1,0 +1,154 @@
+package helmimport
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
+)
+
+// value is a place in the Helm values, set or not. Reading it as the wrong type reports an error and gives
+// the zero value. Every place that is asked for is remembered, so that the rest can be listed afterwards.
+type value struct {
+	node *yamldoc.Node
+	path diag.Path
+	// pos is that of the key or list item; without a file for the chart's defaults.
+	pos      yamldoc.Position
+	seen     *seen
+	problems *diag.Problems
+}
+
+// seen is the tree of places that were asked for.
+type seen struct {
+	below map[string]*seen
+	// whole stands for everything below.
+	whole bool
+	// mistyped keeps a wrong type from being reported once for each key below it.
+	mistyped bool
+}
+
+func (v value) child(step string, n *yamldoc.Node, pos yamldoc.Position) value {
+	if v.seen.below == nil {
+		v.seen.below = map[string]*seen{}
+	}
+	if v.seen.below[step] == nil {
+		v.seen.below[step] = &seen{}
+	}
+	return value{n, append(slices.Clip(v.path), step), pos, v.seen.below[step], v.problems}
+}
+
+// at follows a dotted path.
+func (v value) at(path string) value {
+	for key := range strings.SplitSeq(path, ".") {
+		if e := v.node.Entry(key); v.is(yamldoc.Map, "a map") && e != nil {
+			v = v.child(key, e.Value, e.Position)
+		} else {
+			v = v.child(key, nil, yamldoc.Position{})
+		}
+	}
+	return v
+}
+
+func (v value) is(kind yamldoc.Kind, name string) bool {
+	ok := v.node.IsSet() && v.node.Kind == kind
+	if !ok {
+		v.mistyped(name)
+	}
+	return ok
+}
+
+func (v value) mistyped(want string) {
+	if v.node.IsSet() && !v.seen.mistyped {
+		v.seen.mistyped = true
+		v.report(diag.Error, "", "expected %s, found %s", want, v.node.Describe())
+	}
+}
+
+// given reports whether the value is the user's, not the chart's default.
+func (v value) given() bool { return v.node.IsSet() && v.pos.File != "" }
+
+func (v value) key() string { return v.path[len(v.path)-1] }
+
+func (v value) text() string {
+	if !v.node.IsScalar() {
+		v.mistyped("text")
+		return ""
+	}
+	return v.node.Text
+}
+
+func (v value) enabled() bool {
+	on, ok := v.node.Boolean()
+	if !ok {
+		v.mistyped("true or false")
+	}
+	return on
+}
+
+func (v value) number() int {
+	n, err := strconv.Atoi(v.text())
+	if err != nil {
+		v.mistyped("a whole number")
+	}
+	return n
+}
+
+func (v value) items() []value {
+	if !v.is(yamldoc.List, "a list") {
+		return nil
+	}
+	items := make([]value, len(v.node.Items))
+	for i, n := range v.node.Items {
+		items[i] = v.child(index(i), n, n.Position)
+	}
+	return items
+}
+
+func index(i int) string { return "[" + strconv.Itoa(i) + "]" }
+
+func (v value) texts() []string {
+	var texts []string
+	for _, item := range v.items() {
+		texts = append(texts, item.text())
+	}
+	return texts
+}
+
+// entries returns a map's values that were not deleted, sorted by key.
+func (v value) entries() []value {
+	if !v.is(yamldoc.Map, "a map") {
+		return nil
+	}
+	var entries []value
+	for _, e := range v.node.Entries {
+		if child := v.child(e.Key, e.Value, e.Position); e.Value.IsSet() {
+			entries = append(entries, child)
+		}
+	}
+	slices.SortFunc(entries, func(a, b value) int { return strings.Compare(a.key(), b.key()) })
+	return entries
+}
+
+// skip marks keys of v, with all below them, as dealt with.
+func (v value) skip(paths ...string) {
+	for _, path := range paths {
+		v.at(path).seen.whole = true
+	}
+}
+
+func (v value) report(severity diag.Severity, hint, format string, args ...any) {
+	p := diag.Problem{Severity: severity, Path: v.path, Message: fmt.Sprintf(format, args...), Hint: hint}
+	if v.pos.File != "" {
+		v.pos.Place(&p)
+	}
+	*v.problems = append(*v.problems, p)
+}
+
+// lost warns of a setting that the config lacks.
+func (v value) lost(why, hint string) {
+	v.seen.whole = true
+	v.report(diag.Warning, hint, "not carried over: %s", why)
+}
