@@ -80,6 +80,7 @@ require (
 	k8s.io/api v0.35.12 // indirect
 	k8s.io/apimachinery v0.35.12 // indirect
 	k8s.io/component-base v0.35.12 // indirect
+	k8s.io/cri-api v0.35.12 // indirect
 	k8s.io/klog/v2 v2.130.1 // indirect
 	k8s.io/kube-openapi v0.0.0-20250910181357-589584f1c912 // indirect
 	k8s.io/kubelet v0.35.12 // indirect
