@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/command"
+	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/fault"
 )
 
@@ -18,10 +19,6 @@ const (
 	scratchDir     = "/run/nodeagent"
 	deleteAllRules = "-D"
 )
-
-// ErrAuditLocked is in the error of LoadAuditRules when the rules are compiled and will load at the next boot, but
-// the kernel takes none until then.
-var ErrAuditLocked = errors.New("the rules in the kernel are locked with -e 2 until the next boot")
 
 // LoadAuditRules compiles rules.d for the next boot, and replaces the kernel's rules with the result.
 //
@@ -45,7 +42,7 @@ func (n *Node) loadAuditRules(ctx context.Context) (rejected []string, err error
 	}
 	// auditctl can report success for a file that a locked kernel ignored.
 	if slices.Contains(strings.Split(string(status), "\n"), "enabled 2") {
-		return nil, ErrAuditLocked
+		return nil, engine.ErrAuditLocked
 	}
 
 	if err := n.auditctl(ctx, append([]string{deleteAllRules}, rules...)...); !refused(err) {

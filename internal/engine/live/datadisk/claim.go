@@ -1,6 +1,7 @@
 package datadisk
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -57,20 +58,19 @@ func (r rawDisk) writeClaim(text []byte) error {
 	return r.Sync()
 }
 
-// checkBlank returns nil if a disk without a signature has zeroes at both ends, or our claim.
+// checkBlank returns nil if a disk without a signature has zeroes at both ends, or our claim. It reads the ends in
+// either case, since the probes take a block that they cannot read for one without a signature.
 func checkBlank(device string) error {
 	return withDisk(device, os.O_RDONLY, func(r rawDisk) error {
-		if claimed, err := r.claimed(); claimed || err != nil {
+		edges := make([]byte, 2*edgeSize)
+		_, startErr := r.ReadAt(edges[:edgeSize], 0)
+		_, endErr := r.ReadAt(edges[edgeSize:], r.size-edgeSize)
+		claimed, claimErr := r.claimed()
+		if err := cmp.Or(startErr, endErr, claimErr); claimed || err != nil {
 			return err
 		}
-		edge := make([]byte, edgeSize)
-		for _, offset := range []int64{0, r.size - edgeSize} {
-			if _, err := r.ReadAt(edge, offset); err != nil {
-				return err
-			}
-			if slices.ContainsFunc(edge, func(b byte) bool { return b != 0 }) {
-				return errUnknownData
-			}
+		if slices.ContainsFunc(edges, func(b byte) bool { return b != 0 }) {
+			return errUnknownData
 		}
 		return nil
 	})

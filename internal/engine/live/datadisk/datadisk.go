@@ -41,6 +41,7 @@ type kernel interface {
 	deviceNumber(device string) (string, error)
 	// flush writes out the filesystem that is mounted on dir.
 	flush(dir string) error
+	label(dir string) (string, error)
 	setLabel(dir, label string) error
 	unmount(dir string) error
 }

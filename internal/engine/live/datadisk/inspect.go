@@ -17,7 +17,7 @@ const (
 	blkidAmbivalent = 8
 )
 
-// signature is what blkid found. The zero value means that it looked and found nothing.
+// signature is what a probe found. The zero value means that it looked and found nothing.
 type signature struct {
 	kind, usage, label, partitionTable string
 	ambivalent                         bool
@@ -30,6 +30,10 @@ func (h host) inspect(ctx context.Context, d *disk, mounts []mountinfo.Mount) er
 		return d.failed(err)
 	}
 	if d.mounted {
+		// Whatever was put on such a disk would be lost at the next boot. Other filesystems may have no label to read.
+		if label, _ := h.kernel.label(h.root.Host(d.dir)); label == provisionalLabel {
+			return d.failed(errors.New("someone mounted it before it was filled; unmount it and it is started afresh"))
+		}
 		return nil
 	}
 	use, err := h.kernelUse(d)
@@ -124,15 +128,24 @@ func (h host) probe(ctx context.Context, d *disk) (signature, error) {
 		switch {
 		case exit.Status == blkidAmbivalent:
 			return signature{ambivalent: true}, nil
-		// The status is the same for a device that could not be opened; only the message differs.
 		case exit.Status == blkidNothing && exit.Stderr == "" && len(out) == 0:
-			return signature{}, nil
+			return h.confirmNothing(ctx, d)
 		}
 	}
 	if err != nil {
 		return signature{}, err
 	}
 	return parseSignature(string(out))
+}
+
+// confirmNothing asks wipefs, because blkid's "nothing" is also its answer for a device that it could not probe.
+// wipefs reports that as a failure, and lists damaged signatures too.
+func (h host) confirmNothing(ctx context.Context, d *disk) (signature, error) {
+	out, err := h.run(ctx, probeTimeout, "wipefs", "--no-act", "--noheadings", "--output", "TYPE", h.root.Host(d.device))
+	if kinds := strings.Fields(string(out)); len(kinds) > 0 {
+		return signature{kind: "remains of " + kinds[0]}, err
+	}
+	return signature{}, err
 }
 
 func parseSignature(export string) (signature, error) {

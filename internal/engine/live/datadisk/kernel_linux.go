@@ -9,11 +9,13 @@ import (
 	"golang.org/x/sys/unix"
 )
 
+// The label ioctls, as numbered on amd64 and arm64. xfs has them, and ext4 since Linux 5.17.
 const (
-	// fsIocSetLabel is FS_IOC_SETFSLABEL on amd64 and arm64. xfs has it, and ext4 since Linux 5.17.
+	fsIocGetLabel = 0x81009431
 	fsIocSetLabel = 0x41009432
-	labelBuffer   = 256
 )
+
+type labelBuffer [256]byte
 
 type realKernel struct{}
 
@@ -30,11 +32,21 @@ func (realKernel) deviceNumber(device string) (string, error) {
 
 func (realKernel) flush(dir string) error { return withDir(dir, unix.Syncfs) }
 
+func (realKernel) label(dir string) (string, error) {
+	var buffer labelBuffer
+	err := buffer.ioctl(dir, fsIocGetLabel)
+	return unix.ByteSliceToString(buffer[:]), err
+}
+
 func (realKernel) setLabel(dir, label string) error {
-	var buffer [labelBuffer]byte
+	var buffer labelBuffer
 	copy(buffer[:], label)
+	return buffer.ioctl(dir, fsIocSetLabel)
+}
+
+func (b *labelBuffer) ioctl(dir string, request uintptr) error {
 	return withDir(dir, func(fd int) error {
-		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), fsIocSetLabel, uintptr(unsafe.Pointer(&buffer))); errno != 0 {
+		if _, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(b))); errno != 0 {
 			return errno
 		}
 		return nil
