@@ -75,6 +75,9 @@ func (e *Engine) compareDisks(c *comparison) error {
 		case r.Mounted:
 			change(r.Disk, r.Device)
 		}
+		if r.Formatted || r.Mounted {
+			c.rewatch()
+		}
 	}
 	missing, err := e.unmounted(c.want.Disks)
 	for _, d := range missing {
@@ -88,4 +91,12 @@ func (e *Engine) compareDisks(c *comparison) error {
 		}
 	}
 	return err
+}
+
+// rewatch loads the audit rules again, since a watch stays on the directory that a mount has hidden.
+func (c *comparison) rewatch() {
+	load := desired.Effect{Action: desired.LoadAuditRules}
+	if slices.ContainsFunc(c.want.Files, func(f desired.File) bool { return slices.Contains(f.Effects, load) }) {
+		c.asked = append(c.asked, load)
+	}
 }
