@@ -75,6 +75,9 @@ func wake(life context.Context, conn *dbus.Conn) error {
 		manager.Go("org.freedesktop.DBus.Peer.Ping", 0, answers)
 		select {
 		case answer := <-answers:
+			if _, refused := errors.AsType[dbus.Error](answer.Err); refused {
+				return nil // a refusal is an answer too
+			}
 			return answer.Err
 		case <-life.Done():
 			return life.Err()

@@ -3,7 +3,6 @@ package gather
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"net"
 	"net/netip"
 	"slices"
@@ -50,7 +49,7 @@ func (m machine) awaitAddress(ctx context.Context, wait time.Duration) (string, 
 		}
 		select {
 		case <-ctx.Done():
-			return "", fmt.Errorf("waiting for a default route: %w", context.Cause(ctx))
+			return "", ctx.Err()
 		case <-time.After(addressPoll):
 		}
 	}

@@ -2,11 +2,12 @@ package gather
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
+
+	"github.com/nodeagent/nodeagent/internal/fault"
 )
 
 func route4(device, mask, metric string) string {
@@ -68,7 +69,7 @@ func TestAddressWait(t *testing.T) {
 func TestAddressWaitEndsWithTheContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := node(t, nil).awaitAddress(ctx, time.Hour); !errors.Is(err, context.Canceled) {
+	if _, _, err := node(t, nil).gather(ctx, Options{Stated: sized, AddressWait: time.Hour}); fault.CodeOf(err) != fault.Interrupted {
 		t.Errorf("got %v", err)
 	}
 }

@@ -2,6 +2,7 @@
 package gather
 
 import (
+	"cmp"
 	"context"
 	"os"
 	"slices"
@@ -68,12 +69,14 @@ func (m machine) gather(ctx context.Context, opts Options) (facts.Facts, []Probe
 	if m.live {
 		liveErr = m.readLive(ctx, opts.AddressWait, &f)
 	}
-	for _, err := range []error{capacityErr, versionErr, liveErr} {
-		if err != nil {
-			return f, probed, &fault.Error{Code: fault.FactsUnknown, Err: err}
-		}
+	err := cmp.Or(capacityErr, versionErr, liveErr)
+	switch {
+	case err == nil:
+		return f, probed, nil
+	case ctx.Err() != nil:
+		return f, probed, fault.FromContext(ctx, "reading the machine's facts")
 	}
-	return f, probed, nil
+	return f, probed, &fault.Error{Code: fault.FactsUnknown, Err: err}
 }
 
 // readLive reads what only a running node has.

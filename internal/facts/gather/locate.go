@@ -35,8 +35,8 @@ func (p program) locate(root tree.Root) (string, fs.FileInfo) {
 	return "", nil
 }
 
-// unitBinary returns the program in the unit's last ExecStart. nodeagent's own drop-ins are passed over: they
-// are rendered from this answer, and would otherwise pin it for ever.
+// unitBinary returns the program in the unit's last ExecStart. nodeagent's own drop-ins are passed over, so that
+// the facts do not depend on an earlier run.
 func unitBinary(root tree.Root, unit string) string {
 	dropIns := map[string]string{}
 	for _, dir := range slices.Backward(unitDirs) {
