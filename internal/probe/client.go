@@ -121,6 +121,7 @@ func (c *client) get(ctx context.Context, target, authorization string) (answer,
 }
 
 func (c *client) do(request *http.Request) (answer, error) {
+	defer c.transport.CloseIdleConnections() // a handshake under way outlives its request otherwise
 	current := request.URL
 	httpClient := http.Client{Transport: c.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		current = next.URL
@@ -151,19 +152,17 @@ func (c *client) do(request *http.Request) (answer, error) {
 
 // explain lays an error at the proxy's door or at the target's.
 func explain(err error, target, proxy *url.URL, tunnelled bool) error {
-	if proxy == nil {
+	if _, named := errors.AsType[failure](err); named || proxy == nil {
 		return failure{classify(target.Host, err)}
 	}
 	if e, ok := errors.AsType[*net.OpError](err); ok && (e.Op == "proxyconnect" || e.Op == "socks connect") {
 		return proxyError(proxy, e.Err)
 	}
 	r := classify(target.Host, err)
-	if r.Kind != ProxyFailed && r.Kind != Timeout && target.Scheme == "https" && !tunnelled {
+	if r.Kind != Timeout && target.Scheme == "https" && !tunnelled {
 		return proxyError(proxy, err)
 	}
-	if r.Kind != ProxyFailed {
-		r.Detail += " (through the proxy " + proxy.Host + ")"
-	}
+	r.Detail += " (through the proxy " + proxy.Host + ")"
 	return failure{r}
 }
 
