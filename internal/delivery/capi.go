@@ -93,7 +93,7 @@ const sentinel = "/run/cluster-api/bootstrap-success.complete"
 
 func (c ClusterAPI) encode(p payload, r diag.Report) (document, error) {
 	c.Name = cmp.Or(c.Name, defaultName(p.in.Cluster, p.in.Node))
-	if err := c.check(); err != nil {
+	if err := c.checkNames(); err != nil {
 		return document{}, err
 	}
 	sources, err := c.secretSources(p.in)
@@ -199,13 +199,8 @@ func (k *kubeadmConfig) checkCounts() error {
 	return nil
 }
 
-func (c ClusterAPI) check() error {
-	switch {
-	case c.Bootstrap != BootstrapIgnition && c.Bootstrap != BootstrapCloudConfig:
-		return badChoice("--format", c.Bootstrap, BootstrapIgnition, BootstrapCloudConfig)
-	case c.APIVersion != V1Beta1 && c.APIVersion != V1Beta2:
-		return badChoice("--api-version", c.APIVersion, V1Beta1, V1Beta2)
-	case c.Namespace != "":
+func (c ClusterAPI) checkNames() error {
+	if c.Namespace != "" {
 		if err := checkObjectName("--namespace", c.Namespace, maxNamespace); err != nil {
 			return err
 		}

@@ -45,13 +45,10 @@ type coreOSUnit struct {
 
 func (c CloudInit) encode(p payload, _ diag.Report) (document, error) {
 	var config cloudConfig
-	switch c.Dialect {
-	case DialectCloudInit:
-		config.RunCmd = gateCommands(p)
-	case DialectCoreOS:
+	if c.Dialect == DialectCoreOS {
 		config.CoreOS.Units = coreOSUnits(p)
-	default:
-		return document{}, badChoice("--dialect", c.Dialect, DialectCloudInit, DialectCoreOS)
+	} else {
+		config.RunCmd = gateCommands(p)
 	}
 	for _, f := range p.files {
 		entry := cloudFile{Path: f.path, Permissions: permissions(f.mode)}

@@ -29,8 +29,8 @@ type Input struct {
 	Cluster spec.Cluster
 	Node    spec.Node
 	Proxy   proxy.Config
-	// State is the result of an offline compile. Only what is marked Deliver is shipped.
-	State desired.State
+	// States are the result of an offline compile. Only what is marked Deliver is shipped.
+	States []desired.State
 	// Binary is zero when the image has nodeagent.
 	Binary Binary
 
@@ -56,8 +56,8 @@ type document struct {
 	referenced []string
 }
 
-// Render returns the document, and warnings that never hold a secret. An error is a fault.Usage or a
-// fault.TooLarge.
+// Render returns the document, and warnings that never hold a secret. Input that cannot be delivered
+// gets a *Refusal.
 func Render(in Input, format Format) ([]byte, diag.Problems, error) {
 	p, err := newPayload(in)
 	if err != nil {
@@ -76,7 +76,14 @@ func Render(in Input, format Format) ([]byte, diag.Problems, error) {
 	return doc.content, r.Problems(), nil
 }
 
-// refuse returns a failure with a hint of its own.
+// Refusal is a fault.Usage or a fault.TooLarge, with its own remedy. It never holds a secret.
+type Refusal struct {
+	Code          fault.Code
+	Message, Hint string
+}
+
+func (r *Refusal) Error() string { return r.Message }
+
 func refuse(code fault.Code, hint, format string, args ...any) error {
-	return fault.New(code, "%s\n  hint: %s", fmt.Sprintf(format, args...), hint)
+	return &Refusal{code, fmt.Sprintf(format, args...), hint}
 }

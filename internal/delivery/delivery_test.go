@@ -6,6 +6,7 @@ import (
 	"crypto/rand"
 	"crypto/x509"
 	"encoding/pem"
+	"errors"
 	"flag"
 	"fmt"
 	"os"
@@ -43,11 +44,11 @@ var (
 const token = "/etc/nodeagent/secrets/token"
 
 func worker() Input {
-	in := Input{Config: []byte("apiVersion: nodeagent/v1\nkind: NodeConfig\n")}
-	systemd.Render(&in.State)
-	in.State.Files = append(in.State.Files, systemd.File("teleport.service"), systemd.File("teleport-init.service"),
+	in := Input{Config: []byte("apiVersion: nodeagent/v1\nkind: NodeConfig\n"), States: make([]desired.State, 1)}
+	systemd.Render(&in.States[0])
+	in.States[0].Files = append(in.States[0].Files, systemd.File("teleport.service"), systemd.File("teleport-init.service"),
 		desired.File{Path: "/etc/containerd/config.toml", Mode: 0o600, Content: []byte("left to apply\n")})
-	in.State.Units = append(in.State.Units,
+	in.States[0].Units = append(in.States[0].Units,
 		desired.Unit{Name: "teleport.service", WantedBy: "multi-user.target", Deliver: true},
 		desired.Unit{Name: "locksmithd.service", Masked: true, Deliver: true},
 		desired.Unit{Name: "auditd.service", WantedBy: "multi-user.target"})
@@ -69,10 +70,13 @@ func render(t tester, in Input, format Format) (out []byte, warnings string) {
 func wantRefusal(t *testing.T, in Input, format Format, code fault.Code, text string) {
 	t.Helper()
 	out, _, err := Render(in, format)
-	if err == nil || out != nil || fault.CodeOf(err) != code || !strings.Contains(err.Error(), text) {
-		t.Errorf("%+v: got error %v, want %s with %q", format, err, code, text)
-	} else if strings.Contains(err.Error(), "hunter2") {
-		t.Errorf("the error shows a secret: %v", err)
+	refusal, ok := errors.AsType[*Refusal](err)
+	if !ok || out != nil {
+		t.Errorf("%+v: got error %v, want a refusal with %q", format, err, text)
+		return
+	}
+	if said := refusal.Message + "\n" + refusal.Hint; refusal.Code != code || !strings.Contains(said, text) || strings.Contains(said, "hunter2") {
+		t.Errorf("%+v: got %s: %s\nwant %s with %q and no secret", format, refusal.Code, said, code, text)
 	}
 }
 
@@ -94,14 +98,14 @@ func TestEveryFormatDeliversTheSameBytes(t *testing.T) {
 		secret := awkward().Draw(t, "secret")
 		in.SecretFiles, in.Embedded = []string{token}, map[string][]byte{token: []byte(secret)}
 		dropin := "[Service]\nEnvironment=A=" + rapid.SampledFrom([]string{"b", "${B}", "{{b}}", `\x2d`}).Draw(t, "value") + "\n"
-		in.State.Files = append(in.State.Files,
+		in.States[0].Files = append(in.States[0].Files,
 			desired.File{Path: desired.UnitDir + "/kubelet.service.d/50.conf", Mode: 0o644, Content: []byte(dropin), Deliver: true})
 		want := vm{
 			Files:   map[string]vmFile{ConfigPath: {0o600, string(in.Config)}, token: {0o600, secret}},
 			Enabled: []string{"nodeagent.service", "teleport.service"},
 			Masked:  []string{"locksmithd.service"},
 		}
-		for _, f := range in.State.Files {
+		for _, f := range in.States[0].Files {
 			if f.Deliver {
 				want.Files[f.Path] = vmFile{f.Mode, string(f.Content)}
 			}
@@ -125,8 +129,8 @@ func TestOutputIgnoresTheOrderOfFeatures(t *testing.T) {
 		in := worker()
 		in.Binary = binary
 		first, _ := render(t, in, format)
-		slices.Reverse(in.State.Files)
-		slices.Reverse(in.State.Units)
+		slices.Reverse(in.States[0].Files)
+		slices.Reverse(in.States[0].Units)
 		if second, _ := render(t, in, format); !bytes.Equal(first, second) {
 			t.Errorf("%+v:\n%s", format, cmp.Diff(string(first), string(second)))
 		}
@@ -353,18 +357,16 @@ func TestSizeLimits(t *testing.T) {
 	}
 }
 
-func TestBadChoices(t *testing.T) {
-	for _, c := range []struct {
-		format Format
-		want   string
-	}{
-		{Ignition{"3.9"}, "--ignition-version"},
-		{CloudInit{"ubuntu"}, "--dialect"},
-		{ClusterAPI{Bootstrap: "butane", APIVersion: V1Beta1}, "--format"},
-		{ClusterAPI{Bootstrap: BootstrapIgnition, APIVersion: "v1"}, "--api-version"},
-		{ClusterAPI{Bootstrap: BootstrapIgnition, APIVersion: V1Beta1, Name: "Pool"}, "--name"},
-		{ClusterAPI{Bootstrap: BootstrapIgnition, APIVersion: V1Beta1, Namespace: "a.b"}, "--namespace"},
+func TestBadNames(t *testing.T) {
+	for want, format := range map[string]ClusterAPI{
+		`--name "Pool"`:         {Name: "Pool"},
+		`--name "pool-"`:        {Name: "pool-"},
+		`--namespace "a.b"`:     {Namespace: "a.b"},
+		`Secret name "my node"`: {SecretName: "my node"},
+		`"a/b" cannot be`:       {SecretFrom: map[string]SecretKey{token: {"node", "a/b"}}},
 	} {
-		wantRefusal(t, worker(), c.format, fault.Usage, c.want)
+		in := worker()
+		in.SecretFiles = []string{token}
+		wantRefusal(t, in, format, fault.Usage, want)
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 
 	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/fault"
 )
 
 // The Ignition specs. Every supported Flatcar reads both; Cluster API emits the older.
@@ -41,14 +40,10 @@ type ignitionFile struct {
 
 func (i Ignition) encode(p payload, _ diag.Report) (document, error) {
 	var config ignitionConfig
+	config.Ignition.Version = i.Version + ".0"
 	var filesystem string
-	switch i.Version {
-	case Ignition2, "2", "2.3.0":
-		config.Ignition.Version, filesystem = "2.3.0", "root"
-	case Ignition3, "3", "3.3.0":
-		config.Ignition.Version = "3.3.0"
-	default:
-		return document{}, badChoice("--ignition-version", i.Version, Ignition3, Ignition2)
+	if i.Version == Ignition2 {
+		filesystem = "root"
 	}
 	var files []file
 	config.Systemd, files = splitUnits(p.files, p.enabled, p.masked)
@@ -64,8 +59,4 @@ func (i Ignition) encode(p payload, _ diag.Report) (document, error) {
 	content = append(content, '\n')
 	size := footprint{total: len(content), parts: partsOf(p.files, dataURLSize)}
 	return document{content: content, customData: size}, nil
-}
-
-func badChoice(flag, got, first, second string) error {
-	return refuse(fault.Usage, "use "+first+" or "+second, "%s: %q is not supported", flag, got)
 }

@@ -65,8 +65,8 @@ func undeliverable(p string) string {
 	case len(p) > maxPathLength:
 		return "it is longer than Cluster API allows"
 	// Cluster API pastes paths into YAML unquoted. The backslash is for systemd's escaped unit names.
-	case !charset.Only(p, `/._-+@=\:`) || strings.HasSuffix(p, ":"):
-		return "only letters, digits and /._-+@= are safe in every format"
+	case !charset.Only(p, `/._-+@\:`) || strings.HasSuffix(p, ":"):
+		return "only letters, digits and /._-+@ are safe in every format"
 	case slices.ContainsFunc(clusterAPIPaths, func(theirs string) bool { return within(p, theirs) || within(theirs, p) }):
 		return "Cluster API writes there"
 	case slices.ContainsFunc(unwritableDirs, func(dir string) bool { return within(p, dir) }):

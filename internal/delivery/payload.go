@@ -25,19 +25,8 @@ type file struct {
 
 func newPayload(in Input) (payload, error) {
 	p := payload{in: in, files: []file{{ConfigPath, 0o600, in.Config}}}
-	for _, f := range in.State.Files {
-		if f.Deliver {
-			p.add(f)
-		}
-	}
-	for _, u := range in.State.Units {
-		switch {
-		case !u.Deliver:
-		case u.Masked:
-			p.masked = append(p.masked, u.Name)
-		case u.WantedBy != "":
-			p.enabled = append(p.enabled, u.Name)
-		}
+	for _, state := range in.States {
+		p.addDelivered(state)
 	}
 	if err := p.addFetch(); err != nil {
 		return payload{}, err
@@ -48,6 +37,23 @@ func newPayload(in Input) (payload, error) {
 	slices.SortStableFunc(p.files, func(a, b file) int { return cmp.Compare(a.path, b.path) })
 	p.enabled, p.masked = sortedSet(p.enabled), sortedSet(p.masked)
 	return p, checkPaths(p.paths())
+}
+
+func (p *payload) addDelivered(state desired.State) {
+	for _, f := range state.Files {
+		if f.Deliver {
+			p.add(f)
+		}
+	}
+	for _, u := range state.Units {
+		switch {
+		case !u.Deliver:
+		case u.Masked:
+			p.masked = append(p.masked, u.Name)
+		case u.WantedBy != "":
+			p.enabled = append(p.enabled, u.Name)
+		}
+	}
 }
 
 func (p *payload) add(f desired.File) {

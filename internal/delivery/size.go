@@ -24,8 +24,9 @@ const (
 	maxNamespace           = 63
 )
 
-// The bytes around one entry in what Cluster API generates, rounded up.
+// The bytes around our content in what Cluster API generates, rounded up.
 const (
+	ignitionOverhead     = 200
 	ignitionFileOverhead = 100
 	ignitionUnitOverhead = 30
 	cloudFileOverhead    = 80
@@ -76,7 +77,7 @@ func (f footprint) check(controlPlane bool, r diag.Report) error {
 // clusterAPIIgnitionFootprint estimates from above. Cluster API decodes each listed file and
 // percent-encodes it; data URLs in additionalConfig stay as they are.
 func clusterAPIIgnitionFootprint(p payload, listed, additional []file) footprint {
-	f := footprint{joined: true, parts: slices.Concat(partsOf(listed, percentEncodedSize), partsOf(additional, dataURLSize))}
+	f := footprint{total: ignitionOverhead, joined: true, parts: slices.Concat(partsOf(listed, percentEncodedSize), partsOf(additional, dataURLSize))}
 	for _, part := range f.parts {
 		f.total += len(part.path) + part.size + ignitionFileOverhead
 	}
