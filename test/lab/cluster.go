@@ -4,7 +4,6 @@ package lab
 
 import (
 	"bytes"
-	"context"
 	"crypto/x509/pkix"
 	"encoding/json"
 	"fmt"
@@ -30,7 +29,8 @@ type Cluster struct {
 	startErr error // set before ready closes
 }
 
-func startCluster(t testing.TB, ca *authority, version string) *Cluster {
+func startCluster(current *scope, ca *authority, version string) *Cluster {
+	t := current.TB
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
 	// One identity is the server, the kubelet's client, the token signer and the tests' user.
@@ -58,21 +58,22 @@ func startCluster(t testing.TB, ca *authority, version string) *Cluster {
 		"--enable-priority-and-fairness=false", "--watch-cache=false")
 	t.Cleanup(server.kill)
 
-	c := &Cluster{t: t, ca: ca, version: version, ready: make(chan struct{}), client: &http.Client{
+	c := &Cluster{t: current, ca: ca, version: version, ready: make(chan struct{}), client: &http.Client{
 		Transport: &http.Transport{TLSClientConfig: ca.tlsConfig(t, admin)},
 		Timeout:   30 * time.Second,
 	}}
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
-		c.control(t.Context(), in("apiserver.log"))
+		c.control(t, in("apiserver.log"))
 	}()
 	t.Cleanup(func() { <-stopped })
 	return c
 }
 
-// control prepares the cluster for joins, then signs certificate requests until ctx ends.
-func (c *Cluster) control(ctx context.Context, logPath string) {
+// control prepares the cluster for joins, then signs certificate requests until t ends.
+func (c *Cluster) control(t testing.TB, logPath string) {
+	ctx := t.Context()
 	c.startErr = poll(time.Minute, func() error {
 		if ctx.Err() != nil {
 			return nil
@@ -84,12 +85,12 @@ func (c *Cluster) control(ctx context.Context, logPath string) {
 	}
 	close(c.ready)
 	if c.startErr != nil {
-		c.t.Errorf("start the cluster: %v\n%s", c.startErr, tail(logPath, 20))
+		t.Errorf("start the cluster: %v\n%s", c.startErr, tail(logPath, 20))
 		return
 	}
 	for ctx.Err() == nil {
 		if err := c.signRequests(); err != nil {
-			c.t.Logf("sign certificate requests, will retry: %v", err)
+			t.Logf("sign certificate requests, will retry: %v", err)
 		}
 		time.Sleep(250 * time.Millisecond)
 	}

@@ -20,7 +20,7 @@
 //
 // Each [New] makes an empty cluster and each [Lab.Boot] a fresh disk. Only one Lab and one guest
 // exist at a time, so tests cannot be parallel. A join takes most of a minute, so let one test
-// check many things in turn. The methods fail the test that called New, not a subtest of it. A
+// check many things in turn, each in a [Lab.Step]. The methods fail that step, or else the test. A
 // failed test logs the serial console, the failed units and the ends of the main journals.
 //
 // Build programs in a prepare function of [Main]: afterwards there is no network to fetch

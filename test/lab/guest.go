@@ -11,7 +11,7 @@ import (
 	"time"
 )
 
-// Guest is a VM and its disks. Its methods fail the test that made the Lab.
+// Guest is a VM and its disks. Its methods fail the current test or step.
 type Guest struct {
 	t       testing.TB
 	lab     *Lab
@@ -19,6 +19,7 @@ type Guest struct {
 	dir     string
 	qemu    *process
 	started time.Time
+	logged  bool // logState has run
 }
 
 // Boot creates a VM and returns as soon as it takes commands, which is early in its boot.
@@ -35,8 +36,9 @@ func (l *Lab) PowerOn(m Machine) *Guest {
 	g := &Guest{t: l.t, lab: l, machine: m, dir: l.t.TempDir()}
 	must(g.t, runOnHost("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", filepath.Join(l.image, "root.img"), g.path("root.qcow2")))
 	g.launch(g.firstBootArguments())
+	l.guest = g
 	g.t.Cleanup(func() {
-		if g.t.Failed() {
+		if g.t.Failed() && !g.logged {
 			g.logState()
 		}
 		g.PowerCut()
@@ -130,6 +132,7 @@ func (g *Guest) waitForAgent() {
 
 // logState leaves in the test's log what someone would look at first.
 func (g *Guest) logState() {
+	g.logged = true
 	g.t.Logf("serial console:\n%s", tail(g.path("console.log"), 40))
 	if !g.running() {
 		return

@@ -41,10 +41,14 @@ type Lab struct {
 	// CA is the PEM certificate that signed the registry and the API server. The guest does not trust it.
 	CA string
 
-	t       testing.TB
+	t       *scope
 	options Options
 	image   string
+	guest   *Guest // the last one powered on
 }
+
+// scope is the test that the lab's methods fail. Step points it at a subtest.
+type scope struct{ testing.TB }
 
 // New starts the host's servers, which stop when the test ends. It does not wait for the API
 // server, which comes up while the guest boots.
@@ -56,16 +60,32 @@ func New(t testing.TB, options Options) *Lab {
 	}
 	options.Kubernetes = cmp.Or(options.Kubernetes, "1.30.3")
 	options.Containerd = cmp.Or(options.Containerd, "1.7")
-	ca := newAuthority(t)
+	ca, current := newAuthority(t), &scope{t}
 	return &Lab{
-		Cluster:  startCluster(t, ca, options.Kubernetes),
+		Cluster:  startCluster(current, ca, options.Kubernetes),
 		Registry: startRegistry(t, ca, filepath.Join(image, "workload")),
-		Files:    startFileServer(t),
+		Files:    startFileServer(current),
 		CA:       string(ca.pem),
-		t:        t,
+		t:        current,
 		options:  options,
 		image:    image,
 	}
+}
+
+// Step runs a subtest of t, which the lab's methods then fail instead of t.
+func (l *Lab) Step(t *testing.T, name string, step func(t *testing.T)) bool {
+	t.Helper()
+	outer := l.t.TB
+	defer func() { l.t.TB = outer }()
+	return t.Run(name, func(t *testing.T) {
+		l.t.TB = t
+		defer func() {
+			if t.Failed() && l.guest != nil {
+				l.guest.logState()
+			}
+		}()
+		step(t)
+	})
 }
 
 // CacheDir is where .ci/install-lab puts what it builds.
