@@ -1,0 +1,145 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"encoding/json"
+	"fmt"
+	"strings"
+	"testing"
+
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/test/lab"
+)
+
+const (
+	layerFile     = "/etc/nodeagent/config.d/50-step.yaml"
+	kubeletDropIn = "/etc/kubernetes/kubelet.conf.d/50-nodeagent.conf"
+)
+
+// node is a guest in its lab, as an operator works with it.
+type node struct {
+	*lab.Lab
+	*lab.Guest
+}
+
+// bootIgnition boots m as a Cluster API worker, with nodeagent's Ignition config merged in.
+func bootIgnition(t *testing.T, l *lab.Lab, m lab.Machine, layers ...string) node {
+	t.Helper()
+	m.Files = append(m.Files, imageBuilderFiles...)
+	m.Ignition = l.Ignition(lab.Bootstrap{}, render(t, l, "ignition", download(l), layers...))
+	return node{l, l.Boot(m)}
+}
+
+// waitReady waits until the kubelet of this boot is Ready and nodeagent has settled what the boot changed.
+func (n node) waitReady() lab.Node {
+	object := n.Cluster.WaitNode(n.Guest)
+	n.waitSettled()
+	return object
+}
+
+func (n node) waitSettled() {
+	n.WaitBooted()
+	n.WaitFor("! systemctl is-active --quiet nodeagent-confirm")
+}
+
+// decode runs a script that must exit with the code given, and print JSON.
+func decode[T any](t *testing.T, n node, exitCode int, script string) T {
+	t.Helper()
+	var value T
+	result := n.Try(script)
+	if result.ExitCode != exitCode {
+		t.Fatalf("%s: exit status %d, want %d\n%s%s", script, result.ExitCode, exitCode, result.Stdout, result.Stderr)
+	}
+	if err := json.Unmarshal([]byte(result.Stdout), &value); err != nil {
+		t.Fatalf("%s: %v\n%s%s", script, err, result.Stdout, result.Stderr)
+	}
+	return value
+}
+
+// nodeagent runs plan, apply or rollback, which must succeed.
+func (n node) nodeagent(t *testing.T, command string) report.Run {
+	t.Helper()
+	return decode[report.Run](t, n, 0, "nodeagent "+command+" -o json")
+}
+
+// lastRun is the report of this boot's last run.
+func (n node) lastRun(t *testing.T) report.Run {
+	t.Helper()
+	return decode[report.Run](t, n, 0, "cat "+report.ThisBoot)
+}
+
+func (n node) putLayer(layer string) { n.Put(lab.File{Path: layerFile, Content: layer}) }
+
+// layer adds to the node's config until the step ends, and then applies the config without it.
+func (n node) layer(t *testing.T, layer string) {
+	t.Helper()
+	n.putLayer(layer)
+	n.mendWith(t, "rm -f "+layerFile+"; nodeagent apply")
+}
+
+// mendWith runs a script when the step ends, however it ends.
+func (n node) mendWith(t *testing.T, script string) { t.Cleanup(func() { n.Run(script) }) }
+
+func (n node) property(unit, name string) string {
+	return n.Run("systemctl show --value -p " + name + " " + unit)
+}
+
+// invocations changes whenever one of the node's services restarts.
+func (n node) invocations() string {
+	return n.Run("systemctl show -p Id,InvocationID containerd kubelet teleport | paste -s")
+}
+
+// writes changes whenever something is written under the directories, even the same bytes.
+func (n node) writes(dirs string) string {
+	return n.Run("find " + dirs + ` ! -type d -printf '%p %i %m %C@\n' | sort`)
+}
+
+// failures returns the coded lines that the serial console has shown.
+func (n node) failures(code fault.Code) []string {
+	return linesWith(n.Console(), "nodeagent: "+string(code)+": ")
+}
+
+// keptRunning fails unless the pod still has the container that it had, and its process lives.
+func (n node) keptRunning(t *testing.T, name string, before lab.Pod) {
+	t.Helper()
+	was := before.Status.ContainerStatuses[0]
+	equal(t, "the pod's container", n.Cluster.WaitPod(name).Status.ContainerStatuses[0], was)
+	id := strings.TrimPrefix(was.ContainerID, "containerd://")
+	n.Run("grep -q . /sys/fs/cgroup/kubepods.slice/*/*/cri-containerd-" + id + ".scope/cgroup.procs")
+}
+
+// pullsWith runs a pod, and fails unless its image came through the mirror with this password.
+func (n node) pullsWith(t *testing.T, name, password string) lab.Pod {
+	t.Helper()
+	pod := n.Cluster.RunPod(name, "images.lab.test/"+name+":1")
+	for _, r := range n.Registry.Requests() {
+		if r.Authorized && r.Password == password && r.Upstream == "images.lab.test" && strings.HasPrefix(r.Path, "/v2/"+name+"/") {
+			return pod
+		}
+	}
+	t.Errorf("no pull of %s through the mirror with %q: %+v", name, password, n.Registry.Requests())
+	return pod
+}
+
+// changed lists a run's changes of the kinds given, or of all kinds.
+func changed(run report.Run, kinds ...string) []string {
+	var names []string
+	for _, c := range run.Changes {
+		if len(kinds) == 0 || strings.Contains(strings.Join(kinds, " "), c.Kind) {
+			names = append(names, c.Name)
+		}
+	}
+	return names
+}
+
+// said is everything that a run tells the operator beside its changes.
+func said(run report.Run) string { return fmt.Sprint(run.Problems, run.Warnings, run.Notes) }
+
+func errorCode(run report.Run) fault.Code {
+	if run.Error == nil {
+		return ""
+	}
+	return run.Error.Code
+}
