@@ -47,12 +47,12 @@ func connect(ctx context.Context, sockets []Socket) (connection, error) {
 
 // dial returns an authenticated connection, which closes when life ends.
 func dial(life context.Context, socket Socket) (*dbus.Conn, error) {
-	raw, err := net.DialUnix("unix", nil, &net.UnixAddr{Name: socket.Path, Net: "unix"})
+	raw, err := new(net.Dialer).DialContext(life, "unix", socket.Path)
 	if err != nil {
 		return nil, err
 	}
 	context.AfterFunc(life, func() { _ = raw.Close() })
-	conn, err := dbus.DialUnix(raw, dbus.WithContext(life))
+	conn, err := dbus.NewConn(raw, dbus.WithContext(life))
 	if err != nil {
 		return nil, err
 	}

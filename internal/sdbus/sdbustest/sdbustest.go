@@ -132,8 +132,6 @@ func authenticate(in *bufio.Reader, out io.Writer) {
 			return
 		case line == "AUTH":
 			answer = "REJECTED EXTERNAL"
-		case line == "NEGOTIATE_UNIX_FD":
-			answer = "AGREE_UNIX_FD"
 		}
 		_, _ = io.WriteString(out, answer+"\r\n")
 	}
