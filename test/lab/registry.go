@@ -24,6 +24,8 @@ const (
 )
 
 const (
+	// anyImage is served for a repository that has no image of its own.
+	anyImage     = "workload"
 	manifestType = "application/vnd.oci.image.manifest.v1+json"
 	// The label makes the pause image and the workload two images, so a pod needs a pull of each.
 	imageConfig = `{"architecture":"amd64","os":"linux","config":{"Entrypoint":["/workload"],"Labels":{"lab":%q}},
@@ -36,12 +38,14 @@ const (
 // Registry is a pull-only OCI registry at https://RegistryHost, behind Basic authentication.
 // Every repository and tag exists, so it can mirror any registry; each image idles until stopped.
 type Registry struct {
-	mu       sync.Mutex
-	password string
-	requests []RegistryRequest
+	t        testing.TB
+	workload File
 
-	blobs           map[string][]byte // by digest
-	pause, workload []byte            // manifests
+	mu        sync.Mutex
+	password  string
+	requests  []RegistryRequest
+	blobs     map[string][]byte // by digest
+	manifests map[string][]byte // by the last element of the repository's name
 }
 
 // RegistryRequest is one request that the registry received.
@@ -56,20 +60,28 @@ type RegistryRequest struct {
 func startRegistry(t testing.TB, ca *authority, workloadPath string) *Registry {
 	program, err := os.ReadFile(workloadPath)
 	must(t, err)
-	// The layer is not compressed, because the guest would pay for that.
-	layer := archive(t, File{Path: "/workload", Content: string(program), Mode: 0o755})
-	r := &Registry{password: RegistryPassword, blobs: map[string][]byte{digest(layer): layer}}
-	addImage := func(name string) []byte {
-		config := fmt.Appendf(nil, imageConfig, name, digest(layer))
-		r.blobs[digest(config)] = config
-		return fmt.Appendf(nil, imageManifest, digest(config), len(config), digest(layer), len(layer))
+	r := &Registry{
+		t: t, password: RegistryPassword, blobs: map[string][]byte{}, manifests: map[string][]byte{},
+		workload: File{Path: "/workload", Content: string(program), Mode: 0o755},
 	}
-	r.pause, r.workload = addImage("pause"), addImage("workload")
+	r.AddImage(anyImage)
+	r.AddImage("pause")
 	serve(t, "5000", &http.Server{
 		Handler:   http.HandlerFunc(r.handle),
 		TLSConfig: ca.tlsConfig(t, ca.issue(t, pkix.Name{CommonName: "registry"})),
 	})
 	return r
+}
+
+// AddImage gives further files to the images of each repository whose name ends in /name.
+func (r *Registry) AddImage(name string, files ...File) {
+	// The layer is not compressed, because the guest would pay for that.
+	layer := archive(r.t, append([]File{r.workload}, files...)...)
+	config := fmt.Appendf(nil, imageConfig, name, digest(layer))
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.blobs[digest(layer)], r.blobs[digest(config)] = layer, config
+	r.manifests[name] = fmt.Appendf(nil, imageManifest, digest(config), len(config), digest(layer), len(layer))
 }
 
 // SetPassword makes the registry accept this password alone from now on.
@@ -101,25 +113,35 @@ func (r *Registry) handle(w http.ResponseWriter, req *http.Request) {
 		w.WriteHeader(http.StatusUnauthorized)
 		return
 	}
-	dir, reference := path.Split(req.URL.Path)
-	var content []byte
-	switch {
-	case req.URL.Path == "/v2/":
-		content = []byte("{}")
-	case strings.HasSuffix(dir, "/manifests/"):
-		content = r.workload
-		if strings.HasSuffix(dir, "/pause/manifests/") {
-			content = r.pause
-		}
-		w.Header().Set("Content-Type", manifestType)
-	case strings.HasSuffix(dir, "/blobs/") && r.blobs[reference] != nil:
-		content = r.blobs[reference]
-	default:
+	content := r.content(req.URL.Path)
+	if content == nil {
 		http.NotFound(w, req)
 		return
 	}
+	if strings.Contains(req.URL.Path, "/manifests/") {
+		w.Header().Set("Content-Type", manifestType)
+	}
 	w.Header().Set("Docker-Content-Digest", digest(content))
 	http.ServeContent(w, req, "", time.Time{}, bytes.NewReader(content))
+}
+
+func (r *Registry) content(urlPath string) []byte {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	dir, reference := path.Split(urlPath)
+	if repository, ok := strings.CutSuffix(dir, "/manifests/"); ok {
+		if manifest, ok := r.manifests[path.Base(repository)]; ok {
+			return manifest
+		}
+		return r.manifests[anyImage]
+	}
+	if strings.HasSuffix(dir, "/blobs/") {
+		return r.blobs[reference]
+	}
+	if urlPath == "/v2/" {
+		return []byte("{}")
+	}
+	return nil
 }
 
 func digest(content []byte) string { return fmt.Sprintf("sha256:%x", sha256.Sum256(content)) }

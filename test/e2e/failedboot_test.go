@@ -1,0 +1,107 @@
+//go:build e2e
+
+package e2e
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/test/lab"
+)
+
+// TestFailedFirstBoot boots a node with several faults, and mends one after the other.
+func TestFailedFirstBoot(t *testing.T) {
+	l := lab.New(t, newest)
+	n := bootIgnition(t, l, lab.Machine{
+		Files: []lab.File{{Path: layerFile, Content: withTypo}},
+		Disks: []lab.Disk{{LUN: 0}},
+	}, withKubeletDisk)
+	n.WaitBooted()
+
+	n.Step(t, "an invalid config", func(t *testing.T) {
+		n.mendWith(t, "rm "+layerFile)
+		stoppedAtTypo(t, n)
+		n.servicesNeverStarted(t)
+	})
+	n.Step(t, "a partitioned disk", func(t *testing.T) {
+		const disk = "/dev/disk/azure/scsi1/lun0"
+		n.mendWith(t, "wipefs -a "+disk+"; dd if=/dev/zero of="+disk+" bs=1M count=1 conv=fsync")
+		n.Run("echo , | sfdisk -q " + disk)
+		const sum = "head -c 4M " + disk + " | cksum"
+		before := n.Run(sum)
+		n.retryBoot()
+		n.stoppedAt(t, fault.DiskNotBlank, "LUN 0", "partition")
+		n.servicesNeverStarted(t)
+		equal(t, "the start of the disk", n.Run(sum), before)
+	})
+	n.Step(t, "a LUN that never appears", func(t *testing.T) {
+		n.mendWith(t, "rm "+layerFile)
+		n.putLayer("disks: {data: [" + strings.Replace(kubeletDisk, "lun: 0", "lun: 7", 1) + "]}\n")
+		n.retryBoot()
+		n.stoppedAt(t, fault.DiskMissing, "LUN 7")
+		n.servicesNeverStarted(t)
+	})
+	n.Step(t, "kubeadm waits for a late containerd", func(t *testing.T) {
+		n.Put(lab.File{
+			Path:    "/run/systemd/system/containerd.service.d/late.conf",
+			Content: "[Service]\nExecStartPre=/usr/bin/sleep 20\n",
+		})
+		n.Run("systemctl daemon-reload")
+		n.retryBoot()
+		n.Run("test -e " + lab.Sentinel)
+		n.Cluster.WaitNode(n.Guest)
+	})
+}
+
+// retryBoot runs the jobs of a first boot again, and waits for them whatever their outcome.
+func (n node) retryBoot() { n.Try("systemctl start kubeadm containerd kubelet") }
+
+func stoppedAtTypo(t *testing.T, n node) {
+	t.Helper()
+	n.stoppedAt(t, fault.ConfigInvalid, layerFile+":1:", "maxPodz")
+}
+
+// stoppedAt checks the gate: one line on the console says why, kubeadm has not run, and Teleport has.
+func (n node) stoppedAt(t *testing.T, code fault.Code, cause ...string) {
+	t.Helper()
+	if lines := n.failures(code); len(lines) != 1 {
+		t.Errorf("the console has %d lines with %s, want one: %q", len(lines), code, lines)
+	} else {
+		contains(t, "the console's line", lines[0], cause...)
+	}
+	equal(t, "the journal's record", n.record(t, "boot").ErrorCode, string(code))
+	equal(t, "what kubeadm left", n.Run("ls -d "+lab.Sentinel+" /etc/kubernetes/pki /etc/kubernetes/*kubelet.conf 2>/dev/null || true"), "")
+	equal(t, "kubeadm's log", n.Run("journalctl -b -q _SYSTEMD_UNIT=kubeadm.service"), "")
+	n.teleportRuns(t)
+}
+
+func (n node) teleportRuns(t *testing.T) {
+	t.Helper()
+	n.waitTeleport(t, "its token", func(s lab.TeleportStart) bool { return s.Token == teleportToken })
+	equal(t, "Teleport", n.property("teleport", "ActiveState"), "active")
+}
+
+func (n node) servicesNeverStarted(t *testing.T) {
+	t.Helper()
+	s := n.starts(t)
+	equal(t, "starts of containerd and the kubelet", []int{s.count(desired.Containerd), s.count(desired.Kubelet)}, []int{0, 0})
+}
+
+func TestWrongSHA512(t *testing.T) {
+	l := lab.New(t, newest)
+	promised := download(l)
+	other, err := os.ReadFile(binaryPath(nextVersion))
+	must(t, err)
+	l.Files.Add(filepath.Base(promised.URL), other)
+	n := node{l, l.Boot(lab.Machine{Ignition: l.Ignition(lab.Bootstrap{}, render(t, l, "ignition", promised))})}
+	n.WaitBooted()
+
+	contains(t, "the console", strings.Join(n.failures(fault.Download), "\n"), promised.URL, "SHA-512")
+	equal(t, "what the download left", n.Run("find /opt/bin -name '*nodeagent*'"), "")
+	equal(t, "kubeadm's log", n.Run("journalctl -b -q _SYSTEMD_UNIT=kubeadm.service"), "")
+	n.Run("test ! -e " + lab.Sentinel)
+}
