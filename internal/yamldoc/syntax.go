@@ -5,6 +5,7 @@ import (
 	"sort"
 	"strconv"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/nodeagent/nodeagent/internal/diag"
 )
@@ -36,6 +37,13 @@ func explain(name string, text []byte, err error) diag.Problem {
 	if pos.Line > 0 && pos.Line <= len(lines) {
 		line = lines[pos.Line-1]
 	}
+	// The parser may stumble only on the line after the one that it took for text.
+	for _, number := range []int{pos.Line, pos.Line - 1} {
+		if column := nonBreakingSpace(lines, number); column > 0 {
+			return Position{name, number, column}.errorf("use an ordinary space; this kind comes with text copied from a web page",
+				"a non-breaking space stands where YAML needs a space")
+		}
+	}
 	content := strings.TrimLeft(line, " \t")
 	indent := line[:len(line)-len(content)]
 	if line != "" {
@@ -48,8 +56,6 @@ func explain(name string, text []byte, err error) diag.Problem {
 	case strings.Contains(indent, "\t"), strings.HasPrefix(content, "-\t"), has("tab character"):
 		pos.Column = strings.IndexByte(line, '\t') + 1
 		return pos.errorf("indent with spaces", "a tab is used for indentation, which YAML forbids")
-	case strings.HasPrefix(content, "\u00a0"):
-		return pos.errorf("indent with ordinary spaces; these come with text copied from a web page", "the line is indented with non-breaking spaces")
 	case strings.HasPrefix(content, "<<<<<<<"), strings.HasPrefix(content, "======="), strings.HasPrefix(content, ">>>>>>>"):
 		return pos.errorf("finish the merge", "the file has a merge conflict marker")
 	case strings.HasPrefix(content, "```"):
@@ -70,6 +76,18 @@ func explain(name string, text []byte, err error) diag.Problem {
 		return pos.errorf(quoteHint, "invalid YAML: a value starts with a reserved character")
 	}
 	return pos.errorf(quoteHint, "invalid YAML: "+message)
+}
+
+// nonBreakingSpace returns the column of one in a line's indentation or after its colon or dash, or 0.
+func nonBreakingSpace(lines []string, number int) int {
+	if number < 1 || number > len(lines) {
+		return 0
+	}
+	before, _, found := strings.Cut(lines[number-1], "\u00a0")
+	if !found || strings.Trim(before, " -") != "" && !strings.HasSuffix(before, ":") {
+		return 0
+	}
+	return utf8.RuneCountInString(before) + 1
 }
 
 // faultyLine finds the first line with which the error appears. The parser names the line where the

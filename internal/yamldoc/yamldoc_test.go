@@ -198,6 +198,8 @@ func TestCausesAreNamed(t *testing.T) {
 		{"count: 1\nname: *.example.com", "a:2:1", "single quotes"},
 		{"count: 1\n<<<<<<< HEAD\nname: a\n", "a:2:1", "conflict"},
 		{"labels:\n\u00a0\u00a0k: v", "a:2:1", "non-breaking"},
+		{"name:\u00a0a\ncount: 1", "a:1:6", "non-breaking"},
+		{"count: 1\nname:\u00a0a\nmode: fast", "a:2:6", "non-breaking"},
 		{"name: caf\xe9", "a:1:10", "Windows-1252"},
 		{"name: a\x00\x00", "a:1:8", "U+0000"},
 		{"{\n// why\n\"name\": \"a\"}", "a:2:1", "no comments"},
