@@ -1,6 +1,7 @@
 package registry
 
 import (
+	"cmp"
 	"errors"
 	"net/netip"
 	"slices"
@@ -85,13 +86,14 @@ func (a Address) Server() (url string, overridePath bool) {
 	if a.Path == apiRoot {
 		return url, false
 	}
-	return url + a.Path, !strings.HasSuffix(a.Path, apiRoot)
+	// No two addresses may share a spelling, since it is their key in the file.
+	return url + cmp.Or(a.Path, "/"), !strings.HasSuffix(a.Path, apiRoot)
 }
 
 // Serves reports whether a is the registry called name itself, over either scheme, and not a mirror.
 func (a Address) Serves(name string) bool {
 	upstream := Upstream(name)
-	return a.Path == upstream.Path && strings.TrimSuffix(a.Host, ":443") == strings.TrimSuffix(upstream.Host, ":443")
+	return a.Path == upstream.Path && strings.EqualFold(strings.TrimSuffix(a.Host, ":443"), strings.TrimSuffix(upstream.Host, ":443"))
 }
 
 // CheckName refuses what containerd would never take for the registry in an image's name.

@@ -78,6 +78,10 @@ func TestEndpoints(t *testing.T) {
 			registries{"r.example": {Credentials: user("u", password), Mirrors: mirrors("r.example:443", "a.example")}},
 			"r.example https://r.example:443/v2/ upstream u; r.example https://a.example/v2/",
 		},
+		"the upstream is known in any letter case": {
+			registries{"Shop.example": {Mirrors: mirrors("Shop.example", "a.example")}},
+			"Shop.example https://shop.example/v2/ upstream; Shop.example https://a.example/v2/",
+		},
 		"a path on the registry's host is a mirror": {
 			registries{"r.example": {Mirrors: mirrors("r.example/v2/cache")}},
 			"r.example https://r.example/v2/cache/; r.example https://r.example/v2/ upstream",

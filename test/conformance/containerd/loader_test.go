@@ -54,7 +54,7 @@ func TestLoaderReadsTheEndpointsThatPlanShows(t *testing.T) {
 		must(t, err)
 		var got, want []string
 		for _, h := range hosts {
-			got = append(got, fmt.Sprintf("%s://%s%s/ pull=%t push=%t", h.Scheme, h.Host, h.Path,
+			got = append(got, fmt.Sprintf("%s://%s%s/ pull=%t push=%t", h.Scheme, h.Host, strings.TrimSuffix(h.Path, "/"),
 				h.Capabilities.Has(docker.HostCapabilityPull|docker.HostCapabilityResolve), h.Capabilities.Has(docker.HostCapabilityPush)))
 		}
 		for _, e := range config.Endpoints() {

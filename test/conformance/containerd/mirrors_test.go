@@ -66,8 +66,10 @@ func TestMirrorsWithPaths(t *testing.T) {
 		n.serve(server{name: "below.test", prefix: "/v2/proxy/"})
 		n.serve(server{name: "above.test", prefix: "/artifacts/hub/v2/"})
 		n.serve(server{name: "exact.test", prefix: "/api/"})
+		n.serve(server{name: "root.test", prefix: "/"})
 		n.apply(`
 			registries:
+				four.test: {mirrors: [{endpoint: root.test, TRUST}, {endpoint: root.test, overridePath: true, TRUST}]}
 				one.test: {mirrors: [{endpoint: "https://below.test/v2/proxy", TRUST}]}
 				two.test: {mirrors: [{endpoint: "https://above.test/artifacts/hub/", TRUST}]}
 				three.test: {fallback: false, mirrors: [{endpoint: exact.test/api, overridePath: true, TRUST}]}`)
@@ -75,6 +77,7 @@ func TestMirrorsWithPaths(t *testing.T) {
 		n.pull("one.test/one")
 		n.pull("two.test/two")
 		n.pull("three.test/three")
+		n.pull("four.test/four")
 	})
 }
 
