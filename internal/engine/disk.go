@@ -20,6 +20,7 @@ type disk struct {
 	privileged bool
 	// intercept lets tests fail any operation before it happens.
 	intercept func(op, path string) error
+	flush     func(host string) error
 }
 
 const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
@@ -161,7 +162,7 @@ func (d disk) sync(names ...string) error {
 	}
 	work := func(first int) {
 		for i := first; i < len(names); i += workers {
-			errs[i] = d.do("sync", names[i], fsync)
+			errs[i] = d.do("sync", names[i], d.flush)
 		}
 	}
 	var wg sync.WaitGroup

@@ -27,9 +27,6 @@ type Options struct {
 	LockTimeout  time.Duration
 	// Waiting is told once whose lock the engine waits for.
 	Waiting func(holder string)
-
-	intercept func(op, path string) error
-	sleep     func(ctx context.Context, d time.Duration)
 }
 
 // Target is the desired state, in the two parts that have separate ledgers. A nil part is left as it is.
@@ -66,10 +63,7 @@ func (e *Engine) warn(err error) {
 
 // New returns an engine that has not looked at the machine yet.
 func New(opts Options) *Engine {
-	if opts.sleep == nil {
-		opts.sleep = sleep
-	}
-	return &Engine{opts: opts, reached: map[string]bool{}, disk: disk{root: opts.Root, privileged: os.Geteuid() == 0, intercept: opts.intercept}}
+	return &Engine{opts: opts, reached: map[string]bool{}, disk: disk{root: opts.Root, privileged: os.Geteuid() == 0, flush: fsync}}
 }
 
 // Inspect reads the state without the lock, which is enough to plan. It writes nothing.

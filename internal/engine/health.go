@@ -39,7 +39,7 @@ func (e *Engine) healthBefore(ctx context.Context, p *Plan) map[string]error {
 			if before[effect.Unit] = e.opts.Live.Healthy(ctx, effect.Unit); before[effect.Unit] == nil {
 				break
 			}
-			e.opts.sleep(ctx, healthPoll)
+			sleep(ctx, healthPoll)
 		}
 	}
 	return before
@@ -55,7 +55,7 @@ func (e *Engine) awaitHealth(ctx context.Context, unit string, crashIsFinal bool
 	limited, cancel := context.WithTimeout(ctx, healthTimeout)
 	defer cancel()
 	cause := errors.New("it did not stay healthy")
-	for poll, good := 0, 0; poll < int(healthTimeout/healthPoll) && limited.Err() == nil; poll++ {
+	for good := 0; limited.Err() == nil; {
 		crashed, err := e.probe(limited, unit)
 		if err == nil {
 			if good++; good == needed {
@@ -70,7 +70,7 @@ func (e *Engine) awaitHealth(ctx context.Context, unit string, crashIsFinal bool
 		if crashed && crashIsFinal {
 			break
 		}
-		e.opts.sleep(limited, healthPoll)
+		sleep(limited, healthPoll)
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return fault.FromContext(ctx, "waiting for "+unit)

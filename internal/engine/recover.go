@@ -11,7 +11,10 @@ import (
 
 // recover sets damaged files aside and undoes a transaction that never committed.
 func (e *Engine) recover(ctx context.Context, files state.Files, l *state.Loaded) error {
-	for _, name := range []string{files.State, files.Journal} {
+	for _, name := range []string{files.State, files.Journal, files.Copy} {
+		if name == "" {
+			continue
+		}
 		if err := e.atHome(name, e.disk.removeTemp); err != nil {
 			return err
 		}

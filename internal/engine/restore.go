@@ -99,27 +99,3 @@ func (e *Engine) restoreFiles(undo state.Undo) (*Plan, error) {
 	}
 	return p, e.disk.execute(p.view.steps, nil)
 }
-
-// mergeUndo returns the way back over two transactions in a row.
-func mergeUndo(first, second state.Undo) state.Undo {
-	merged := first
-	seen := map[string]bool{}
-	for _, u := range first.Paths {
-		seen[u.Path] = !u.ModeOnly
-	}
-	for _, s := range first.Sysctls {
-		seen[s.Key] = true
-	}
-	merged.Paths = slices.Concat(first.Paths, slices.DeleteFunc(slices.Clone(second.Paths), func(u state.PathUndo) bool { return seen[u.Path] }))
-	merged.Sysctls = slices.Concat(first.Sysctls, slices.DeleteFunc(slices.Clone(second.Sysctls), func(s state.Setting) bool { return seen[s.Key] }))
-	merged.Effects = mergeEffects(first.Effects, second.Effects)
-	merged.TeleportEffects = mergeEffects(first.TeleportEffects, second.TeleportEffects)
-	merged.Stays = slices.Concat(first.Stays, second.Stays)
-	return merged
-}
-
-// mergeEffects lets the first transaction say whether a unit ran before both.
-func mergeEffects(first, second []desired.Effect) []desired.Effect {
-	opposite := reversed(first)
-	return ordered(slices.Concat(first, slices.DeleteFunc(slices.Clone(second), func(e desired.Effect) bool { return slices.Contains(opposite, e) })))
-}

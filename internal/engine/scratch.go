@@ -23,7 +23,7 @@ func WritePrivate(name string, content []byte) error {
 	if err := os.MkdirAll(path.Dir(name), 0o700); err != nil {
 		return fault.FromOS(err)
 	}
-	return disk{}.replace(name, content, true)
+	return disk{flush: fsync}.replace(name, content, true)
 }
 
 // Tighten narrows the modes of other people's files. It needs no transaction, since it is safe to stop

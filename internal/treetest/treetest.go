@@ -15,6 +15,18 @@ import (
 	"github.com/nodeagent/nodeagent/internal/state"
 )
 
+// Main runs a package's tests with their temporary directories in memory, where the system offers that.
+// Tests that build thousands of trees are then several times as quick.
+func Main(m *testing.M) {
+	const memory = "/dev/shm"
+	if dir, err := os.MkdirTemp(memory, "nodeagent-test-"); err == nil {
+		defer func() { _ = os.RemoveAll(dir) }()
+		_ = os.Setenv("TMPDIR", dir) // otherwise the tests are only slower
+	}
+	syscall.Umask(0o022)
+	m.Run()
+}
+
 // Tree maps each path to a description: a line with its mode and link target, then its content.
 type Tree map[string]string
 

@@ -1,0 +1,207 @@
+// Package enginetest has a stand-in for a running node, whose files are those of a directory.
+package enginetest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/fault"
+)
+
+// Poison in a service's config makes the service exit when it reads it.
+const Poison = "poison"
+
+// configs maps each service to the file that it reads when it starts.
+var configs = map[string]string{
+	desired.Containerd: "/etc/containerd/config.toml",
+	desired.Kubelet:    "/etc/kubernetes/kubelet.conf.d/50-nodeagent.conf",
+}
+
+// Node implements engine.Actuator.
+type Node struct {
+	Dir string
+	// Sysctls holds the values that differ from "0". Keys that start with "missing." do not exist.
+	Sysctls map[string]string
+	Modules map[string]bool
+	// Running maps each running unit to the config that it read.
+	Running map[string]string
+	// Queued units have a start job, as at boot.
+	Queued map[string]bool
+	// Attached holds the LUNs that have a disk, and Mounts the mount points in use.
+	Attached map[int]bool
+	Mounts   map[string]bool
+	// Calls lists every change asked for.
+	Calls []string
+	// Intercept may fail a call before it takes effect.
+	Intercept func(op, name string) error
+}
+
+// New returns a node on which the units named run.
+func New(dir string, running ...string) *Node {
+	n := &Node{Dir: dir, Modules: map[string]bool{}, Attached: map[int]bool{}}
+	n.Reboot()
+	n.Queued = map[string]bool{}
+	for _, unit := range running {
+		n.start(unit)
+	}
+	return n
+}
+
+// Reboot returns to the moment before nodeagent.service runs.
+func (n *Node) Reboot() {
+	n.Sysctls, n.Running, n.Mounts, n.Calls = map[string]string{}, map[string]string{}, map[string]bool{}, nil
+	n.Queued = map[string]bool{desired.Containerd: true, desired.Kubelet: true}
+	_ = os.RemoveAll(n.Dir + "/run") // a leftover would fail the test that cares
+}
+
+// FinishBoot runs the queued jobs.
+func (n *Node) FinishBoot() {
+	for unit := range n.Queued {
+		n.start(unit)
+	}
+	clear(n.Queued)
+}
+
+func (n *Node) start(unit string) {
+	n.Running[unit] = ""
+	if name, ok := configs[unit]; ok {
+		content, _ := os.ReadFile(n.Dir + name) // a service runs without its file too
+		n.Running[unit] = string(content)
+	}
+}
+
+// String describes the live state.
+func (n *Node) String() string {
+	sysctls := maps.Clone(n.Sysctls)
+	maps.DeleteFunc(sysctls, func(_, value string) bool { return value == "0" })
+	return fmt.Sprintf("sysctls %v\nrunning %q", sysctls, n.Running)
+}
+
+func (n *Node) call(op, name string) error {
+	if n.Intercept != nil {
+		if err := n.Intercept(op, name); err != nil {
+			return err
+		}
+	}
+	n.Calls = append(n.Calls, strings.TrimSpace(op+" "+name))
+	return nil
+}
+
+// Sysctl implements facts.Observer.
+func (n *Node) Sysctl(key string) (string, error) {
+	if strings.HasPrefix(key, "missing.") {
+		return "", fs.ErrNotExist
+	}
+	if value, ok := n.Sysctls[key]; ok {
+		return value, nil
+	}
+	return "0", nil
+}
+
+// ModuleLoaded implements facts.Observer.
+func (n *Node) ModuleLoaded(name string) bool { return n.Modules[name] }
+
+// Units implements facts.Observer.
+func (n *Node) Units(_ context.Context, names ...string) ([]facts.UnitStatus, error) {
+	var list []facts.UnitStatus
+	for _, name := range names {
+		u := facts.UnitStatus{Name: name, Load: "loaded", Active: "inactive", Sub: "dead"}
+		if config, ok := n.Running[name]; strings.Contains(config, Poison) {
+			u.Active, u.Sub = "activating", "auto-restart"
+		} else if ok {
+			u.Active, u.Sub = "active", "running"
+		}
+		if n.Queued[name] {
+			u.Job = "start"
+		}
+		list = append(list, u)
+	}
+	return list, nil
+}
+
+// Mounted implements facts.Observer.
+func (n *Node) Mounted(dir string) (bool, error) { return n.Mounts[dir], nil }
+
+// Healthy implements facts.Observer.
+func (n *Node) Healthy(_ context.Context, unit string) error {
+	if config, ok := n.Running[unit]; !ok || strings.Contains(config, Poison) {
+		return errors.New("connection refused")
+	}
+	return nil
+}
+
+// Logs quotes the whole config, as a careless program would.
+func (n *Node) Logs(_ context.Context, unit string, _ int) []string {
+	return slices.Concat([]string{unit + " cannot use its config:"}, strings.Split(n.Running[unit], "\n"))
+}
+
+// AuditRules implements facts.Observer.
+func (n *Node) AuditRules(context.Context) ([]string, error) { return nil, nil }
+
+// SetSysctl implements engine.Actuator.
+func (n *Node) SetSysctl(key, value string) error {
+	err := n.call("sysctl", key)
+	if err == nil {
+		n.Sysctls[key] = value
+	}
+	return err
+}
+
+// LoadModules implements engine.Actuator.
+func (n *Node) LoadModules(_ context.Context, names ...string) error {
+	for _, name := range names {
+		if err := n.call("modprobe", name); err != nil {
+			return err
+		}
+		n.Modules[name] = true
+	}
+	return nil
+}
+
+// DaemonReload implements engine.Actuator.
+func (n *Node) DaemonReload(context.Context) error { return n.call("daemon-reload", "") }
+
+// Control implements engine.Actuator. A job that is not waited for shows as "queue".
+func (n *Node) Control(_ context.Context, action desired.Action, unit string, wait bool) error {
+	op := string(action)
+	if !wait {
+		op = "queue " + op
+	}
+	if err := n.call(op, unit); err != nil {
+		return err
+	}
+	switch action {
+	case desired.Stop:
+		delete(n.Running, unit)
+	case desired.Start, desired.Restart:
+		n.start(unit)
+	}
+	return nil
+}
+
+// LoadAuditRules implements engine.Actuator.
+func (n *Node) LoadAuditRules(context.Context) ([]string, error) { return nil, n.call("audit", "") }
+
+// MountDisks implements engine.Actuator.
+func (n *Node) MountDisks(_ context.Context, disks []desired.Disk) ([]engine.DiskResult, error) {
+	var results []engine.DiskResult
+	for _, d := range disks {
+		if !n.Attached[d.LUN] {
+			return nil, fault.New(fault.DiskMissing, "no disk at LUN %d", d.LUN)
+		}
+		if !n.Mounts[d.MountPoint] {
+			n.Mounts[d.MountPoint], n.Calls = true, append(n.Calls, "mount "+d.MountPoint)
+			results = append(results, engine.DiskResult{Disk: d, Device: "/dev/sdc", Formatted: true, Mounted: true})
+		}
+	}
+	return results, nil
+}

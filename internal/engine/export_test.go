@@ -1,0 +1,9 @@
+package engine
+
+// Intercept shows f every write before it happens, and lets it fail the write. Syncs then do not reach the
+// disk, which keeps thousands of transactions quick.
+func (e *Engine) Intercept(f func(op, path string) error) {
+	e.disk.intercept, e.disk.flush = f, func(string) error { return nil }
+}
+
+var RevertLines = revertLines

@@ -1,0 +1,204 @@
+package engine_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/engine/enginetest"
+	"github.com/nodeagent/nodeagent/internal/fault"
+)
+
+func (m *machine) wantCalls(want ...string) {
+	m.t.Helper()
+	if diff := cmp.Diff(want, m.node.Calls); diff != "" {
+		m.t.Fatalf("calls (-want +got):\n%s", diff)
+	}
+	m.node.Calls = nil
+}
+
+func TestOnlyWhatChangedRestarts(t *testing.T) {
+	onMachine(t, func(_ *testing.T, m *machine) {
+		target := full("a")
+		target.Node.Files[1].EffectKey = []byte("settings")
+		m.mustApply(target)
+		m.wantCalls("sysctl kernel.panic", "daemon-reload", "stop sshkeys.service", "start auditd.service", "audit",
+			"restart containerd.service", "restart kubelet.service")
+		m.mustApply(target)
+		m.wantCalls()
+
+		target.Node.Files[2].Content = []byte("another mirror")
+		target.Node.Files[1].Content = []byte("other labels")
+		m.mustApply(target)
+		m.wantCalls()
+
+		target.Node.Files[1].Content, target.Node.Files[1].EffectKey = []byte("x"), []byte("other settings")
+		m.mustApply(target)
+		m.wantCalls("restart kubelet.service")
+	})
+}
+
+func TestBootNeverWaitsForWhatComesAfter(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		m.opts.Boot = true
+		m.node.Reboot()
+		m.mustApply(full("a"))
+		m.wantCalls("sysctl kernel.panic", "daemon-reload", "start auditd.service", "audit")
+		if !m.last.Record().Pending {
+			t.Error("the change is not pending")
+		}
+
+		m.node.FinishBoot() // as under cloud-init
+		m.mustApply(full("bb"))
+		m.wantCalls("sysctl kernel.panic", "queue restart containerd.service", "queue restart kubelet.service")
+	})
+}
+
+func TestUnconfirmedBootsRollBackTogether(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		m.mustApply(full("a"))
+		good := m.snapshot()
+		m.opts.Boot = true
+		m.mustApply(full("bb"))
+		m.mustApply(full("ccc"))
+		m.opts.Boot = false
+		if _, err := m.rollback(); err != nil {
+			t.Fatal(err)
+		}
+		m.expect(good)
+	})
+}
+
+func TestSysctls(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		m.node.Sysctls["high"], m.node.Sysctls["plain"] = "900", "7"
+		m.mustApply(engine.Target{Node: &desired.State{Sysctls: []desired.Sysctl{
+			{Key: "high", Value: "100", Floor: true}, {Key: "low", Value: "100", Floor: true},
+			{Key: "plain", Value: "1"}, {Key: "missing.default", Value: "1", Optional: true},
+		}}})
+		m.wantCalls("sysctl low", "sysctl plain")
+		m.mustApply(nothing())
+		if diff := cmp.Diff(map[string]string{"high": "900", "low": "100", "plain": "7"}, m.node.Sysctls); diff != "" {
+			t.Error(diff)
+		}
+
+		before, target := m.snapshot(), full("a")
+		target.Node.Sysctls = []desired.Sysctl{{Key: "missing.typo", Value: "1"}}
+		wantCode(t, m.apply(target), fault.Sysctl)
+		m.expect(before)
+	})
+}
+
+func TestUnhealthyChangeIsUndone(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		m.mustApply(full("a"))
+		before, target := m.snapshot(), full("bb")
+		target.Node.Files[0].Content = []byte(enginetest.Poison)
+		m.node.Calls = nil
+		err := m.apply(target)
+		wantCode(t, err, fault.Unhealthy)
+		m.expect(before)
+		// The kubelet was never reached, so it is not disturbed.
+		m.wantCalls("sysctl kernel.panic", "restart containerd.service", "sysctl kernel.panic", "restart containerd.service")
+		if failure, _ := errors.AsType[*fault.Error](err); !slices.Contains(failure.Logs, enginetest.Poison) {
+			t.Errorf("the logs are not those of the failed start: %q", failure.Logs)
+		}
+		if m.last.Record().Hold == nil || !slices.Equal(m.last.Recovered, []string{desired.Containerd}) {
+			t.Errorf("hold %v, recovered %v", m.last.Record().Hold, m.last.Recovered)
+		}
+		if m.mustApply(full("a")); m.last.Record().Hold != nil {
+			t.Error("apply does not end the hold")
+		}
+	})
+}
+
+func TestServiceThatWasDownIsNotBlamedOnTheChange(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		m.node.Running[desired.Kubelet] = enginetest.Poison
+		target := full("a")
+		target.Node.Files[1].Content = []byte("still " + enginetest.Poison)
+		m.mustApply(target)
+		if w := m.last.Warnings; len(w) != 1 || !strings.Contains(w[0].Message, "kubelet.service was already down before the change") {
+			t.Errorf("warnings: %v", w)
+		}
+	})
+}
+
+func TestSignalAtEveryStepEndsCleanly(t *testing.T) {
+	onMachine(t, func(t *testing.T, _ *machine) {
+		ops, before, after := trace(t, scenarios()[2])
+		interrupted := 0
+		for point := range ops {
+			m := newMachine(t)
+			m.mustApply(full("a"))
+			ctx, cancel := context.WithCancel(t.Context())
+			stop := stopAt(point, errDead)
+			m.intercept = func(op, name string) error {
+				if stop(op, name) != nil {
+					cancel()
+				}
+				return nil
+			}
+			if _, err := m.applyIn(ctx, full("bb")); err == nil {
+				m.expect(after)
+			} else {
+				wantCode(t, err, fault.Interrupted)
+				m.expect(before)
+				interrupted++
+			}
+			if cancel(); m.last.Record().Hold != nil {
+				t.Error("a signal leaves a hold")
+			}
+		}
+		if interrupted == 0 {
+			t.Error("no run was interrupted")
+		}
+	})
+}
+
+func TestHungSystemdLeavesTheOldFiles(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		before := m.snapshot()
+		m.intercept = func(op, _ string) error {
+			if op == "daemon-reload" {
+				return fault.New(fault.Systemd, "no answer")
+			}
+			return nil
+		}
+		wantCode(t, m.apply(full("a")), fault.Systemd)
+		m.expect(before)
+	})
+}
+
+func TestDisksAreMountedUnderStoppedServices(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		m.opts.Boot, m.node.Attached[2] = true, true
+		want := only(full("a").Node.Files[3])
+		want.Disks = []desired.Disk{{LUN: 2, MountPoint: "/var/lib/kubelet", Users: []string{desired.Containerd, desired.Kubelet}}}
+		m.mustApply(engine.Target{Node: only(want.Files...)})
+		m.node.Calls = nil
+		if err := m.run(t.Context(), func(e *engine.Engine) error {
+			if _, err := e.MountDisks(t.Context(), want.Disks); err != nil {
+				return err
+			}
+			p, err := e.Plan(t.Context(), engine.Target{Node: want})
+			if err != nil {
+				return err
+			}
+			return e.Apply(t.Context(), p, engine.Commit{})
+		}); err != nil {
+			t.Fatal(err)
+		}
+		m.wantCalls("stop kubelet.service", "stop containerd.service", "mount /var/lib/kubelet", "audit",
+			"queue start containerd.service", "queue start kubelet.service")
+		if p, err := m.rollback(); err != nil || !strings.Contains(strings.Join(p.Notes, "\n"), "LUN 2 stays formatted") {
+			t.Errorf("rollback: %v, %v", p, err)
+		}
+	})
+}
