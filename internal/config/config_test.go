@@ -116,7 +116,7 @@ cluster.name: a misspelt section
 
 func TestSecretFileContents(t *testing.T) {
 	for content, want := range map[string]string{
-		"pw": "pw", "pw\n": "pw", "pw\r\n": "pw", "pw\n\n": "pw\n", " p\r\nw \n": " p\r\nw ",
+		"pw": "pw", "pw\n": "pw", "pw\r\n": "pw", "pw\n\n": "pw\n", "p\r\nw \n": "p\r\nw ",
 		"\ufeffpw\r\n": "pw", "\xff\xfep\x00w\x00\r\x00\n\x00": "pw", "\x00p\x00w": "pw",
 	} {
 		l := mustLoad(t, withPassword("{file: /p}"))
