@@ -32,7 +32,7 @@ func TestCloudInit(t *testing.T) {
 		contains(t, "the runtime", object.Status.NodeInfo.ContainerRuntimeVersion, "containerd://1.7.")
 		n.matchesPlan(t, object)
 	})
-	n.Step(t, "a pod runs from the mirror", func(t *testing.T) { n.pullsWith(t, "first", lab.RegistryPassword) })
+	n.Step(t, "a pod runs from the mirror", func(t *testing.T) { n.pulls(t, "first") })
 	n.Step(t, "containerd restarted at most once", func(t *testing.T) {
 		if starts := n.starts(t).count(desired.Containerd); starts != 1 && starts != 2 {
 			t.Errorf("it started %d times", starts)

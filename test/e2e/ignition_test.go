@@ -40,7 +40,7 @@ func TestIgnition(t *testing.T) {
 		equal(t, "tag", labels["azure/owner"], "checkout")
 		n.waitTeleport(t, "the VM's size", func(s lab.TeleportStart) bool { return s.Labels["vmSize"] == "Standard_F2s_v2" })
 	})
-	n.Step(t, "a pod runs from the mirror", func(t *testing.T) { n.pullsWith(t, "first", lab.RegistryPassword) })
+	n.Step(t, "a pod runs from the mirror", func(t *testing.T) { n.pulls(t, "first") })
 	n.Step(t, "units start in order and once", func(t *testing.T) { testUnitOrder(t, n, boot) })
 	n.Step(t, "audit began before containerd", func(t *testing.T) {
 		n.waitAudited(`a0="/opt/bin/containerd" a1="--config"`)

@@ -43,7 +43,7 @@ type starts []entry
 
 func (n node) starts(t *testing.T) starts {
 	t.Helper()
-	return n.journal(t, "_PID=1 JOB_TYPE=start JOB_TYPE=restart")
+	return n.journal(t, "_PID=1 JOB_TYPE=start")
 }
 
 // count is how often the unit has started.

@@ -47,7 +47,7 @@ func testMirrorChange(t *testing.T, n node) {
 	equal(t, "record", []string{record.Outcome, record.User, record.ConfigHash}, []string{"changed", "alice", run.ConfigHash})
 	contains(t, "changed paths", record.Changed, "/etc/containerd/certs.d/added.lab.test/hosts.toml")
 
-	n.Cluster.RunPod("added", "added.lab.test/app:1")
+	n.runPod(t, "added", "added.lab.test/app:1")
 	if !slices.ContainsFunc(n.Registry.Requests(), func(r lab.RegistryRequest) bool {
 		return r.Authorized && r.Path == "/v2/added/app/manifests/1"
 	}) {

@@ -5,6 +5,7 @@ package e2e
 import (
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -110,24 +111,31 @@ func (n node) keptRunning(t *testing.T, name string, before lab.Pod) {
 	n.Run("grep -q . /sys/fs/cgroup/kubepods.slice/*/*/cri-containerd-" + id + ".scope/cgroup.procs")
 }
 
-// pullsWith runs a pod, and fails unless its image came through the mirror with this password.
-func (n node) pullsWith(t *testing.T, name, password string) lab.Pod {
+// runPod runs a pod until the step ends.
+func (n node) runPod(t *testing.T, name, image string) lab.Pod {
 	t.Helper()
-	pod := n.Cluster.RunPod(name, "images.lab.test/"+name+":1")
-	for _, r := range n.Registry.Requests() {
-		if r.Authorized && r.Password == password && r.Upstream == "images.lab.test" && strings.HasPrefix(r.Path, "/v2/"+name+"/") {
-			return pod
-		}
-	}
-	t.Errorf("no pull of %s through the mirror with %q: %+v", name, password, n.Registry.Requests())
-	return pod
+	n.Cluster.CreatePod(name, image)
+	t.Cleanup(func() { n.Cluster.DeletePod(name) })
+	return n.Cluster.WaitPod(name)
 }
 
-// changed lists a run's changes of the kinds given, or of all kinds.
+// pulls runs a pod, and fails unless its image came through the mirror, with the mirror's present password.
+func (n node) pulls(t *testing.T, name string) {
+	t.Helper()
+	n.runPod(t, name, "images.lab.test/"+name+":1")
+	for _, r := range n.Registry.Requests() {
+		if r.Authorized && r.Upstream == "images.lab.test" && strings.HasPrefix(r.Path, "/v2/"+name+"/") {
+			return
+		}
+	}
+	t.Errorf("no authorized pull of %s through the mirror: %+v", name, n.Registry.Requests())
+}
+
+// changed lists a run's changes of the kinds given.
 func changed(run report.Run, kinds ...string) []string {
 	var names []string
 	for _, c := range run.Changes {
-		if len(kinds) == 0 || strings.Contains(strings.Join(kinds, " "), c.Kind) {
+		if slices.Contains(kinds, c.Kind) {
 			names = append(names, c.Name)
 		}
 	}

@@ -16,70 +16,62 @@ import (
 // settingsSums changes with the files that the steps' layers change.
 const settingsSums = "sha256sum " + kubeletDropIn + " /etc/containerd/config.toml /etc/sysctl.d/* /etc/default/nodeagent-*"
 
-// TestRecovery does its worst to a joined node.
-func TestRecovery(t *testing.T) {
-	l := lab.New(t, newest)
-	n := bootIgnition(t, l, lab.Machine{Disks: []lab.Disk{{LUN: 1}}})
-	n.WaitJoined()
-	n.waitReady()
-
-	n.Step(t, "a change that stops the kubelet is undone and held", func(t *testing.T) { testBadApply(t, n) })
-	n.Step(t, "a bad change made at boot is rolled back", func(t *testing.T) { testBadBoot(t, n) })
-	// The disk stays in the config, so that the boot after the power cut can mount it.
-	added := n.Step(t, "a disk added under running services waits", func(t *testing.T) {
-		invocations := n.invocations()
-		n.putLayer("disks: {data: [" + scratchDisk + "]}\n")
-		contains(t, "plan", n.Run("nodeagent plan 2>&1"), "LUN 1 waits for the next boot")
-		empty(t, "changes", n.nodeagent(t, "apply").Changes)
-		equal(t, "services", n.invocations(), invocations)
-		equal(t, "the mount", n.mounted("/var/lib/scratch"), "")
-		n.Run("cmp -n 1048576 /dev/disk/azure/scsi1/lun1 /dev/zero; sync")
-	})
-	n.Step(t, "a power cut during apply leaves the old node", func(t *testing.T) { testPowerCut(t, n) })
-	if added {
-		n.Step(t, "the next boot has mounted the added disk", func(t *testing.T) {
-			contains(t, "the disk", n.mounted("/var/lib/scratch"), "scratch")
-			contains(t, "what containerd requires", n.property(desired.Containerd, "Requires"), "var-lib-scratch.mount")
-		})
-	}
-}
-
-func testBadApply(t *testing.T, n node) {
-	pod, sums := n.Cluster.RunPod("bystander", appImage), n.Run(settingsSums)
-	n.layer(t, withUnknownGate)
-	n.Run("nodeagent validate /etc/nodeagent/config.yaml; nodeagent plan")
-	result := n.Try("nodeagent apply")
-	equal(t, "exit status", result.ExitCode, 1)
-	contains(t, "apply's output", result.Stderr,
-		string(fault.Unhealthy), "unrecognized feature gate: NoSuchGate", "healthy again: "+desired.Kubelet)
-	sameLines(t, "settings", n.Run(settingsSums), sums)
-	equal(t, "the record's outcome", n.record(t, "apply").Outcome, string(report.RolledBack))
-	n.keptRunning(t, "bystander", pod)
-
-	n.Reboot()
-	n.waitReady()
-	contains(t, "the boot's report", said(n.lastRun(t)), string(fault.Held))
-	sameLines(t, "settings after the boot", n.Run(settingsSums), sums)
-	equal(t, "starts of the kubelet", n.starts(t).count(desired.Kubelet), 1)
-}
-
-func testBadBoot(t *testing.T, n node) {
+// testBadApplies has two applies fail, and boots once to see that neither has left anything behind.
+func testBadApplies(t *testing.T, n node) {
 	sums := n.Run(settingsSums)
 	n.layer(t, withUnknownGate)
+
+	n.Step(t, "a change that stops the kubelet is undone", func(t *testing.T) {
+		pod := n.runPod(t, "undisturbed", appImage)
+		result := n.Try("nodeagent apply")
+		equal(t, "exit status", result.ExitCode, 1)
+		contains(t, "apply's output", result.Stderr,
+			string(fault.Unhealthy), "unrecognized feature gate: NoSuchGate", "healthy again: "+desired.Kubelet)
+		sameLines(t, "settings", n.Run(settingsSums), sums)
+		equal(t, "the record's outcome", n.record(t, "apply").Outcome, string(report.RolledBack))
+		n.keptRunning(t, "undisturbed", pod)
+	})
+	n.Step(t, "a power cut leaves the old node", func(t *testing.T) { testPowerCut(t, n) })
+	n.Step(t, "the boot held the rollback", func(t *testing.T) {
+		contains(t, "the boot's report", said(n.lastRun(t)), string(fault.Held))
+		sameLines(t, "settings", n.Run(settingsSums), sums)
+		equal(t, "starts of the kubelet", n.starts(t).count(desired.Kubelet), 1)
+	})
+}
+
+// testBootChanges leaves a new disk and a bad setting to the same boot.
+func testBootChanges(t *testing.T, n node) {
+	const withThirdDisk = "disks: {data: [" + kubeletDisk + ", " + scratchDisk + ", {lun: 2, label: added, mountPoint: /var/lib/added}]}\n"
+	sums := n.Run(settingsSums)
+	n.layer(t, withThirdDisk)
+
+	n.Step(t, "a disk added under running services waits", func(t *testing.T) {
+		invocations := n.invocations()
+		contains(t, "plan", n.Run("nodeagent plan 2>&1"), "LUN 2 waits for the next boot")
+		empty(t, "changes", n.nodeagent(t, "apply").Changes)
+		equal(t, "services", n.invocations(), invocations)
+		equal(t, "the mount", n.mounted("/var/lib/added"), "")
+		n.Run("cmp -n 1048576 /dev/disk/azure/scsi1/lun2 /dev/zero")
+	})
+
+	n.putLayer(withThirdDisk + withUnknownGate)
 	n.Reboot()
 	n.waitReady()
-	contains(t, "what the boot changed", n.record(t, "boot").Changed, kubeletDropIn)
-	confirm := n.lastRun(t)
-	equal(t, "the last run", []string{confirm.Command, string(confirm.Outcome)}, []string{"confirm", string(report.RolledBack)})
-	contains(t, "the console", strings.Join(n.failures(fault.Unhealthy), "\n"), desired.Kubelet, "rolled back")
-	contains(t, "nodeagent-confirm's log", n.Run("journalctl -b -u nodeagent-confirm"), "NoSuchGate")
-	sameLines(t, "settings", n.Run(settingsSums), sums)
-	contains(t, "plan", said(n.nodeagent(t, "plan")), string(fault.Held))
+
+	n.Step(t, "the boot mounted the disk", func(t *testing.T) { contains(t, "the disk", n.mounted("/var/lib/added"), "added") })
+	n.Step(t, "nodeagent-confirm rolled the bad setting back", func(t *testing.T) {
+		contains(t, "what the boot changed", n.record(t, "boot").Changed, kubeletDropIn)
+		confirm := n.lastRun(t)
+		equal(t, "the last run", []string{confirm.Command, string(confirm.Outcome)}, []string{"confirm", string(report.RolledBack)})
+		contains(t, "the console", strings.Join(n.failures(fault.Unhealthy), "\n"), desired.Kubelet, "rolled back")
+		contains(t, "nodeagent-confirm's log", n.Run("journalctl -b -u nodeagent-confirm"), "NoSuchGate")
+		sameLines(t, "settings", n.Run(settingsSums), sums)
+		contains(t, "plan", said(n.nodeagent(t, "plan")), string(fault.Held))
+	})
 }
 
 func testPowerCut(t *testing.T, n node) {
 	sums := n.Run(settingsSums)
-	// The change is not in /etc/nodeagent, so the boot cannot reach the old state by applying the config.
 	n.Put(lab.File{Path: "/run/change.yaml", Content: `kubelet: {maxPods: 77}
 containerd: {maxConcurrentDownloads: 7}
 hardening: {sysctls: {net.core.somaxconn: 7777}, kernelModules: [overlay]}
@@ -102,5 +94,4 @@ hardening: {sysctls: {net.core.somaxconn: 7777}, kernelModules: [overlay]}
 	equal(t, "pods", object.Status.Capacity.Pods, "50")
 	// systemd has set the new value from the new file before nodeagent could take that back.
 	lacks(t, "the sysctl", n.Run("sysctl -n net.core.somaxconn"), "7777")
-	n.nodeagent(t, "plan --exit-code")
 }

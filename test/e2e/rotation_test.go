@@ -37,14 +37,14 @@ func testRotation(t *testing.T, n node) {
 		lab.File{Path: "/bin/sh", Content: string(busybox), Mode: 0o755},
 		lab.File{Path: "/bin/sleep", Content: string(busybox), Mode: 0o755})
 	// The recipe wants an image that does not need the old password, and the lab has only one registry.
-	bystander := n.Cluster.RunPod("bystander", "images.lab.test/library/busybox:1.37")
+	bystander := n.runPod(t, "bystander", "images.lab.test/library/busybox:1.37")
 
 	n.Registry.SetPassword(newPassword)
 	must(t, n.Cluster.Do(http.MethodPost, "/api/v1/namespaces/default/secrets",
 		fmt.Sprintf("{metadata: {name: mirror-password}, stringData: {password: %q}}", newPassword), nil))
 	must(t, n.Cluster.Do(http.MethodPost, "/api/v1/namespaces/default/pods", recipePod(t, "rotate"), nil))
 	n.Cluster.WaitPod("rotate")
-	must(t, n.Cluster.Do(http.MethodDelete, "/api/v1/namespaces/default/pods/rotate?gracePeriodSeconds=0", "", nil))
+	n.Cluster.DeletePod("rotate")
 
 	records := n.journal(t, "NODEAGENT_USER=rotate-mirror-password")
 	if len(records) != 1 || records[0].Outcome != string(report.Changed) {
@@ -52,7 +52,7 @@ func testRotation(t *testing.T, n node) {
 	}
 	equal(t, "starts of containerd", n.starts(t).count(desired.Containerd), 2)
 	n.keptRunning(t, "bystander", bystander)
-	n.pullsWith(t, "rotated", newPassword)
+	n.pulls(t, "rotated")
 }
 
 // recipePod does the work of the DaemonSet controller and the scheduler, which the lab lacks.

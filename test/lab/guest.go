@@ -133,13 +133,17 @@ func (g *Guest) waitForAgent() {
 // logState leaves in the test's log what someone would look at first.
 func (g *Guest) logState() {
 	g.logged = true
-	g.t.Logf("serial console:\n%s", tail(g.path("console.log"), 40))
+	console := g.Console()
+	if _, rest, ok := strings.Cut(console, "Ignition finished successfully"); ok {
+		console = rest
+	}
+	g.t.Logf("serial console:\n%s", console[max(0, len(console)-6000):])
 	if !g.running() {
 		return
 	}
 	state, err := g.send(`set +e; systemctl --failed --no-legend; systemctl list-jobs --no-legend
-		journalctl -b -o short-monotonic -n 60 -u 'nodeagent*' -u 'teleport*' -u kubeadm -u cloud-final
-		for unit in containerd kubelet; do journalctl -b -o short-monotonic -n 15 -u $unit | cut -c-400; done`, "", 20*time.Second)
+		journalctl -b -o short-monotonic -n 40 -u 'nodeagent*' -u 'teleport*' -u kubeadm -u cloud-final
+		for unit in containerd kubelet; do journalctl -b -o short-monotonic -n 8 -u $unit | cut -c-400; done`, "", 20*time.Second)
 	if err != nil {
 		g.t.Logf("the guest does not answer: %v", err)
 		return

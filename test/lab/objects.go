@@ -111,6 +111,12 @@ spec:
 `, name, NodeName, image), nil))
 }
 
+// DeletePod removes a pod from the API server at once. The kubelet stops it in its own time.
+func (c *Cluster) DeletePod(name string) {
+	c.t.Helper()
+	must(c.t, c.Do(http.MethodDelete, podsPath+"/"+name+"?gracePeriodSeconds=0", "", nil))
+}
+
 // Pod returns a pod as it is now.
 func (c *Cluster) Pod(name string) Pod {
 	c.t.Helper()
