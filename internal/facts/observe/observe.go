@@ -113,8 +113,8 @@ func (o *Observer) Logs(ctx context.Context, unit string, lines int) []string {
 		return nil
 	}
 	out, _ := o.run(ctx, toolTimeout, "journalctl", "--boot", "--quiet", "--no-pager", "--output=cat",
-		"--unit="+unit, "--lines="+strconv.Itoa(lines))
-	logs := splitLines(out)
+		"--unit="+unit, "--lines="+strconv.Itoa(lines+stackLines))
+	logs := withoutStacks(splitLines(out))
 	return logs[max(0, len(logs)-lines):] // one entry may have many lines
 }
 

@@ -161,6 +161,23 @@ func TestLogs(t *testing.T) {
 	}
 }
 
+func TestLogsReachTheCauseOfAPanic(t *testing.T) {
+	o := &Observer{run: prints(`Started kubelet.service.
+panic: unrecognized feature gate: NoSuchGate
+
+goroutine 1 [running]:
+github.com/spf13/cobra.(*Command).Execute(...)
+	github.com/spf13/cobra@v1.9.1/command.go:1071
+main.main()
+	k8s.io/kubernetes/cmd/kubelet/kubelet.go:37 +0x2a
+kubelet.service: Failed with result 'exit-code'.
+`, nil)}
+	want := []string{"panic: unrecognized feature gate: NoSuchGate", "kubelet.service: Failed with result 'exit-code'."}
+	if got := o.Logs(t.Context(), desired.Kubelet, 2); !slices.Equal(got, want) {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestAuditRules(t *testing.T) {
 	for out, want := range map[string][]string{"No rules\n": nil, "-w /a -p wa\n-w /b -p x\n": {"-w /a -p wa", "-w /b -p x"}} {
 		if got, err := (&Observer{run: prints(out, nil)}).AuditRules(t.Context()); !slices.Equal(got, want) || err != nil {
