@@ -19,7 +19,7 @@ type Guest struct {
 	dir     string
 	qemu    *process
 	started time.Time
-	logged  bool // logState has run
+	logged  int // how often logState has run
 }
 
 // Boot creates a VM and returns as soon as it takes commands, which is early in its boot.
@@ -38,7 +38,7 @@ func (l *Lab) PowerOn(m Machine) *Guest {
 	g.launch(g.firstBootArguments())
 	l.guest = g
 	g.t.Cleanup(func() {
-		if g.t.Failed() && !g.logged {
+		if g.t.Failed() && g.logged == 0 {
 			g.logState()
 		}
 		g.PowerCut()
@@ -132,12 +132,11 @@ func (g *Guest) waitForAgent() {
 
 // logState leaves in the test's log what someone would look at first.
 func (g *Guest) logState() {
-	g.logged = true
+	g.logged++
 	console := g.Console()
-	if _, rest, ok := strings.Cut(console, "Ignition finished successfully"); ok {
-		console = rest
-	}
-	g.t.Logf("serial console:\n%s", console[max(0, len(console)-6000):])
+	// The log of an Ignition that succeeded is long and says nothing.
+	start := max(0, strings.LastIndex(console, "Ignition finished successfully"), len(console)-6000)
+	g.t.Logf("serial console:\n%s", console[start:])
 	if !g.running() {
 		return
 	}

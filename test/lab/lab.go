@@ -72,16 +72,18 @@ func New(t testing.TB, options Options) *Lab {
 	}
 }
 
-// Step runs a subtest of t, which the lab's methods then fail instead of t.
+// Step runs a subtest of t once there is a guest. The lab's methods then fail the subtest, not t.
 func (l *Lab) Step(t *testing.T, name string, step func(t *testing.T)) bool {
 	t.Helper()
 	outer := l.t.TB
 	defer func() { l.t.TB = outer }()
 	return t.Run(name, func(t *testing.T) {
 		l.t.TB = t
+		g := l.guest
+		logged := g.logged
 		defer func() {
-			if t.Failed() && l.guest != nil {
-				l.guest.logState()
+			if t.Failed() && g.logged == logged { // or else an inner step has
+				g.logState()
 			}
 		}()
 		step(t)
