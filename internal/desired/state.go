@@ -66,7 +66,7 @@ const (
 // Unit is the state of a systemd unit. Its file, if it is ours, is a File.
 type Unit struct {
 	Name string
-	// Masked units are also stopped.
+	// Masked units are also stopped. A listed unit that is not Masked loses a mask that came with the image.
 	Masked bool
 	// WantedBy enables the unit in this target.
 	WantedBy string

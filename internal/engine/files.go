@@ -137,7 +137,8 @@ func (c *comparison) ask(name string, effects []desired.Effect) {
 // unitLinks enables and masks units the way systemctl does, so that both take part in the transaction.
 func (c *comparison) unitLinks() error {
 	for _, u := range c.want.Units {
-		file := desired.File{Path: desired.UnitDir + "/" + u.Name, Deliver: u.Deliver}
+		// A mask that is found in place may be the image's own, so it never counts as delivered.
+		file := desired.File{Path: desired.UnitDir + "/" + u.Name, Deliver: u.Deliver && !u.Masked}
 		if u.Masked {
 			if err := c.own(file, link(maskTarget)); err != nil {
 				return err

@@ -46,7 +46,7 @@ func TestUnknownSecretsGoByTheirLook(t *testing.T) {
 			t.Errorf("%q became %q", text, got)
 		}
 	}
-	for _, text := range []string{"failed to fetch anonymous token: 401 Unauthorized", `"authorization": {`, "maxPods: 110"} {
+	for _, text := range []string{"failed to fetch anonymous token: 401 Unauthorized", `"authorization": {`, "maxPods: 110", "--set-secret: no such file"} {
 		if got := New().Text(text); got != text {
 			t.Errorf("%q became %q", text, got)
 		}

@@ -73,7 +73,8 @@ func TestEveryDefaultCanBeSwitchedOff(t *testing.T) {
 	}
 	got := render(c, nil)
 	got.Expect(t)
-	if len(got.Sysctls) != 6 || len(got.Units) != 0 || len(got.LeaveGroups) != 0 {
+	unmasked := []desired.Unit{{Name: "locksmithd.service"}, {Name: "sshkeys.service"}, {Name: "update-engine.service"}}
+	if len(got.Sysctls) != 6 || !cmp.Equal(got.Units, unmasked) || len(got.LeaveGroups) != 0 {
 		t.Errorf("more than the kubelet's six sysctls is left: %+v", got.State)
 	}
 }

@@ -18,9 +18,9 @@ func renderMasks(configured map[string]bool, out *desired.State, r diag.Report) 
 	masks := map[string]bool{"update-engine.service": true, "locksmithd.service": true, "sshkeys.service": true}
 	maps.Copy(masks, configured)
 	for _, name := range slices.Sorted(maps.Keys(masks)) {
-		if checkMask(name, masks[name], r.Key(name)) && masks[name] {
-			// Delivered, so that the unit does not run even once before nodeagent does.
-			out.Units = append(out.Units, desired.Unit{Name: name, Masked: true, Deliver: true})
+		if checkMask(name, masks[name], r.Key(name)) {
+			// A mask is delivered, so that the unit does not run even once before nodeagent does.
+			out.Units = append(out.Units, desired.Unit{Name: name, Masked: masks[name], Deliver: masks[name]})
 		}
 	}
 }
