@@ -116,13 +116,14 @@ func CheckName(name string) error {
 
 func checkHost(hostPort string) error {
 	host, port, hasPort := splitPort(hostPort)
-	if strings.HasPrefix(host, "[") {
+	switch {
+	case strings.HasPrefix(host, "["):
 		if ip, err := netip.ParseAddr(strings.TrimSuffix(host[1:], "]")); err != nil || !ip.Is6() || !isBracketed(host) {
 			return errors.New("the brackets must hold an IPv6 address, in hexadecimal and without a zone")
 		}
-	} else if strings.Contains(host, ":") {
+	case strings.Contains(host, ":"):
 		return errors.New("an IPv6 address needs brackets, as in [fd00::7]:5000")
-	} else if len(hostPort) > maxHost || !isDomain(host) {
+	case len(hostPort) > maxHost || !isDomain(host):
 		return errors.New("the host is not a DNS name or an IP address")
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); hasPort && (err != nil || n == 0 || port[0] == '0') {
