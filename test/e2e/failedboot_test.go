@@ -13,15 +13,21 @@ import (
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 
-// TestFailedFirstBoot boots a node with several faults, and mends one after the other.
+// TestFailedFirstBoot boots a node with several faults, and mends one after the other. The node
+// runs Flatcar's stock containerd, and gets nodeagent as a system extension.
 func TestFailedFirstBoot(t *testing.T) {
 	l := lab.New(t, newest)
-	n := bootIgnition(t, l, lab.Machine{
-		Files: []lab.File{{Path: layerFile, Content: withTypo}},
-		Disks: []lab.Disk{{LUN: 0}},
-	}, withKubeletDisk)
+	n := node{l, l.Boot(lab.Machine{
+		Files:    []lab.File{sysext(t), {Path: layerFile, Content: withTypo}},
+		Disks:    []lab.Disk{{LUN: 0}},
+		Ignition: l.Ignition(lab.Bootstrap{}, render(t, l, "ignition", nil, withKubeletDisk)),
+	})}
 	n.WaitBooted()
 
+	n.Step(t, "the binary comes from the system extension", func(t *testing.T) {
+		equal(t, "the binary", n.Run("realpath /opt/bin/nodeagent"), "/usr/bin/nodeagent")
+		equal(t, "the version that booted", n.record(t, "boot").Version, thisVersion)
+	})
 	n.Step(t, "an invalid config", func(t *testing.T) {
 		n.mendWith(t, "rm "+layerFile)
 		stoppedAtTypo(t, n)
@@ -55,6 +61,15 @@ func TestFailedFirstBoot(t *testing.T) {
 		n.Run("test -e " + lab.Sentinel)
 		n.Cluster.WaitNode(n.Guest)
 	})
+}
+
+func sysext(t *testing.T) lab.File {
+	t.Helper()
+	image := filepath.Join(t.TempDir(), "nodeagent.raw")
+	onHost(t, "../../packaging/sysext/build", binaryPath(thisVersion), "amd64", image)
+	content, err := os.ReadFile(image)
+	must(t, err)
+	return lab.File{Path: "/etc/extensions/nodeagent.raw", Content: string(content)}
 }
 
 // retryBoot runs the jobs of a first boot again, and waits for them whatever their outcome.
