@@ -98,7 +98,7 @@ func (e *Engine) transact(ctx context.Context, p *Plan, next state.Record, hold 
 	interrupted := func() error { return fault.FromContext(ctx, "writing files") }
 
 	if err = interrupted(); err == nil {
-		err = e.disk.replace(journal, content, true)
+		err = e.writeDurably(files.Journal, content)
 	}
 	if err == nil {
 		err = e.disk.execute(p.view.steps, interrupted)

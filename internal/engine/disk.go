@@ -101,13 +101,14 @@ func (d disk) stage(name string, e state.Entry) error {
 
 // createTemp keeps the file private until it has its content and its owner.
 func (d disk) createTemp(name string, e state.Entry) error {
-	var f *os.File
+	var fd int
 	if err := d.do("create", name, func(host string) (err error) {
-		f, err = os.OpenFile(tempName(host), os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, 0o600)
+		fd, err = syscall.Open(tempName(host), syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL|syscall.O_CLOEXEC, 0o600)
 		return err
 	}); err != nil {
 		return err
 	}
+	f := os.NewFile(uintptr(fd), name) // unlike os.OpenFile, this leaves the poller alone
 	defer func() { _ = f.Close() }() // the sync that follows reports a failed write
 	return d.do("write", name, func(string) error {
 		_, err := f.Write(e.Content)
@@ -187,11 +188,12 @@ func fsync(host string) error {
 	return errors.Join(syscall.Fsync(fd), syscall.Close(fd))
 }
 
-// replace writes one private file atomically. Unless it is durable, a power cut may lose it or leave it empty.
-func (d disk) replace(name string, content []byte, durable bool) error {
+// replace writes one private file atomically. Unless it is durable, a power cut may lose it or leave it
+// empty. If it is, the directories named become durable with it.
+func (d disk) replace(name string, content []byte, durable bool, dirs ...string) error {
 	err := d.stage(name, state.Entry{Kind: state.File, Mode: 0o600, Content: content})
 	if err == nil && durable {
-		err = d.sync(tempName(name))
+		err = d.sync(append([]string{tempName(name)}, dirs...)...)
 	}
 	if err == nil {
 		err = d.publish(name)
@@ -214,7 +216,7 @@ func (d disk) removeTemp(name string) error {
 	return d.remove(tempName(name))
 }
 
-// privateDir makes sure of a directory for root alone, and returns its path without symlinks.
+// privateDir makes sure of a directory for root alone, and returns its path without symlinks. It does not sync.
 func (d disk) privateDir(name string) (string, error) {
 	v := newView(d)
 	if err := v.wantDir(name, 0o700); err != nil {
@@ -224,7 +226,18 @@ func (d disk) privateDir(name string) (string, error) {
 	if err != nil {
 		return "", err
 	}
+	d.flush = func(string) error { return nil }
 	return dir, d.execute(v.steps, nil)
+}
+
+// ancestors lists the directories above name, which must be durable for name to be found again.
+func ancestors(name string) []string {
+	var dirs []string
+	for name != "/" {
+		name = path.Dir(name)
+		dirs = append(dirs, name)
+	}
+	return dirs
 }
 
 // inHome returns the path without symlinks of a file in the state directory.

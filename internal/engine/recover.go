@@ -104,11 +104,23 @@ func (e *Engine) dropJournal(files state.Files) error {
 // save replaces the state outside a transaction.
 func (e *Engine) save(files state.Files, r state.Record) error {
 	content := state.Encode(r)
-	err := e.atHome(files.State, func(name string) error { return e.disk.replace(name, content, true) })
+	err := e.writeDurably(files.State, content)
 	if err == nil {
 		e.saveCopy(files, content)
 	}
 	return err
+}
+
+// writeDurably writes a file in the state directory. Before the first generation, that directory itself
+// may be new.
+func (e *Engine) writeDurably(name string, content []byte) error {
+	return e.atHome(name, func(resolved string) error {
+		var dirs []string
+		if _, record := e.own(); record.Current == nil {
+			dirs = ancestors(path.Dir(resolved))
+		}
+		return e.disk.replace(resolved, content, true, dirs...)
+	})
 }
 
 func (e *Engine) saveCopy(files state.Files, content []byte) {

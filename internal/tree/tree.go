@@ -5,10 +5,10 @@ package tree
 import (
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path"
+	"slices"
 	"strings"
 	"syscall"
 )
@@ -32,6 +32,9 @@ func (r Root) Host(resolved string) string { return r.dir + resolved }
 
 // Resolve follows every symlink in name. Elements that do not exist are kept as they are.
 func (r Root) Resolve(name string) (string, error) {
+	if clean := path.Clean("/" + name); !strings.Contains(name, "..") && linkFree(r.Host(clean)) {
+		return clean, nil
+	}
 	resolved, rest, links := "/", name, 0
 	for rest != "" {
 		var elem string
@@ -95,32 +98,45 @@ func (r Root) ReadFile(name string) ([]byte, error) {
 	return data, Relabel(err, name)
 }
 
-// ReadRegular reads a regular file of at most MaxFileSize at a host path.
+// ReadRegular reads a regular file of at most MaxFileSize at a host path. It does without os.File, whose
+// dealings with the poller cost more than reading a small file.
 func ReadRegular(host string) ([]byte, error) {
-	f, err := os.OpenFile(host, os.O_RDONLY|syscall.O_NONBLOCK, 0)
+	fd, err := syscall.Open(host, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
 	if err != nil {
-		return nil, err
+		return nil, &fs.PathError{Op: "open", Path: host, Err: err}
 	}
-	defer func() { _ = f.Close() }()
-	info, err := f.Stat()
-	switch {
+	defer func() { _ = syscall.Close(fd) }()
+	data, err := readAll(fd)
+	if err != nil {
+		return nil, &fs.PathError{Op: "read", Path: host, Err: err}
+	}
+	return data, nil
+}
+
+func readAll(fd int) ([]byte, error) {
+	var info syscall.Stat_t
+	switch err := syscall.Fstat(fd, &info); {
 	case err != nil:
 		return nil, err
-	case info.IsDir():
-		return nil, &fs.PathError{Op: "read", Path: host, Err: syscall.EISDIR}
-	case !info.Mode().IsRegular():
-		return nil, &fs.PathError{Op: "read", Path: host, Err: errors.New("not a regular file")}
-	case info.Size() > MaxFileSize:
-		return nil, &fs.PathError{Op: "read", Path: host, Err: fmt.Errorf("larger than %d MiB", MaxFileSize>>20)}
-	case info.Size() == 0: // files in /proc and /sys have content but no size
-		return io.ReadAll(io.LimitReader(f, MaxFileSize))
+	case info.Mode&syscall.S_IFMT == syscall.S_IFDIR:
+		return nil, syscall.EISDIR
+	case info.Mode&syscall.S_IFMT != syscall.S_IFREG:
+		return nil, errors.New("not a regular file")
 	}
-	data := make([]byte, info.Size())
-	n, err := io.ReadFull(f, data)
-	if errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, io.EOF) {
-		err = nil
+	// The size is only a hint: files in /proc and /sys have content but no true size.
+	for data := make([]byte, 0, min(info.Size, MaxFileSize)+1); info.Size <= MaxFileSize && len(data) <= MaxFileSize; {
+		if len(data) == cap(data) || info.Size == 0 && len(data) == 0 {
+			data = slices.Grow(data, 4096)
+		}
+		switch n, err := syscall.Read(fd, data[len(data):cap(data)]); {
+		case errors.Is(err, syscall.EINTR):
+		case err != nil || n == 0:
+			return data, err
+		default:
+			data = data[:len(data)+n]
+		}
 	}
-	return data[:n], err
+	return nil, fmt.Errorf("larger than %d MiB", MaxFileSize>>20)
 }
 
 // ReadDir lists a directory, sorted by name.

@@ -58,7 +58,12 @@ type detection struct {
 func (m machine) readVersions(ctx context.Context, opts Options, f *facts.Facts) ([]Probed, error) {
 	var k detection
 	var wg sync.WaitGroup
-	wg.Go(func() { k = m.detect(ctx, kubelet, opts.Stated.Kubelet, opts.Known) })
+	detectKubelet := func() { k = m.detect(ctx, kubelet, opts.Stated.Kubelet, opts.Known) }
+	if m.live && len(opts.Known) == 0 {
+		wg.Go(detectKubelet) // both programs may have to be run; otherwise a second thread only costs
+	} else {
+		detectKubelet()
+	}
 	c := m.detect(ctx, containerd, opts.Stated.Containerd, opts.Known)
 	wg.Wait()
 
