@@ -1,0 +1,59 @@
+# demo, build and test need only Go. The other targets need what .ci/install puts on a Debian 12 machine.
+
+NODEAGENT_CACHE ?= $(HOME)/.cache/nodeagent
+export NODEAGENT_CACHE
+export PATH := $(NODEAGENT_CACHE)/tools/bin:$(PATH)
+export CGO_ENABLED = 0
+
+BUILDINFO := github.com/nodeagent/nodeagent/internal/buildinfo
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)
+TAGS := conformance,e2e,release
+FUZZTIME ?= 2m
+DEMO := bin/node
+
+.PHONY: demo build test conformance e2e lint fuzz bench dist test-release clean
+
+# Applies the example to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
+demo: build
+	@rm -rf $(DEMO) && mkdir -p $(DEMO)/etc/nodeagent/secrets
+	@umask 077 && echo example-password >$(DEMO)/etc/nodeagent/secrets/mirror-password
+	@umask 077 && echo example-token >$(DEMO)/etc/nodeagent/secrets/teleport-token
+	bin/nodeagent apply -c examples/worker.yaml --root $(DEMO) --cpus 4 --memory 16372856Ki
+	@echo "The node's files are in $(DEMO)."
+
+build:
+	@go build -ldflags '-s -w -X $(BUILDINFO).version=$(VERSION) -X $(BUILDINFO).commit=$(COMMIT)' -o bin/nodeagent ./cmd/nodeagent
+
+test:
+	go test ./...
+
+conformance:
+	go test -count=1 -tags conformance ./test/conformance/... ./internal/sdbus/... ./internal/engine/live/...
+
+e2e:
+	go test -count=1 -v -timeout 40m -tags e2e ./test/e2e
+
+# The modules under test/ that hold code of ours are checked too.
+lint:
+	go vet -tags $(TAGS) ./...
+	golangci-lint run --build-tags $(TAGS) ./...
+	for module in test/conformance/delivery/capicheck test/tools/kubelet-fields; do \
+		(cd $$module && go vet ./... && golangci-lint run --config $(CURDIR)/.golangci.yml ./...) || exit; \
+	done
+
+fuzz:
+	test/fuzz $(FUZZTIME)
+
+bench: build
+	go run ./test/bench bin/nodeagent examples/worker.yaml
+
+# Without a tag on HEAD this makes a snapshot. Nothing is published.
+dist:
+	goreleaser release --clean --skip=publish,announce $(if $(shell git tag --points-at HEAD),,--snapshot)
+
+test-release: dist
+	go test -count=1 -tags release ./test/release
+
+clean:
+	rm -rf bin dist

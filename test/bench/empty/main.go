@@ -1,0 +1,4 @@
+// Command empty does nothing. Its run time is what any Go program costs.
+package main
+
+func main() {}
