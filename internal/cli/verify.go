@@ -1,5 +1,156 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"strings"
+	"time"
 
-func verifyCommand(*app) *cobra.Command { return &cobra.Command{Use: "verify"} }
+	"github.com/spf13/cobra"
+
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/style"
+	"github.com/nodeagent/nodeagent/internal/survey"
+	"github.com/nodeagent/nodeagent/internal/verify"
+)
+
+// lookTimeout bounds the commands that only read.
+const lookTimeout = 90 * time.Second
+
+func verifyCommand(a *app) *cobra.Command {
+	var cis bool
+	var textfile string
+	cmd := &cobra.Command{
+		Use:   "verify",
+		Short: "Say how the node differs from its config",
+		Long: `Compare files, sysctls, units, mounts, audit rules and the kubelet's effective settings with the
+config, and check certificates. Each finding says what was expected, what is there, who overrides
+it, and the fix. Nothing is repaired. The exit code is 3 for a difference, and 0 for warnings alone.`,
+		Example: `  nodeagent verify
+  nodeagent verify --cis -o json
+  nodeagent verify --textfile /var/lib/node_exporter/textfile_collector/nodeagent.prom
+  nodeagent verify -c worker.yaml --root /tmp/node`,
+		Args: cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			r, node, err := a.verify(cis)
+			if err == nil {
+				err = a.printVerification(r, node)
+			}
+			if textfile != "" && fault.CodeOf(err) != fault.Usage {
+				if err := engine.WritePublic(textfile, r.Prometheus()); err != nil {
+					return err
+				}
+			}
+			return err
+		},
+	}
+	a.nodeFlags(cmd)
+	a.outputFlag(cmd, "prometheus")
+	cmd.Flags().BoolVar(&cis, "cis", false, "also report the CIS worker checks")
+	cmd.Flags().StringVar(&textfile, "textfile", "", "also write the metrics to `PATH`, atomically, for node-exporter")
+	return cmd
+}
+
+// verify returns a report even with an error, since stale metrics would hide the failure.
+func (a *app) verify(cis bool) (*verify.Report, *survey.Node, error) {
+	a.timeout = lookTimeout
+	ag, err := a.agent()
+	if err != nil {
+		return &verify.Report{Time: time.Now(), Error: &report.Error{Code: fault.CodeOf(err)}}, nil, err
+	}
+	ctx := a.context()
+	node := survey.Take(ctx, ag)
+	return verify.Run(ctx, node, cis), node, nil
+}
+
+func (a *app) printVerification(r *verify.Report, node *survey.Node) error {
+	if node.ConfigError != nil {
+		a.printProblems(node.OnDisk.Plan.Problems.Errors())
+	}
+	for _, note := range r.Notes {
+		a.diagnose("note: " + note)
+	}
+	switch a.output {
+	case "json":
+		if err := a.printJSON(r); err != nil {
+			return err
+		}
+	case "prometheus":
+		a.printf("%s", r.Prometheus())
+	default:
+		a.printFindings(r)
+	}
+	switch e := r.Error; {
+	case e != nil && e.Code == fault.ConfigInvalid:
+		a.printError(e.Code, "the config on disk cannot be verified", e.Hint)
+		return exit(ExitRefused)
+	case e != nil:
+		a.printError(e.Code, e.Message, e.Hint)
+		return exit(ExitFailed)
+	case r.Differs():
+		return exit(ExitDifferent)
+	}
+	return nil
+}
+
+func (a *app) printFindings(r *verify.Report) {
+	for _, f := range r.Findings {
+		a.printFinding(f)
+	}
+	for _, c := range r.CIS {
+		result := string(c.Result) + strings.Repeat(" ", len(verify.NotChecked)-len(c.Result))
+		switch c.Result {
+		case verify.Pass:
+			result = a.colour.Green(result)
+		case verify.Fail:
+			result = a.colour.Red(result)
+		}
+		a.printf("%-6s %s %s: %s\n", c.ID, result, c.Title, c.Actual)
+		if c.Result == verify.Fail {
+			a.printf("%14s fix: %s\n", "", c.Fix)
+		}
+	}
+	if len(r.CIS) > 0 {
+		a.printf("CIS: %d pass, %d fail, %d manual, %d skipped.\n\n",
+			r.CountCIS(verify.Pass), r.CountCIS(verify.Fail), r.CountCIS(verify.Manual), r.CountCIS(verify.NotChecked))
+	}
+	var checks []string
+	for i, s := range r.Skipped {
+		if checks = append(checks, s.Check); i+1 == len(r.Skipped) || r.Skipped[i+1].Reason != s.Reason {
+			a.printf("Skipped %s: %s.\n", strings.Join(checks, ", "), s.Reason)
+			checks = nil
+		}
+	}
+	summary := style.Count(r.Count(diag.Error), "difference")
+	if r.Count(diag.Error) == 0 {
+		summary = "No differences"
+	}
+	if n := r.Count(diag.Warning); n > 0 {
+		summary += ", " + style.Count(n, "warning")
+	}
+	if r.Error != nil {
+		summary += " in what could be checked"
+	}
+	a.printf("%s\n", a.colour.Bold(summary+"."))
+}
+
+func (a *app) printFinding(f verify.Finding) {
+	code := a.colour.Red(string(f.Code))
+	if f.Severity == diag.Warning {
+		code = a.colour.Yellow("warning: " + string(f.Code))
+	}
+	a.printf("%s %s\n", code, a.colour.Bold(f.Subject))
+	if f.Diff {
+		a.printDiff(f.Actual)
+	} else {
+		a.printf("  expected: %s\n  actual:   %s\n", f.Expected, f.Actual)
+	}
+	if f.OverriddenBy != "" {
+		a.printf("  set by:   %s\n", f.OverriddenBy)
+	}
+	for _, line := range f.Logs {
+		a.printf("  | %s\n", line)
+	}
+	a.printf("  fix:      %s\n\n", f.Fix)
+}

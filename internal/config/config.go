@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/disks"
 	"github.com/nodeagent/nodeagent/internal/proxy"
 	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/verifytimer"
 	"github.com/nodeagent/nodeagent/internal/yamldoc"
 	"github.com/nodeagent/nodeagent/pkg/containerd"
 	"github.com/nodeagent/nodeagent/pkg/hardening"
@@ -25,18 +26,19 @@ const (
 
 // NodeConfig is everything that an operator says about a node.
 type NodeConfig struct {
-	APIVersion string            `json:"apiVersion" required:"true" enum:"nodeagent/v1" doc:"The version of this format. A later layer may leave it out."`
-	Kind       string            `json:"kind" required:"true" enum:"NodeConfig" doc:"What the file is. A later layer may leave it out."`
-	Cluster    spec.Cluster      `json:"cluster,omitzero" doc:"The cluster that the node joins."`
-	Node       spec.Node         `json:"node,omitzero" doc:"The node's role, labels and taints."`
-	Kubelet    kubelet.Config    `json:"kubelet,omitzero" doc:"Reservations, eviction and the kubelet's other settings."`
-	Containerd containerd.Config `json:"containerd,omitzero" doc:"Registries, mirrors, credentials and runtimes."`
-	Proxy      proxy.Config      `json:"proxy,omitzero" doc:"The HTTP proxy for the node's services."`
-	Hardening  hardening.Config  `json:"hardening,omitzero" doc:"Sysctls, kernel modules, masked units and groups."`
-	Auditd     hardening.Audit   `json:"auditd,omitzero" doc:"The audit daemon and its rules."`
-	Teleport   teleport.Config   `json:"teleport,omitzero" doc:"Access to the node through Teleport."`
-	Disks      disks.Config      `json:"disks,omitzero" doc:"Data disks to format and mount."`
-	Azure      *azure.Config     `json:"azure,omitempty" doc:"Labels from Azure's instance metadata. Without this section the metadata service is never asked."`
+	APIVersion string             `json:"apiVersion" required:"true" enum:"nodeagent/v1" doc:"The version of this format. A later layer may leave it out."`
+	Kind       string             `json:"kind" required:"true" enum:"NodeConfig" doc:"What the file is. A later layer may leave it out."`
+	Cluster    spec.Cluster       `json:"cluster,omitzero" doc:"The cluster that the node joins."`
+	Node       spec.Node          `json:"node,omitzero" doc:"The node's role, labels and taints."`
+	Kubelet    kubelet.Config     `json:"kubelet,omitzero" doc:"Reservations, eviction and the kubelet's other settings."`
+	Containerd containerd.Config  `json:"containerd,omitzero" doc:"Registries, mirrors, credentials and runtimes."`
+	Proxy      proxy.Config       `json:"proxy,omitzero" doc:"The HTTP proxy for the node's services."`
+	Hardening  hardening.Config   `json:"hardening,omitzero" doc:"Sysctls, kernel modules, masked units and groups."`
+	Auditd     hardening.Audit    `json:"auditd,omitzero" doc:"The audit daemon and its rules."`
+	Teleport   teleport.Config    `json:"teleport,omitzero" doc:"Access to the node through Teleport."`
+	Disks      disks.Config       `json:"disks,omitzero" doc:"Data disks to format and mount."`
+	Azure      *azure.Config      `json:"azure,omitempty" doc:"Labels from Azure's instance metadata. Without this section the metadata service is never asked."`
+	Verify     verifytimer.Config `json:"verify,omitzero" doc:"A timer that compares the node with this config, and writes metrics."`
 }
 
 // Loaded is a config together with where its values came from.

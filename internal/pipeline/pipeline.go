@@ -53,6 +53,7 @@ func features(c *config.NodeConfig, res *Result) []entry {
 		}},
 		{"cluster", apihosts.Needs, apihosts.Render},
 		{"azure", c.Azure.Needs, c.Azure.Render},
+		{"verify", nil, c.Verify.Render},
 	}
 }
 
