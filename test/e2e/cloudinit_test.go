@@ -38,6 +38,8 @@ func TestCloudInit(t *testing.T) {
 			t.Errorf("it started %d times", starts)
 		}
 	})
+	n.Step(t, "verify finds nothing", func(t *testing.T) { testVerifyHealthy(t, n) })
+	n.Step(t, "status finds nothing", func(t *testing.T) { testStatusHealthy(t, n) })
 	n.Step(t, "the rest is in place", func(t *testing.T) {
 		contains(t, "the disk", n.mounted("/var/lib/kubelet"), "kubelet_disk")
 		equal(t, "the mode of /var/lib/kubelet", n.Run("stat -c %a /var/lib/kubelet"), "750")

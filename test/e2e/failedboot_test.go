@@ -51,12 +51,13 @@ func TestFailedFirstBoot(t *testing.T) {
 		n.stoppedAt(t, fault.DiskMissing, "LUN 7")
 		n.servicesNeverStarted(t)
 	})
+	n.Step(t, "a failed join", func(t *testing.T) { testFailedJoin(t, n) })
 	n.Step(t, "kubeadm waits for a late containerd", func(t *testing.T) {
 		n.Put(lab.File{
 			Path:    "/run/systemd/system/containerd.service.d/late.conf",
 			Content: "[Service]\nExecStartPre=/usr/bin/sleep 20\n",
 		})
-		n.Run("systemctl daemon-reload")
+		n.Run("systemctl daemon-reload; systemctl stop containerd kubelet")
 		n.retryBoot()
 		n.Run("test -e " + lab.Sentinel)
 		n.Cluster.WaitNode(n.Guest)
@@ -83,6 +84,7 @@ func stoppedAtTypo(t *testing.T, n node) {
 // stoppedAt checks the gate: one line on the console says why, kubeadm has not run, and Teleport has.
 func (n node) stoppedAt(t *testing.T, code fault.Code, cause ...string) {
 	t.Helper()
+	n.waitJoinWatched()
 	if lines := n.failures(code); len(lines) != 1 {
 		t.Errorf("the console has %d lines with %s, want one: %q", len(lines), code, lines)
 	} else {
@@ -91,6 +93,7 @@ func (n node) stoppedAt(t *testing.T, code fault.Code, cause ...string) {
 	equal(t, "the journal's record", n.record(t, "boot").ErrorCode, string(code))
 	equal(t, "what kubeadm left", n.Run("ls -d "+lab.Sentinel+" /etc/kubernetes/pki /etc/kubernetes/*kubelet.conf 2>/dev/null || true"), "")
 	equal(t, "kubeadm's log", n.Run("journalctl -b -q _SYSTEMD_UNIT=kubeadm.service"), "")
+	n.diagnoses(t, "", code, cause...)
 	n.teleportRuns(t)
 }
 

@@ -13,7 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 
-// TestIgnition boots a node with every feature once, and then changes it while it runs.
+// TestIgnition boots a node with every feature once, changes it while it runs, and then breaks it.
 func TestIgnition(t *testing.T) {
 	l := lab.New(t, newest)
 	imageFile := lab.File{Path: "/var/lib/kubelet/credential-provider/from-image", Content: "kept", Mode: 0o750}
@@ -75,8 +75,11 @@ func TestIgnition(t *testing.T) {
 		lacks(t, "the journal", n.Run("journalctl -b -o export"), lab.RegistryPassword, teleportToken)
 	})
 	n.Step(t, "a second apply does nothing", func(t *testing.T) { testSecondApply(t, n) })
+	n.Step(t, "verify finds nothing", func(t *testing.T) { testVerifyHealthy(t, n) })
+	n.Step(t, "status finds nothing", func(t *testing.T) { testStatusHealthy(t, n) })
 
-	liveChanges(t, n)
+	n.Step(t, "live changes", func(t *testing.T) { liveChanges(t, n) })
+	n.Step(t, "drift", func(t *testing.T) { breakages(t, n) })
 }
 
 // waitRegistered returns the time from power-on until the API server has the Node.
