@@ -161,7 +161,7 @@ func watchJoinCommand(a *app) *cobra.Command {
 				return err
 			}
 			status.Watcher{
-				Root: ag.Root, Observer: ag.Live, Say: announce,
+				Root: ag.Root, Observer: ag.Live, Say: func(d status.Diagnosis) { announce(d, report.Read(ag.Root, report.ThisBoot)) },
 				Diagnose: func(ctx context.Context) *status.Diagnosis {
 					ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 					defer cancel()
@@ -175,12 +175,11 @@ func watchJoinCommand(a *app) *cobra.Command {
 
 // announce writes to the serial console, because Azure's boot diagnostics are all that the operator has of a
 // node that did not join.
-func announce(d status.Diagnosis) {
-	lines := d.Lines()
-	live.Journal(journal.PriErr, strings.Join(lines, "\n"), map[string]string{
+func announce(d status.Diagnosis, last *report.Run) {
+	live.Journal(journal.PriErr, strings.Join(d.Lines(), "\n"), map[string]string{
 		"SYSLOG_IDENTIFIER": "nodeagent", "NODEAGENT_COMMAND": "watch-join", "NODEAGENT_LINK": string(d.Link), "NODEAGENT_ERROR_CODE": string(d.Code),
 	})
-	for _, line := range lines {
+	for _, line := range d.LinesAfter(last) {
 		live.Console(line)
 	}
 }

@@ -76,6 +76,14 @@ func (d Diagnosis) Lines() []string {
 	return lines
 }
 
+// LinesAfter is Lines without the first, if the boot has put that failure on the console itself. last may be nil.
+func (d Diagnosis) LinesAfter(last *report.Run) []string {
+	if last != nil && last.Command == "boot" && last.Error != nil && last.Error.Code == d.Code {
+		return d.Lines()[1:]
+	}
+	return d.Lines()
+}
+
 // Hold is a rollback that keeps the config on disk from being applied.
 type Hold struct {
 	Time   time.Time `json:"time"`
