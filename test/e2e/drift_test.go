@@ -25,8 +25,8 @@ type drift struct {
 var drifts = []drift{
 	{
 		"a file is edited",
-		"sed -i s/registry.lab.test/edited.lab.test/ /etc/containerd/certs.d/_default/hosts.toml", "nodeagent apply",
-		fault.FileChanged, []string{"/etc/containerd/certs.d/_default/hosts.toml", "edited.lab.test"},
+		"echo vm.swappiness=7 >>/etc/sysctl.d/90-nodeagent.conf", "nodeagent apply",
+		fault.FileChanged, []string{"/etc/sysctl.d/90-nodeagent.conf", "+vm.swappiness=7"},
 	}, {
 		"a mode is loosened",
 		"chmod 644 /etc/containerd/config.toml", "chmod 600 /etc/containerd/config.toml",
@@ -51,7 +51,7 @@ var drifts = []drift{
 		fault.UnitNotMasked, []string{"locksmithd.service"},
 	}, {
 		"the config is broken",
-		"printf '" + withTypo + "' >" + layerFile, "rm " + layerFile,
+		"printf '" + withTypo + "' | install -D /dev/stdin " + layerFile, "rm " + layerFile,
 		fault.ConfigInvalid, []string{layerFile + ":1:", "maxPodz"},
 	},
 }
@@ -98,7 +98,8 @@ func breakages(t *testing.T, n node) {
 	}
 	n.Step(t, "the mirror has another password", func(t *testing.T) {
 		n.changePasswordBehindItsBack(t)
-		n.diagnoses(t, "--probe", fault.ProbeFailed, lab.RegistryHost, "401")
+		// The code depends on whether an earlier step has pulled the pause image.
+		contains(t, "the diagnosis", fmt.Sprint(n.status(t, "--probe").Diagnosis), lab.RegistryHost+" refuses the credentials")
 	})
 	n.Step(t, "the mended node is healthy", func(t *testing.T) { testVerifyHealthy(t, n) })
 	for _, d := range outages {
