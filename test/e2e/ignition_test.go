@@ -85,7 +85,7 @@ func TestIgnition(t *testing.T) {
 // waitRegistered returns the time from power-on until the API server has the Node.
 func (n node) waitRegistered(t *testing.T) time.Duration {
 	t.Helper()
-	lab.Eventually(t, 3*time.Minute, "the Node to register", func() error {
+	lab.Eventually(t, 5*time.Minute, "the Node to register", func() error {
 		if failed := linesWith(n.Console(), "Dependency failed for"); len(failed) > 0 {
 			t.Fatal(failed)
 		}

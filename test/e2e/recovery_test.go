@@ -76,6 +76,7 @@ func testPowerCut(t *testing.T, n node) {
 containerd: {maxConcurrentDownloads: 7}
 hardening: {sysctls: {net.core.somaxconn: 7777}, kernelModules: [overlay]}
 `})
+	n.Run("sync") // what the test itself has written is not at stake
 	// Once containerd is being restarted, every file is in place and the health checks are still to come.
 	n.Run(`invocation() { systemctl show --value -p InvocationID containerd; }
 		old=$(invocation)

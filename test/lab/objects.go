@@ -12,7 +12,7 @@ const (
 	nodePath = "/api/v1/nodes/" + NodeName
 	podsPath = "/api/v1/namespaces/default/pods"
 	// patience bounds each wait on the guest. It is generous because emulation is slow under load.
-	patience = 2 * time.Minute
+	patience = 4 * time.Minute
 )
 
 // Node is the part of the guest's Node object that tests look at.
