@@ -109,7 +109,7 @@ func (d disk) createTemp(name string, e state.Entry) error {
 		return err
 	}
 	f := os.NewFile(uintptr(fd), name) // unlike os.OpenFile, this leaves the poller alone
-	defer func() { _ = f.Close() }() // the sync that follows reports a failed write
+	defer func() { _ = f.Close() }()   // the sync that follows reports a failed write
 	return d.do("write", name, func(string) error {
 		_, err := f.Write(e.Content)
 		if err == nil && d.privileged {

@@ -51,13 +51,15 @@ func (p *Plan) restorePath(u state.PathUndo) error {
 	}
 	switch {
 	case have.Kind == state.Dir && want.Kind != state.Dir:
-		if empty, err := v.empty(name, nil); err != nil {
+		switch empty, err := v.empty(name, nil); {
+		case err != nil:
 			return err
-		} else if !empty && want.Kind != state.Absent {
+		case empty:
+		case want.Kind != state.Absent:
 			return fault.New(fault.PathConflict, "%s is a directory that is not empty, but a %s belongs there", u.Path, want.Kind)
-		} else if !empty && u.Quiet {
+		case u.Quiet:
 			return nil
-		} else if !empty {
+		default:
 			return keep("stays, because it is no longer empty")
 		}
 		delete(v.dirs, u.Path)

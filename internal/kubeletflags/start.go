@@ -14,7 +14,7 @@ const (
 	ExtraArgs   = "KUBELET_EXTRA_ARGS"
 )
 
-// RemovedVar, in EnvFile, tells StartEnv which flags this kubelet no longer knows.
+// RemovedVar is the variable in EnvFile that tells StartEnv which flags this kubelet no longer knows.
 const RemovedVar = "NODEAGENT_REMOVED_FLAGS"
 
 // The flags that count only when the node registers.

@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"reflect"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -127,7 +128,7 @@ func members(typ reflect.Type, parent []string) (paths [][]string) {
 	for f := range typ.Fields() {
 		path := parent
 		if name, _, _ := strings.Cut(f.Tag.Get("json"), ","); name != "" {
-			path = append(parent[:len(parent):len(parent)], name)
+			path = slices.Concat(parent, []string{name})
 			paths = append(paths, path)
 		}
 		paths = append(paths, members(f.Type, path)...)
