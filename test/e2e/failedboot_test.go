@@ -60,7 +60,7 @@ func TestFailedFirstBoot(t *testing.T) {
 		n.Run("systemctl daemon-reload; systemctl stop containerd kubelet")
 		n.retryBoot()
 		n.Run("test -e " + lab.Sentinel)
-		n.Cluster.WaitNode(n.Guest)
+		contains(t, "the runtime", n.Cluster.WaitNode(n.Guest).Status.NodeInfo.ContainerRuntimeVersion, "containerd://1.7.")
 	})
 }
 
