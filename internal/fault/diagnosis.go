@@ -94,14 +94,3 @@ func linkCodes() []Entry {
 		{JoinNotStarted, "Nothing has run kubeadm on this node.", "Check that the VM got Cluster API's bootstrap data, and `systemctl status kubeadm` or `cloud-init status`."},
 	}
 }
-
-// Group is the codes that one kind of output uses.
-type Group struct {
-	Title   string
-	Entries []Entry
-}
-
-// Groups is Catalogue under the headings of the manual.
-func Groups() []Group {
-	return []Group{{"Failures of a command", runCodes()}, {"Findings of verify", findingCodes()}, {"Diagnoses of status", linkCodes()}}
-}

@@ -43,8 +43,9 @@ func (v verifier) changes() {
 		case c.Kind == "module":
 			v.add(Finding{Code: fault.ModuleMissing, Subject: c.Name, Expected: "loaded", Actual: "not loaded"})
 		default:
-			before, after := c.Texts(n.OnDisk.Redactor)
-			v.add(judgePath(c, after, before))
+			// Both sides are redacted alike, so that a secret's line is no difference in itself.
+			before, after := c.Texts(n.Redactor)
+			v.add(judgePath(c, n.Redactor.Text(after), n.Redactor.Text(before)))
 		}
 	}
 	for _, e := range n.Plan.Effects {
@@ -70,7 +71,7 @@ func judgePath(c report.Change, expected, actual string) Finding {
 		f.Code = fault.ModeDiffers
 	case expected != actual:
 		f.Code, f.Expected, f.Diff = fault.FileChanged, "the content that the config renders", true
-		f.Actual = udiff.Unified("expected ("+c.To+")", "actual ("+c.From+")", expected, actual)
+		f.Actual = printable(udiff.Unified("expected ("+c.To+")", "actual ("+c.From+")", expected, actual))
 	case expected != "":
 		f.Code, f.Expected, f.Actual = fault.FileChanged, "the content that the config renders", "only a secret differs"
 	case c.Detail != "":

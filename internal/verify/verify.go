@@ -170,9 +170,7 @@ func (v verifier) add(findings ...Finding) {
 	for _, f := range findings {
 		f.Severity, f.Fix = cmp.Or(f.Severity, diag.Error), cmp.Or(f.Fix, f.Code.Fix())
 		f.Subject, f.Expected, f.OverriddenBy = v.node.Line(f.Subject), v.node.Line(f.Expected), v.node.Line(f.OverriddenBy)
-		if f.Diff {
-			f.Actual = printable(v.node.Redactor.Text(f.Actual))
-		} else {
+		if !f.Diff {
 			f.Actual = v.node.Line(f.Actual)
 		}
 		v.Findings = append(v.Findings, f)
