@@ -66,7 +66,7 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) remove(name string) { _ = os.Remove(r.Root.Host(name)) }
+func (r *rig) remove(name string) { _ = os.RemoveAll(r.Root.Host(name)) }
 
 func (r *rig) pin(hash string) {
 	if hash == "" {
@@ -113,7 +113,7 @@ func TestDiagnosis(t *testing.T) {
 		"joined":        {damage: (*rig).join, joined: true, silent: true},
 		"joined, probe": {damage: (*rig).join, opts: Options{Probe: true}, joined: true},
 		"broken config": {damage: func(r *rig) { r.Write(config.DefaultFile, "{") }, want: "config CONFIG_INVALID"},
-		"no state":      {damage: func(r *rig) { r.remove(state.Node.State) }, want: "config NOT_APPLIED", silent: true},
+		"no state":      {damage: func(r *rig) { r.remove(state.Home) }, want: "config NOT_APPLIED", silent: true},
 		"newer state":   {damage: func(r *rig) { r.Write(state.Node.State, `{"format": 99}`) }, want: "config STATE_TOO_NEW", silent: true},
 		"boot failed": {damage: func(r *rig) {
 			r.Write(report.ThisBoot, `{"command": "boot", "outcome": "failed", "error": {"code": "DISK_MISSING", "message": "no LUN 1"}}`)
