@@ -24,10 +24,7 @@ func image(t *testing.T) string {
 
 // command runs nodeagent, which testscript has put on PATH, on a 4-core tree.
 func command(dir, name string, args ...string) *exec.Cmd {
-	if name != "rollback" {
-		args = append([]string{"--cpus", "4", "--memory", "16372856Ki"}, args...)
-	}
-	return exec.Command("nodeagent", append([]string{name, "--root", dir}, args...)...)
+	return exec.Command("nodeagent", append([]string{name, "--root", dir, "--cpus", "4", "--memory", "16372856Ki"}, args...)...)
 }
 
 func run(t *testing.T, cmd *exec.Cmd, wantCode int) (output string) {

@@ -95,7 +95,7 @@ func TestLock(t *testing.T) {
 		t.Errorf("SIGTERM ends it with %v: %s", waiting.ProcessState, said)
 	}
 
-	treetest.Write(t, dir, "/etc/nodeagent/config.yaml", 0o600, "apiVersion: nodeagent/v1\nkind: NodeConfig\nteleport: {proxyServer: 'other.test:443', joinToken: t}\n")
+	treetest.Write(t, dir, "/etc/nodeagent/config.yaml", 0o600, "apiVersion: nodeagent/v1\nkind: NodeConfig\nteleport: {proxyServer: 'other.test:443', joinToken: t}\nproxy: {https: 'http://p.test:1'}\n")
 	run(t, exec.Command("nodeagent", "hook", "teleport-init", "--root", dir), 0)
 	after := treetest.Read(t, dir)
 	if name := "/etc/kubernetes/kubelet.conf.d/50-nodeagent.conf"; after[name] != before[name] || !strings.Contains(after["/etc/teleport.yaml"], "other.test") {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/pipeline"
 	"github.com/nodeagent/nodeagent/internal/report"
 	"github.com/nodeagent/nodeagent/internal/state"
@@ -27,41 +28,24 @@ func (a *Agent) Apply(ctx context.Context, opts ApplyOptions) *report.Run {
 
 func (r *run) apply(ctx context.Context, opts ApplyOptions) error {
 	a, e := r.agent, r.engine
+	// The lock comes first, so that a run which had to wait sees the config and the state as they are
+	// now. But the very first lock creates the state directory, which a bad config must not.
+	first := !e.Initialised()
+	if !first {
+		if err := e.Open(ctx); err != nil {
+			return err
+		}
+		r.phase("lock")
+	}
 	in := a.readConfig(a.ConfigPaths)
-	if err := checkOverrides(in, opts.Overrides); err != nil {
-		return err
-	}
 	r.phase("config")
-	var res *Resolved
-	resolve := func() (err error) {
-		if res != nil {
+	res, err := r.resolve(ctx, in, opts)
+	if err == nil && first {
+		err = e.Open(ctx)
+		if r.phase("lock"); err == nil && e.Record().Current != nil { // another run was quicker
 			in = reload(in.stored)
+			res, err = r.resolve(ctx, in, opts)
 		}
-		a.readSecrets(in, e.Record().Inputs().Overrides, opts.Overrides)
-		if res, err = r.compile(ctx, in, pipeline.Options{}); err != nil || !opts.Probe {
-			return err
-		}
-		return r.probe(ctx, res)
-	}
-	// The first lock creates the state directory, which a bad config must not. Otherwise the lock comes
-	// first, since the state says which secrets are overridden.
-	if !e.Initialised() || !in.Parsed {
-		if err := resolve(); err != nil {
-			return err
-		}
-	}
-	if err := e.Lock(ctx); err != nil {
-		return err
-	}
-	r.phase("lock")
-	if res == nil || e.Record().Current != nil {
-		if err := resolve(); err != nil {
-			return err
-		}
-	}
-	undone, err := e.Recover(ctx)
-	if err == nil && undone {
-		err = resolve()
 	}
 	if err != nil {
 		return err
@@ -70,6 +54,25 @@ func (r *run) apply(ctx context.Context, opts ApplyOptions) error {
 		r.note("the next boot applies what is in /etc/nodeagent, not the files given with --config")
 	}
 	return r.converge(ctx, in, res, converging{Commit: engine.Commit{Hold: a.hold}})
+}
+
+// resolve compiles a config, and makes the checks that apply's flags ask for.
+func (r *run) resolve(ctx context.Context, in *input, opts ApplyOptions) (*Resolved, error) {
+	if err := checkOverrides(in, opts.Overrides); err != nil {
+		return nil, err
+	}
+	record := r.engine.Record()
+	r.agent.readSecrets(in, record.Inputs().Overrides, opts.Overrides)
+	res, err := r.compile(ctx, in, pipeline.Options{})
+	switch {
+	case err != nil:
+	case len(opts.Overrides) > 0 && record.Hold != nil && in.stored.Hash != record.Inputs().Hash && r.agent.holds(record.Hold):
+		// Whoever rotates a password across a fleet does not mean to bring a bad config back.
+		err = fault.New(fault.Held, "--set-secret would also apply the config that was rolled back (%s)", record.Hold.Reason)
+	case opts.Probe:
+		err = r.probe(ctx, res)
+	}
+	return res, err
 }
 
 type converging struct {

@@ -40,9 +40,9 @@ func isDiskFault(err error) bool {
 
 func (r *run) bootWith(ctx context.Context, in *input) error {
 	a, record := r.agent, r.engine.Record()
-	if hold := record.Hold; hold != nil && in.Parsed && a.hold("").Fingerprint == hold.Fingerprint {
+	if hold := record.Hold; hold != nil && in.Parsed && a.holds(hold) {
 		held := fault.New(fault.Held, "the config on disk is not applied, because it was rolled back (%s)", hold.Reason)
-		if record.Current == nil {
+		if record.Current == nil || !r.joined() {
 			return held
 		}
 		r.warn(held.Code, held.Error())

@@ -48,13 +48,18 @@ func TestBadConfigStopsAFirstBootButNotTeleport(t *testing.T) {
 }
 
 func TestBrokenFilesLeaveTeleportAsItWas(t *testing.T) {
-	for _, broken := range []string{"a: [", "", header + "telport: {}\n", header + "teleport: 3\n", header + "teleport: {proxyServr: x}\n"} {
+	const proxy = "proxy: {https: 'http://proxy.test:3128'}\n"
+	for _, broken := range []string{
+		"a: [", "", header + "telport: {}\n", header + "teleport: 3\n", header + "teleport: {proxyServr: x}\n",
+		header + proxy + "auditd:\n  " + teleport, header + teleport + "proxi: {}\n",
+	} {
 		t.Run(broken, func(t *testing.T) {
 			onVM(t, func(_ *testing.T, v *vm) {
-				v.join(teleport)
+				v.join(teleport + proxy)
 				v.write(config.DefaultFile, broken)
 				v.want(v.boot(), report.LastGood, fault.ConfigInvalid)
 				v.wantIn("/etc/teleport.yaml", "teleport.test:443")
+				v.wantIn("/etc/default/nodeagent-teleport", "proxy.test")
 			})
 		})
 	}

@@ -116,3 +116,6 @@ func (a *Agent) hold(reason string) *state.Hold {
 	}
 	return h
 }
+
+// holds reports whether the config in the default place is still the one that was rolled back.
+func (a *Agent) holds(h *state.Hold) bool { return a.hold("").Fingerprint == h.Fingerprint }

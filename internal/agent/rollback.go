@@ -3,24 +3,18 @@ package agent
 import (
 	"context"
 
+	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/pipeline"
 	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/state"
 )
 
 // Rollback returns to the state before the last apply that changed something.
 func (a *Agent) Rollback(ctx context.Context, dryRun bool) *report.Run {
 	r := a.begin("rollback", a.engineOptions())
 	r.DryRun = dryRun
-	var err error
-	if dryRun || !r.engine.Initialised() {
-		err = r.engine.Inspect()
-	}
-	if err == nil && !dryRun && (r.engine.Initialised() || r.engine.Record().Rollback != nil) {
-		err = r.engine.Open(ctx)
-	}
-	if err == nil {
-		err = r.rollback(ctx, "rolled back by "+who())
-	}
+	err := r.rollbackByHand(ctx, "rolled back by "+who())
 	// Having nothing to roll back is not news about the node.
 	if dryRun || fault.CodeOf(err) == fault.NoRollback {
 		defer r.engine.Close()
@@ -29,14 +23,46 @@ func (a *Agent) Rollback(ctx context.Context, dryRun bool) *report.Run {
 	return r.publish(err)
 }
 
+func (r *run) rollbackByHand(ctx context.Context, reason string) error {
+	e := r.engine
+	err := e.Inspect()
+	if err == nil && !r.DryRun && (e.Initialised() || e.Record().Current != nil) {
+		e.Warnings = nil // Recover says more
+		err = e.Lock(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	// After an apply that was cut short, that apply is what the operator wants undone.
+	unfinished := e.Unfinished()
+	if unfinished != nil {
+		p, err := e.PlanUndo(ctx, *unfinished)
+		if err != nil {
+			return err
+		}
+		r.enter(p)
+		r.Outcome = report.Changed
+	}
+	if e.Locked() {
+		err = e.Recover(ctx)
+	}
+	switch {
+	case err != nil, unfinished != nil && r.DryRun:
+		return err
+	case unfinished != nil:
+		return e.Hold(r.agent.hold(reason))
+	}
+	return r.rollback(ctx, reason)
+}
+
 func (r *run) rollback(ctx context.Context, reason string) error {
-	p, err := r.engine.PlanRollback(ctx)
+	record := r.engine.Record()
+	p, err := r.planRollback(ctx, record)
 	if err != nil {
 		return err
 	}
 	r.enter(p)
-	r.Outcome = report.Changed // the generation changes even where the machine does not
-	record := r.engine.Record()
+	r.Outcome = report.Changed                             // the generation changes even where the machine does not
 	r.inputs = append(r.inputs, lastGood(record.Inputs())) // its secrets leave the state now
 	if record.Previous != nil {
 		r.ConfigHash = record.Previous.Inputs.Hash
@@ -51,4 +77,19 @@ func (r *run) rollback(ctx context.Context, reason string) error {
 	}
 	r.note("boots keep this state until the config or a secret changes, or apply is run")
 	return nil
+}
+
+func (r *run) planRollback(ctx context.Context, record state.Record) (*engine.Plan, error) {
+	switch {
+	case record.Rollback != nil:
+		return r.engine.PlanUndo(ctx, *record.Rollback)
+	case record.Previous == nil:
+		return nil, fault.New(fault.NoRollback, "there is no change to roll back")
+	}
+	// A boot has changed files since, perhaps for another size of VM, which the old bytes might not fit.
+	res, err := r.compile(ctx, lastGood(record.Previous.Inputs), pipeline.Options{LastGood: true})
+	if err != nil {
+		return nil, err
+	}
+	return r.engine.Plan(ctx, res.target())
 }

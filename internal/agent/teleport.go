@@ -62,6 +62,11 @@ func (r *run) teleportInit(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if p.Drops {
+		// A section that is misspelt or wrongly indented looks the same from here as one that was removed.
+		r.note("Teleport's files stay as they are: only a config that is valid as a whole may take any away")
+		return nil
+	}
 	r.enter(p)
 	return r.engine.Apply(ctx, p, engine.Commit{})
 }

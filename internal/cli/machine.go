@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"bytes"
+	"io"
 	"os"
 	"path/filepath"
 	"runtime"
+	"slices"
 
 	"github.com/coreos/go-systemd/v22/journal"
 
@@ -42,6 +45,14 @@ func (a *app) agent() (*agent.Agent, error) {
 	root, err := a.tree()
 	if err != nil {
 		return nil, err
+	}
+	if slices.Contains(a.configPaths, "-") {
+		// Read ahead of the lock and the signal handler, so that a silent stdin blocks neither.
+		data, err := io.ReadAll(io.LimitReader(a.stdin, tree.MaxFileSize))
+		if err != nil {
+			return nil, fault.FromOS(err)
+		}
+		a.stdin = bytes.NewReader(data)
 	}
 	ag := &agent.Agent{
 		Root: root, Stated: a.stated, ConfigPaths: a.configPaths, Stdin: a.stdin, LockTimeout: a.lockTimeout,

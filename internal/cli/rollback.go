@@ -22,6 +22,7 @@ state until the config or a secret changes, or apply is run.`,
 		},
 	}
 	a.rootFlag(cmd)
+	a.factFlags(cmd)
 	a.outputFlag(cmd)
 	a.deadlineFlags(cmd)
 	cmd.Flags().BoolVar(&dryRun, "dry-run", false, "show what would be undone, and write nothing")

@@ -57,6 +57,9 @@ type Tighten struct {
 // UnitDir is where units and their drop-ins go.
 const UnitDir = "/etc/systemd/system"
 
+// Nodeagent is the unit that runs nodeagent on every boot.
+const Nodeagent = "nodeagent.service"
+
 // The services whose health decides whether a change stays.
 const (
 	Containerd = "containerd.service"

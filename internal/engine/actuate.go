@@ -46,6 +46,12 @@ func (e *Engine) actuateAndCheck(ctx context.Context, p *Plan, before map[string
 			return err
 		}
 	}
+	if down, watched := before[desired.Kubelet]; watched && !e.reached[desired.Kubelet] {
+		if down == nil {
+			return e.awaitHealth(ctx, desired.Kubelet, false)
+		}
+		e.warn(fault.New(fault.Unhealthy, "%s was already down before the change (%w)", desired.Kubelet, down))
+	}
 	return nil
 }
 

@@ -15,8 +15,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
-// undoTimeout bounds the way back, which must not share the fate of the context that ended the way there.
-const undoTimeout = 100 * time.Second
+// The way back must not share the fate of the context that ended the way there. At boot it waits for no
+// service, and must end before systemd gives up on the unit.
+const (
+	undoTimeout     = 100 * time.Second
+	bootUndoTimeout = 30 * time.Second
+)
 
 // Commit says what to record with a plan.
 type Commit struct {
@@ -25,16 +29,12 @@ type Commit struct {
 	KeepHold bool
 	// Amend counts the change as part of the current generation, so that rollback still leads to the one before.
 	Amend bool
-	// Hold is called when services reject the change and it has been undone.
+	// Hold is called when a new config has been put in place and then undone.
 	Hold func(reason string) *state.Hold
 }
 
 // RolledBack wraps the failure of a transaction that was undone.
-type RolledBack struct {
-	Err error
-	// Rejected is set when the running node refused the change, rather than the disk or a signal.
-	Rejected bool
-}
+type RolledBack struct{ Err error }
 
 func (r *RolledBack) Error() string { return r.Err.Error() }
 func (r *RolledBack) Unwrap() error { return r.Err }
@@ -42,45 +42,63 @@ func (r *RolledBack) Unwrap() error { return r.Err }
 // Apply carries out a plan. On an error the machine is as it was, unless the code is fault.RollbackFailed.
 func (e *Engine) Apply(ctx context.Context, p *Plan, c Commit) error {
 	files, record := e.own()
-	old, next := *record, *record
-	next.Abort = nil
-	if !c.KeepHold {
-		next.Hold = nil
+	old := *record
+	newInputs := old.Inputs().Fingerprint != c.Inputs.Fingerprint || !reflect.DeepEqual(old.Inputs().Overrides, c.Inputs.Overrides)
+	next := e.successor(p, c, newInputs)
+	if !newInputs {
+		c.Hold = nil // there is no other config to hold on to
 	}
-	next.Current = &state.Generation{Inputs: c.Inputs, Ledger: p.ledger}
+	if len(p.view.steps) > 0 || newInputs && !p.Empty() {
+		return e.transact(ctx, p, next, c.Hold)
+	}
+	// At most live state has drifted from the same config, as it has after every boot. That needs no
+	// journal: there is no old state to return to.
+	if err := e.actuate(ctx, p); err != nil {
+		return err
+	}
+	e.queueTeleport(ctx, p)
+	if !newInputs && old.Hold == next.Hold && reflect.DeepEqual(old.Ledger(), p.ledger) {
+		return nil
+	}
+	*record = next
+	return e.save(files, next)
+}
+
+// successor returns the record that commits a plan. It decides what a rollback will lead back to.
+func (e *Engine) successor(p *Plan, c Commit, newInputs bool) state.Record {
+	_, old := e.own()
+	next := *old
+	next.Current, next.Abort = &state.Generation{Inputs: c.Inputs, Ledger: p.ledger}, &p.undo
 	if old.Current != nil {
 		next.Current.Number, next.Current.Time = old.Current.Number, old.Current.Time
 	}
-	newInputs := old.Inputs().Fingerprint != c.Inputs.Fingerprint || !reflect.DeepEqual(old.Inputs().Overrides, c.Inputs.Overrides)
-
-	if len(p.view.steps) == 0 && (p.Empty() || !newInputs) {
-		// At most live state has drifted from the same config, as it has after every boot: there is no
-		// old state to return to.
-		if err := e.actuate(ctx, p); err != nil {
-			return err
-		}
-		e.queueTeleport(ctx, p)
-		if !newInputs && old.Hold == next.Hold && reflect.DeepEqual(old.Ledger(), p.ledger) {
-			return nil
-		}
-		*record = next
-		return e.save(files, next)
+	if !c.KeepHold {
+		next.Hold = nil
 	}
-
-	rewrites := slices.ContainsFunc(p.view.steps, func(s *step) bool { return !s.ModeOnly && !s.Quiet })
-	if c.Amend || e.opts.TeleportOnly || p.Empty() || e.opts.Boot && !newInputs && !rewrites {
-		next.Abort = &p.undo
-	} else {
+	newGeneration := func() {
 		next.Serial++
 		next.Current.Number, next.Current.Time = next.Serial, time.Now().UTC().Truncate(time.Second)
-		next.Previous, next.Rollback, next.Pending = old.Current, &p.undo, e.opts.Boot
-		if e.opts.Boot && old.Pending && old.Previous != nil {
-			// An unconfirmed generation is nothing to fall back on.
-			merged := mergeUndo(*old.Rollback, p.undo)
-			next.Previous, next.Rollback, next.Abort = old.Previous, &merged, &p.undo
-		}
+		next.Previous, next.Pending = old.Current, false
 	}
-	return e.transact(ctx, p, next, c.Hold)
+	switch unattended := e.opts.Boot || c.Amend; {
+	case e.opts.TeleportOnly:
+	case unattended && !newInputs:
+		// The same config on another day, perhaps on another size of VM.
+		if p.rewrites() && next.Previous != nil {
+			next.Rollback = nil
+		}
+	case unattended && old.Current != nil:
+		// Even with nothing left to do: teleport-init may have done it.
+		newGeneration()
+		next.Rollback, next.Pending = nil, old.Pending || p.rewrites()
+		if old.Pending && old.Previous != nil {
+			next.Previous = old.Previous // an unconfirmed generation is nothing to fall back on
+		}
+	case !p.Empty() && (newInputs || len(p.view.steps) > 0):
+		newGeneration()
+		next.Rollback, next.Abort, next.Pending = &p.undo, nil, e.opts.Boot
+	}
+	return next
 }
 
 // transact writes the journal, makes the changes, and commits by renaming the journal over the state.
@@ -103,16 +121,15 @@ func (e *Engine) transact(ctx context.Context, p *Plan, next state.Record, hold 
 	if err == nil {
 		err = e.disk.execute(p.view.steps, interrupted)
 	}
-	wentLive, rejected := err == nil, false
+	wentLive := err == nil
 	if err == nil {
 		err = e.actuateAndCheck(ctx, p, healthy)
-		rejected = err != nil && fault.CodeOf(err) != fault.Interrupted && fault.CodeOf(err) != fault.Systemd
 	}
 	if err == nil {
 		err = e.disk.rename(journal, path.Join(path.Dir(journal), path.Base(files.State)))
 	}
 	if err != nil {
-		return e.abort(ctx, p, &RolledBack{Err: err, Rejected: rejected}, wentLive, hold)
+		return e.abort(ctx, p, &RolledBack{Err: err}, wentLive, hold)
 	}
 	*record = next
 	if err := e.disk.sync(path.Dir(journal)); err != nil {
@@ -124,7 +141,11 @@ func (e *Engine) transact(ctx context.Context, p *Plan, next state.Record, hold 
 }
 
 func (e *Engine) abort(ctx context.Context, p *Plan, failure *RolledBack, wentLive bool, hold func(string) *state.Hold) error {
-	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), undoTimeout)
+	timeout := undoTimeout
+	if e.opts.Boot {
+		timeout = bootUndoTimeout
+	}
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
 	files, record := e.own()
 	undo := p.undo
@@ -132,13 +153,9 @@ func (e *Engine) abort(ctx context.Context, p *Plan, failure *RolledBack, wentLi
 	// A service that the transaction never reached keeps running undisturbed.
 	undo.Effects = slices.DeleteFunc(slices.Clone(undo.Effects), func(effect desired.Effect) bool { return !e.reached[effect.Unit] })
 	err := e.undo(ctx, undo, wentLive)
-	if err == nil && failure.Rejected && hold != nil && record.Current != nil {
-		held := *record
-		held.Hold = hold(fmt.Sprintf("%s: %s", fault.CodeOf(failure), failure))
-		if err := e.save(files, held); err != nil {
+	if err == nil && wentLive && hold != nil && record.Current != nil {
+		if err := e.Hold(hold(fmt.Sprintf("%s: %s", fault.CodeOf(failure), failure))); err != nil {
 			e.warn(fmt.Errorf("the next boot will try the change again: %w", err))
-		} else {
-			*record = held
 		}
 	}
 	if err == nil {

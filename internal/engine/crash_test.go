@@ -193,7 +193,7 @@ func TestSyncOrder(t *testing.T) {
 				switch {
 				case op == "sync":
 					delete(unsynced, name)
-				case !strings.HasPrefix(name, "/"), name == state.Node.Copy:
+				case !strings.HasPrefix(name, "/"), name == state.Node.Copy, name == state.Teleport.Copy && s.name == "teleport alone":
 				case !inHome && (!journalled || unsynced[state.Home] && len(unsynced) == 1 && op == "create"):
 					t.Fatalf("%s: %s %s before the journal is durable", s.name, op, name)
 				case op == "write":

@@ -18,6 +18,8 @@ type disk struct {
 	root tree.Root
 	// privileged is false for an ordinary user under --root, who can neither set owners nor be held to them.
 	privileged bool
+	// boots is false for a directory tree.
+	boots bool
 	// intercept lets tests fail any operation before it happens.
 	intercept func(op, path string) error
 	flush     func(host string) error

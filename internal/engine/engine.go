@@ -63,7 +63,8 @@ func (e *Engine) warn(err error) {
 
 // New returns an engine that has not looked at the machine yet.
 func New(opts Options) *Engine {
-	return &Engine{opts: opts, reached: map[string]bool{}, disk: disk{root: opts.Root, privileged: os.Geteuid() == 0, flush: fsync}}
+	d := disk{root: opts.Root, privileged: os.Geteuid() == 0, boots: opts.Live != nil, flush: fsync}
+	return &Engine{opts: opts, disk: d, reached: map[string]bool{}}
 }
 
 // Inspect reads the state without the lock, which is enough to plan. It writes nothing.
@@ -106,20 +107,19 @@ func (e *Engine) Lock(ctx context.Context) error {
 	return err
 }
 
-// Recover undoes any transaction that was cut short, and reports whether there was one.
-func (e *Engine) Recover(ctx context.Context) (undone bool, err error) {
-	undone = e.teleport.Journal != nil || e.node.Journal != nil && !e.opts.TeleportOnly
+// Recover undoes any transaction that was cut short.
+func (e *Engine) Recover(ctx context.Context) error {
 	if err := e.recover(ctx, state.Teleport, &e.teleport); err != nil || e.opts.TeleportOnly {
-		return undone, err
+		return err
 	}
-	return undone, e.recover(ctx, state.Node, &e.node)
+	return e.recover(ctx, state.Node, &e.node)
 }
 
 // Open is Lock and Recover.
 func (e *Engine) Open(ctx context.Context) error {
 	err := e.Lock(ctx)
 	if err == nil {
-		_, err = e.Recover(ctx)
+		err = e.Recover(ctx)
 	}
 	return err
 }

@@ -1,9 +1,11 @@
 package engine
 
 import (
+	"maps"
 	"path"
 	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/state"
 )
 
@@ -11,7 +13,7 @@ import (
 // before the first file is replaced, so a full disk changes nothing and a power cut tears nothing.
 // It gives up when interrupted, which may be nil, returns an error.
 func (d disk) execute(steps []*step, interrupted func() error) error {
-	var staged, changed []string
+	var staged []string
 	for _, s := range steps {
 		if err := d.prepare(s); err != nil {
 			return err
@@ -28,21 +30,59 @@ func (d disk) execute(steps []*step, interrupted func() error) error {
 			return err
 		}
 	}
-	gone := map[string]bool{}
-	for _, s := range steps {
+	// unsynced holds the directories and modes that have changed since the last sync.
+	unsynced := map[string]bool{}
+	flush := func() error {
+		defer clear(unsynced)
+		return d.sync(slices.Sorted(maps.Keys(unsynced))...)
+	}
+	steps = slices.SortedStableFunc(slices.Values(steps), func(a, b *step) int { return int(a.turn() - b.turn()) })
+	for i, s := range steps {
+		// Only a machine that boots needs the order to outlast a power cut.
+		if i > 0 && s.turn() != steps[i-1].turn() && (steps[i-1].turn() == bootUnitComes || s.turn() == bootUnitGoes) && d.boots {
+			if err := flush(); err != nil {
+				return err
+			}
+		}
 		if err := d.finish(s); err != nil {
 			return err
 		}
-		gone[s.Path] = s.Before.Kind == state.Dir && s.after.Kind != state.Dir
 		if s.ModeOnly || s.after.Kind == state.Dir {
-			changed = append(changed, s.Path)
+			unsynced[s.Path] = true
+		} else {
+			delete(unsynced, s.Path)
 		}
 		if !s.ModeOnly {
-			changed = append(changed, path.Dir(s.Path))
+			unsynced[path.Dir(s.Path)] = true
 		}
 	}
-	slices.Sort(changed)
-	return d.sync(slices.DeleteFunc(slices.Compact(changed), func(dir string) bool { return gone[dir] })...)
+	return flush()
+}
+
+// turn orders the steps so that nodeagent.service, which undoes a transaction that a power cut has
+// stopped, is in place and enabled for as long as anything is half done.
+type turn int
+
+const (
+	directoryComes turn = iota
+	bootUnitComes
+	ordinary
+	bootUnitGoes
+	directoryGoes
+)
+
+func (s *step) turn() turn {
+	switch isBootUnit := path.Base(s.Path) == desired.Nodeagent; {
+	case s.after.Kind == state.Dir:
+		return directoryComes
+	case s.Before.Kind == state.Dir:
+		return directoryGoes
+	case isBootUnit && s.Before.Kind == state.Absent:
+		return bootUnitComes
+	case isBootUnit && s.after.Kind == state.Absent:
+		return bootUnitGoes
+	}
+	return ordinary
 }
 
 func (d disk) prepare(s *step) error {

@@ -81,7 +81,7 @@ func (c *comparison) own(f desired.File, want state.Entry) error {
 		return c.limitMode(f.Path, f.Mode)
 	}
 	// What render delivered is nodeagent's own, not something to put back later.
-	if !wasOwned && (!f.Deliver || !same) {
+	if ours := same && (f.Deliver || c.forgotten && want.Kind == state.File); !wasOwned && !ours {
 		next.Original = have
 	}
 	c.next.Files = append(c.next.Files, next)
@@ -193,6 +193,7 @@ func (c *comparison) droppedFiles() error {
 		if _, dropped := c.owned[old.Path]; !dropped {
 			continue
 		}
+		c.Drops = true
 		name, have, err := c.view.find(old.Path, old.Original.Kind != state.Absent, true)
 		switch {
 		case err != nil:

@@ -91,7 +91,7 @@ func (m *machine) mustApply(target engine.Target) *engine.Plan {
 func (m *machine) rollback() (p *engine.Plan, err error) {
 	ctx := m.t.Context()
 	err = m.run(ctx, func(e *engine.Engine) error {
-		if p, err = e.PlanRollback(ctx); err != nil {
+		if p, err = e.PlanUndo(ctx, *e.Record().Rollback); err != nil {
 			return err
 		}
 		return e.Rollback(ctx, p, &state.Hold{Reason: "by hand"})
@@ -157,6 +157,7 @@ func full(text string) engine.Target {
 				{Path: "/etc/audit/rules.d/99-default.rules", Mode: 0o640, Effects: []desired.Effect{{Action: desired.LoadAuditRules}}},
 			},
 			Units: []desired.Unit{
+				{Name: desired.Nodeagent, WantedBy: "multi-user.target"},
 				{Name: "sshkeys.service", Masked: true},
 				{Name: "update-engine.service", Masked: true},
 				{Name: "auditd.service", Running: true, WantedBy: "multi-user.target"},

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
@@ -29,14 +30,28 @@ func (e *Engine) checked(effect desired.Effect) bool {
 	return effect.Unit == desired.Containerd || effect.Unit == desired.Kubelet && e.joined()
 }
 
-// healthBefore asks the services that the plan restarts how they are, so that the change is not blamed
-// for an older failure.
+// watched returns the services whose health decides on a plan: those that it restarts and, since it
+// depends on containerd, the kubelet whenever either is.
+func (e *Engine) watched(p *Plan) []string {
+	var units []string
+	for _, effect := range p.effects {
+		if e.checked(effect) {
+			units = append(units, effect.Unit)
+		}
+	}
+	if len(units) > 0 && !slices.Contains(units, desired.Kubelet) && e.joined() {
+		units = append(units, desired.Kubelet)
+	}
+	return units
+}
+
+// healthBefore asks the watched services how they are, so that a change is not blamed for an older failure.
 func (e *Engine) healthBefore(ctx context.Context, p *Plan) map[string]error {
 	before := map[string]error{}
-	for _, effect := range p.effects {
+	for _, unit := range e.watched(p) {
 		// One missed answer must not switch off the safety net.
-		for try := 0; e.checked(effect) && try < 3; try++ {
-			if before[effect.Unit] = e.opts.Live.Healthy(ctx, effect.Unit); before[effect.Unit] == nil {
+		for range 3 {
+			if before[unit] = e.opts.Live.Healthy(ctx, unit); before[unit] == nil {
 				break
 			}
 			sleep(ctx, healthPoll)

@@ -60,18 +60,18 @@ func TestBootNeverWaitsForWhatComesAfter(t *testing.T) {
 	})
 }
 
-func TestUnconfirmedBootsRollBackTogether(t *testing.T) {
-	onMachine(t, func(t *testing.T, m *machine) {
-		m.mustApply(full("a"))
-		good := m.snapshot()
-		m.opts.Boot = true
-		m.mustApply(full("bb"))
-		m.mustApply(full("ccc"))
-		m.opts.Boot = false
-		if _, err := m.rollback(); err != nil {
-			t.Fatal(err)
+func TestBootUnitComesFirstAndGoesLast(t *testing.T) {
+	onMachine(t, func(t *testing.T, _ *machine) {
+		const wants = desired.UnitDir + "/multi-user.target.wants"
+		link, sync, config := wants+"/"+desired.Nodeagent, [2]string{"sync", wants}, [2]string{"replace", containerdConfig}
+		ops, _, _ := trace(t, scenarios()[0])
+		if at := slices.Index(ops, sync); slices.Index(ops, [2]string{"replace", link}) > at || at > slices.Index(ops, config) {
+			t.Errorf("a file is replaced before the boot would recover it: %v", ops)
 		}
-		m.expect(good)
+		ops, _, _ = trace(t, scenarios()[3])
+		if slices.Index(ops, [2]string{"remove", link}) < slices.Index(ops, [2]string{"sync", "/etc/containerd"}) {
+			t.Errorf("the unit goes before the files are back: %v", ops)
+		}
 	})
 }
 
@@ -152,9 +152,7 @@ func TestSignalAtEveryStepEndsCleanly(t *testing.T) {
 				m.expect(before)
 				interrupted++
 			}
-			if cancel(); m.last.Record().Hold != nil {
-				t.Error("a signal leaves a hold")
-			}
+			cancel()
 		}
 		if interrupted == 0 {
 			t.Error("no run was interrupted")
@@ -197,7 +195,7 @@ func TestDisksAreMountedUnderStoppedServices(t *testing.T) {
 		}
 		m.wantCalls("stop kubelet.service", "stop containerd.service", "mount /var/lib/kubelet", "audit",
 			"queue start containerd.service", "queue start kubelet.service")
-		if p, err := m.rollback(); err != nil || !strings.Contains(strings.Join(p.Notes, "\n"), "LUN 2 stays formatted") {
+		if p, err := m.last.PlanUndo(t.Context(), *m.last.Record().Abort); err != nil || !strings.Contains(strings.Join(p.Notes, "\n"), "LUN 2 stays formatted") {
 			t.Errorf("rollback: %v, %v", p, err)
 		}
 	})

@@ -41,6 +41,9 @@ func (e *Engine) acquire(ctx context.Context) error {
 	if err != nil {
 		return fault.FromOS(tree.Relabel(err, lockFile))
 	}
+	if info, err := e.lock.Stat(); err == nil && info.Mode().Perm() != 0o600 {
+		_ = e.lock.Chmod(0o600) // whatever the umask; only the next run needs it
+	}
 	want := syscall.Flock_t{Type: syscall.F_WRLCK, Len: 2}
 	if e.opts.TeleportOnly {
 		want.Start, want.Len = 1, 1

@@ -23,6 +23,8 @@ type Plan struct {
 	Effects []desired.Effect
 	// Notes say what is left as it is, and why.
 	Notes []string
+	// Drops is set when something that nodeagent owns is no longer wanted.
+	Drops bool
 
 	view    *view
 	modules []string
@@ -43,6 +45,8 @@ type comparison struct {
 	want      *desired.State
 	old, next state.Ledger
 	owned     map[string]state.Owned
+	// forgotten is set when the ledger was lost, so that what is found in place is probably nodeagent's own.
+	forgotten bool
 	// asked collects the effects of the files that change, and the starts and stops.
 	asked []desired.Effect
 }
@@ -50,8 +54,10 @@ type comparison struct {
 // Plan compares the machine with the target.
 func (e *Engine) Plan(ctx context.Context, target Target) (*Plan, error) {
 	p := &Plan{view: newView(e.disk)}
-	node := &comparison{Plan: p, want: target.Node, old: e.node.Record.Ledger()}
-	teleport := &comparison{Plan: p, want: target.Teleport, old: e.teleport.Record.Ledger()}
+	compare := func(want *desired.State, l state.Loaded) *comparison {
+		return &comparison{Plan: p, want: want, old: l.Record.Ledger(), forgotten: l.StateDamage != nil && l.Record.Current == nil}
+	}
+	node, teleport := compare(target.Node, e.node), compare(target.Teleport, e.teleport)
 	parts := slices.DeleteFunc([]*comparison{node, teleport}, func(c *comparison) bool { return c.want == nil })
 	for _, c := range parts {
 		if err := c.files(); err != nil {
@@ -69,12 +75,14 @@ func (e *Engine) Plan(ctx context.Context, target Target) (*Plan, error) {
 		p.ledger = teleport.next
 	} else if teleport.want != nil && !reflect.DeepEqual(teleport.old, teleport.next) {
 		// Teleport's ledger is then one more file of this transaction, and shares its fate.
-		name, before, err := p.view.find(state.Teleport.State, true, true)
-		if err != nil {
-			return nil, err
-		}
 		content := state.Encode(state.Record{Current: &state.Generation{Ledger: teleport.next}})
-		p.view.put(name, before, state.Entry{Kind: state.File, Mode: 0o600, Content: content}).Quiet = true
+		for _, file := range []string{state.Teleport.State, state.Teleport.Copy} {
+			name, before, err := p.view.find(file, true, true)
+			if err != nil {
+				return nil, err
+			}
+			p.view.put(name, before, state.Entry{Kind: state.File, Mode: 0o600, Content: content}).Quiet = true
+		}
 	}
 	p.seal()
 	return p, nil
@@ -131,6 +139,11 @@ func (p *Plan) pruneDirs(parts []*comparison) error {
 		c.next.Dirs = append([]string(nil), slices.DeleteFunc(c.next.Dirs, func(dir string) bool { return !ours[dir] })...)
 	}
 	return nil
+}
+
+// rewrites reports whether the plan changes more than modes and live state.
+func (p *Plan) rewrites() bool {
+	return slices.ContainsFunc(p.view.steps, func(s *step) bool { return !s.ModeOnly && !s.Quiet })
 }
 
 // reloadsSystemd reports whether systemd must read a changed path now. An enabling link only matters at boot.

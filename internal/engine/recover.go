@@ -7,25 +7,24 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
 // recover sets damaged files aside and undoes a transaction that never committed.
 func (e *Engine) recover(ctx context.Context, files state.Files, l *state.Loaded) error {
 	for _, name := range []string{files.State, files.Journal, files.Copy} {
-		if name == "" {
-			continue
-		}
 		if err := e.atHome(name, e.disk.removeTemp); err != nil {
 			return err
 		}
 	}
-	if l.StateDamage != nil {
+	// A cut between a state file and its copy is no damage, and the undoing below mends it.
+	if l.StateDamage != nil && (e.opts.Root.Exists(files.State) || e.node.Journal == nil) {
 		if err := e.setAside(files.State); err != nil {
 			return err
 		}
 		outcome := "it was set aside, and what nodeagent had replaced is forgotten"
 		if l.Record.Current != nil {
-			outcome = "it was set aside and restored from its copy"
+			outcome = "it was restored from its copy"
 			if err := e.save(files, l.Record); err != nil {
 				return err
 			}
@@ -85,7 +84,11 @@ func (e *Engine) atHome(name string, f func(resolved string) error) error {
 }
 
 func (e *Engine) setAside(name string) error {
-	return e.atHome(name, func(resolved string) error { return e.disk.rename(resolved, resolved+".damaged") })
+	err := e.atHome(name, func(resolved string) error { return e.disk.rename(resolved, resolved+".damaged") })
+	if tree.Absent(err) {
+		return nil
+	}
+	return err
 }
 
 // dropJournal syncs, because a journal that came back after a power cut would undo later runs.
@@ -124,9 +127,6 @@ func (e *Engine) writeDurably(name string, content []byte) error {
 }
 
 func (e *Engine) saveCopy(files state.Files, content []byte) {
-	if files.Copy == "" {
-		return
-	}
 	if err := e.atHome(files.Copy, func(name string) error { return e.disk.replace(name, content, false) }); err != nil {
 		e.warn(err)
 	}

@@ -4,31 +4,47 @@ import (
 	"context"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/state"
 )
 
-// PlanRollback plans the return to the state before the last apply that changed something.
-func (e *Engine) PlanRollback(ctx context.Context) (*Plan, error) {
-	undo := e.node.Record.Rollback
-	if undo == nil {
-		return nil, fault.New(fault.NoRollback, "there is no change to roll back")
+// Unfinished returns the way back from an apply that was cut short, or nil. Recover takes that way.
+func (e *Engine) Unfinished() *state.Undo {
+	if journal := e.node.Journal; journal != nil && journal.Serial > e.node.Record.Serial {
+		undo := abortOf(*journal)
+		return &undo
 	}
-	p, err := e.planRestore(*undo)
+	return nil
+}
+
+// PlanUndo plans the exact return to what stood there before a transaction.
+func (e *Engine) PlanUndo(ctx context.Context, undo state.Undo) (*Plan, error) {
+	p, err := e.planRestore(undo)
 	if err != nil {
 		return nil, err
 	}
-	if err := e.planRestoreLive(ctx, p, *undo); err != nil {
+	if err := e.planRestoreLive(ctx, p, undo); err != nil {
 		return nil, err
 	}
 	p.seal()
 	return p, nil
 }
 
-// Rollback carries out a plan of PlanRollback's, as a transaction of its own.
+// Rollback makes the previous generation current, as a transaction of its own. The plan is PlanUndo's for
+// the record's Rollback or, where it has none, Plan's for the previous config.
 func (e *Engine) Rollback(ctx context.Context, p *Plan, hold *state.Hold) error {
 	old := e.node.Record
-	return e.transact(ctx, p, state.Record{Serial: old.Serial, Current: old.Previous, Hold: hold, Abort: &p.undo}, nil)
+	next := state.Record{Serial: old.Serial, Current: old.Previous, Hold: hold, Abort: &p.undo}
+	if old.Rollback == nil {
+		rendered := *old.Previous
+		rendered.Ledger, next.Current = p.ledger, &rendered
+	}
+	return e.transact(ctx, p, next, nil)
+}
+
+// Hold keeps boots on the current generation.
+func (e *Engine) Hold(hold *state.Hold) error {
+	e.node.Record.Hold = hold
+	return e.save(state.Node, e.node.Record)
 }
 
 // AwaitServices waits for containerd and, on a joined node, the kubelet. Unlike after a restart of

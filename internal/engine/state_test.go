@@ -2,6 +2,7 @@ package engine_test
 
 import (
 	"bytes"
+	"errors"
 	"os"
 	"testing"
 
@@ -58,14 +59,33 @@ func TestApplyWorksWithoutAnyUsableState(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
 		m.mustApply(full("a"))
 		good := m.snapshot()
-		for _, name := range []string{state.Node.State, state.Node.Copy, state.Node.Journal, state.Teleport.State} {
+		for _, name := range []string{state.Node.State, state.Node.Copy, state.Node.Journal, state.Teleport.State, state.Teleport.Copy} {
 			treetest.Write(t, m.dir, name, 0o600, "\x00\x00")
 		}
 		if m.mustApply(full("a")); len(m.last.Warnings) != 3 {
 			t.Errorf("warnings: %v", m.last.Warnings)
 		}
 		m.expect(good)
+		m.mustApply(nothing())
+		m.wantFile(tokenFile, "")
+		m.wantFile("/etc/containerd/certs.d/a/hosts.toml", "")
 	})
+}
+
+func TestMissingStateIsRestoredFromItsCopy(t *testing.T) {
+	for _, name := range []string{state.Node.State, state.Teleport.State} {
+		t.Run(name, func(t *testing.T) {
+			onMachine(t, func(t *testing.T, m *machine) {
+				m.mustApply(full("a"))
+				good := m.snapshot()
+				if err := errors.Join(os.Remove(m.dir+name), m.run(t.Context(), nil)); err != nil {
+					t.Fatal(err)
+				}
+				m.wantWarning(fault.StateDamaged)
+				m.expect(good)
+			})
+		})
+	}
 }
 
 func TestNewerStateIsRefusedUntouched(t *testing.T) {
@@ -101,7 +121,8 @@ func TestSecondRollbackHasNowhereToGo(t *testing.T) {
 			t.Fatal(err)
 		}
 		m.expect(image)
-		_, err := m.rollback()
-		wantCode(t, err, fault.NoRollback)
+		if record := m.last.Record(); record.Rollback != nil || record.Previous != nil {
+			t.Error("there is a way further back")
+		}
 	})
 }

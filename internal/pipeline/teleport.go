@@ -21,7 +21,7 @@ func TeleportNeeds(c *config.NodeConfig) facts.Needs {
 }
 
 // CompileTeleport renders Result.Teleport alone. Teleport is the only way into a node, so the only errors
-// that count are those that would spoil its own files: in its section, in the proxy's, or in no section.
+// that count are those that would spoil its own files: in its section and in the proxy's.
 func CompileTeleport(l *config.Loaded, f facts.Facts) *Result {
 	if !l.Parsed {
 		return &Result{Problems: l.Locate(nil)}
@@ -34,11 +34,7 @@ func CompileTeleport(l *config.Loaded, f facts.Facts) *Result {
 	c.Proxy.Render(in, new(desired.State), r.At("proxy"))
 	c.Teleport.Render(in, &res.Teleport, r.At("teleport"))
 	res.Problems = slices.DeleteFunc(l.Locate(r.Problems()), func(p diag.Problem) bool {
-		if len(p.Path) == 0 {
-			// An unknown key at the top may be a misspelt "teleport", which is no reason to remove Teleport.
-			return len(res.Teleport.Files) > 0
-		}
-		return p.Path[0] != "teleport" && p.Path[0] != "proxy"
+		return len(p.Path) == 0 || p.Path[0] != "teleport" && p.Path[0] != "proxy"
 	})
 	return res
 }

@@ -19,14 +19,14 @@ const Home = "/var/lib/nodeagent"
 // Files names the files of one kind of transaction.
 type Files struct {
 	State, Journal string
-	// Copy, where there is one, stands in for a damaged State. It is not synced.
+	// Copy stands in for a State that is damaged or gone.
 	Copy string
 }
 
 // Teleport has files of its own, so that it never waits for the rest of the node.
 var (
 	Node     = Files{State: Home + "/state.json", Journal: Home + "/journal.json", Copy: Home + "/state-copy.json"}
-	Teleport = Files{State: Home + "/teleport-state.json", Journal: Home + "/teleport-journal.json"}
+	Teleport = Files{State: Home + "/teleport-state.json", Journal: Home + "/teleport-journal.json", Copy: Home + "/teleport-state-copy.json"}
 )
 
 // Encode returns a state file: the record inside an envelope with the format and a checksum.
@@ -105,14 +105,17 @@ type Loaded struct {
 // Load reads the state and the journal. Damage is no error, but a newer format is.
 func Load(root tree.Root, files Files) (Loaded, error) {
 	var l Loaded
-	var err error
-	if l.Record, _, err = Read(root, files.State); damaged(err) {
+	record, found, err := Read(root, files.State)
+	switch l.Record = record; {
+	case damaged(err):
 		l.StateDamage = err
-		if files.Copy != "" {
-			l.Record, _, _ = Read(root, files.Copy) // a bad copy leaves the record empty
-		}
-	} else if err != nil {
+		l.Record, _, _ = Read(root, files.Copy) // a bad copy leaves the record empty
+	case err != nil:
 		return l, err
+	case !found:
+		if l.Record, _, _ = Read(root, files.Copy); l.Record.Current != nil {
+			l.StateDamage = fault.New(fault.StateDamaged, "%s is missing", files.State)
+		}
 	}
 	switch journal, found, err := Read(root, files.Journal); {
 	case damaged(err):

@@ -19,7 +19,8 @@ type Record struct {
 	// Serial is the highest generation number given out so far.
 	Serial  int         `json:"serial,omitempty"`
 	Current *Generation `json:"current,omitempty"`
-	// Rollback leads back to Previous, which is nil before the first generation.
+	// Rollback leads back to Previous, which is nil before the first generation. Once a boot has changed
+	// files there is no Rollback, since the machine may be another size: Previous is rendered anew instead.
 	Previous *Generation `json:"previous,omitempty"`
 	Rollback *Undo       `json:"rollback,omitempty"`
 	// Abort undoes the transaction that wrote this record, where Rollback does not.
