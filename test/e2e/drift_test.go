@@ -12,8 +12,6 @@ import (
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 
-const exitDifferent = 3
-
 // drift is one way to break a joined node.
 type drift struct {
 	name, damage, repair string
@@ -112,7 +110,11 @@ func (d drift) find(t *testing.T, n node) []verify.Finding {
 	t.Helper()
 	n.mendWith(t, d.repair)
 	n.Run(d.damage)
-	findings := decode[verify.Report](t, n, exitDifferent, "nodeagent verify -o json").Findings
+	exitCode := 3
+	if d.code == fault.ConfigInvalid {
+		exitCode = 2 // as for every command
+	}
+	findings := decode[verify.Report](t, n, exitCode, "nodeagent verify -o json").Findings
 	if !slices.ContainsFunc(findings, func(f verify.Finding) bool {
 		return f.Code == d.code && f.Fix != "" && hasAll(fmt.Sprint(f), d.cause)
 	}) {
