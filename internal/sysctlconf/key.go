@@ -1,6 +1,10 @@
 package sysctlconf
 
-import "strings"
+import (
+	"fmt"
+	"io/fs"
+	"strings"
+)
 
 // Path returns where a key lies below /proc/sys. When a key's first separator is a dot, dots separate and
 // a slash stands for a dot in a name, as in net.ipv4.conf.eth0/100.forwarding; otherwise it is a path already.
@@ -16,6 +20,15 @@ func Path(key string) string {
 		}
 	}
 	return strings.Join(kept, "/")
+}
+
+// ProcFile returns a key's file, and refuses a key that leads out of /proc/sys.
+func ProcFile(key string) (string, error) {
+	name := Path(key)
+	if !fs.ValidPath(name) {
+		return "", fmt.Errorf("%q is not a sysctl key", key)
+	}
+	return "/proc/sys/" + name, nil
 }
 
 // Canonical returns the dotted spelling of a key.

@@ -14,8 +14,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine/live/datadisk"
 	"github.com/nodeagent/nodeagent/internal/facts/observe"
 	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/procsys"
 	"github.com/nodeagent/nodeagent/internal/sdbus"
+	"github.com/nodeagent/nodeagent/internal/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
@@ -57,7 +57,7 @@ func (n *Node) SetSysctl(key, value string) error {
 }
 
 func (n *Node) writeSysctl(key, value string) error {
-	file, err := procsys.File(key)
+	file, err := sysctlconf.ProcFile(key)
 	if err != nil {
 		return err
 	}

@@ -14,8 +14,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/mountinfo"
-	"github.com/nodeagent/nodeagent/internal/procsys"
 	"github.com/nodeagent/nodeagent/internal/sdbus"
+	"github.com/nodeagent/nodeagent/internal/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
@@ -49,7 +49,7 @@ func (o *Observer) Close() { o.bus.Close() }
 
 // Sysctl takes the key in either of sysctl.d's forms.
 func (o *Observer) Sysctl(key string) (string, error) {
-	file, err := procsys.File(key)
+	file, err := sysctlconf.ProcFile(key)
 	if err != nil {
 		return "", &fault.Error{Code: fault.Sysctl, Err: err}
 	}

@@ -1,4 +1,4 @@
-package procsys
+package sysctlconf
 
 import (
 	"path"
@@ -6,7 +6,7 @@ import (
 	"testing"
 )
 
-func TestFile(t *testing.T) {
+func TestProcFile(t *testing.T) {
 	for key, want := range map[string]string{
 		"vm.max_map_count":                 "/proc/sys/vm/max_map_count",
 		"net.ipv4.conf.eth0/100.rp_filter": "/proc/sys/net/ipv4/conf/eth0.100/rp_filter",
@@ -16,16 +16,16 @@ func TestFile(t *testing.T) {
 		"vm/../../sysrq-trigger":           "",
 		"vm.//.//.sysrq-trigger":           "",
 	} {
-		if got, err := File(key); got != want || (err == nil) != (want != "") {
+		if got, err := ProcFile(key); got != want || (err == nil) != (want != "") {
 			t.Errorf("%q: got %q, %v; want %q", key, got, err, want)
 		}
 	}
 }
 
-func FuzzFile(f *testing.F) {
+func FuzzProcFile(f *testing.F) {
 	f.Add("net.ipv4.conf.eth0/100.rp_filter")
 	f.Fuzz(func(t *testing.T, key string) {
-		if file, err := File(key); err == nil && !strings.HasPrefix(path.Clean(file), "/proc/sys/") {
+		if file, err := ProcFile(key); err == nil && !strings.HasPrefix(path.Clean(file), "/proc/sys/") {
 			t.Errorf("%q leads to %s", key, file)
 		}
 	})
