@@ -3,11 +3,8 @@
 package apihosts
 
 import (
-	"bytes"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
@@ -15,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/netname"
 	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
 )
 
 const (
@@ -66,20 +64,11 @@ func isDue(f facts.Facts, name string) bool {
 	return f.Joined && (f.Exists(facts.BootstrapSentinel) || !hasConfig || hasEntry(hosts, name))
 }
 
-// isInit reports no error, because the file holds the join token and a parser may quote it.
 func isInit(config []byte) bool {
-	decoder := yaml.NewDecoder(bytes.NewReader(config))
-	for {
-		var document struct {
-			Kind string `yaml:"kind"`
-		}
-		if decoder.Decode(&document) != nil {
-			return false
-		}
-		if document.Kind == "InitConfiguration" {
-			return true
-		}
+	type document struct {
+		Kind string `yaml:"kind"`
 	}
+	return slices.Contains(slices.Collect(yamldoc.Documents[document](config)), document{"InitConfiguration"})
 }
 
 func hasEntry(hosts []byte, name string) bool {

@@ -75,7 +75,7 @@ func Load(sources []Source) *Loaded {
 	}
 	problems, failed := yamldoc.Decode(l.merged, &l.Config)
 	l.Problems, l.failed, l.Parsed = append(l.Problems, problems...), failed, true
-	l.checkSecretPaths()
+	l.checkSecrets()
 	return l
 }
 

@@ -85,6 +85,36 @@ func TestWhatIsAConfig(t *testing.T) {
 	}
 }
 
+func TestSlipsGetTheirOwnHint(t *testing.T) {
+	token := func(value string) string { return head + "teleport:\n  joinToken: " + value + "\n" }
+	for text, want := range map[string]string{
+		token("/etc/hunter2"):                       "warning: teleport.joinToken: this looks like a path",
+		token("'file:hunter2'"):                     "did you mean {file: PATH}?",
+		token("|\n    hunter2"):                     "with |- instead of |",
+		token("|-\n    hunter2"):                    "",
+		token("|\n    -----BEGIN CERTIFICATE-----"): "",
+		token("{file: /etc/token}"):                 "",
+
+		head + "kubelet: {maxPods: 0}":                     "a:3:20: kubelet.maxPods: 0 means neither",
+		head + "containerd: {maxConcurrentDownloads: 0}":   "maxConcurrentDownloads: 0 means neither",
+		head + "teleport: {enabled: false}":                `"proxyServer" is the switch`,
+		head + "proxy: {enabled: false}":                   `"https" is the switch`,
+		head + "proxy: {httpProxy: hunter2}":               `did you mean "http"?`,
+		head + "proxy: {http: h, httpsProxy: hunter2}":     `did you mean "https"?`,
+		head + `proxy: {"http": "h", "server": "hunter2"}`: `unknown key "server"`,
+		head + "proxy: {http: h,hunter: x}":                "not shown",
+	} {
+		var got string
+		problems := load(text).Problems
+		for _, p := range problems {
+			got += p.String()
+		}
+		if len(problems) != min(1, len(want)) || !strings.Contains(got, want) || strings.Contains(got, "hunter") {
+			t.Errorf("%s\ngot %q, want %q", text, got, want)
+		}
+	}
+}
+
 func TestLocate(t *testing.T) {
 	l := load(head+"node:\n  labels: {a: b}\n  taints: [x, [y]]\nclustr: {}\nteleport:\n  proxyServr: p", "kubelet:\n  maxPods: many\nnode: {labels: {c: d}}")
 	r := diag.NewReport()

@@ -19,8 +19,8 @@ func inSections(section string, sections []string) bool {
 	return len(sections) == 0 || slices.Contains(sections, section)
 }
 
-// checkSecretPaths needs no file, so that validate refuses what apply would.
-func (l *Loaded) checkSecretPaths() {
+// checkSecrets needs no file, so that validate refuses what apply would.
+func (l *Loaded) checkSecrets() {
 	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, _ bool) {
 		if s.File != "" && !path.IsAbs(s.File) {
 			// Not quoted: this may be the secret itself.
@@ -28,11 +28,30 @@ func (l *Loaded) checkSecretPaths() {
 			*s = spec.Secret{}
 			l.failed = append(l.failed, at)
 		}
+		if message, hint := inlineSlip(s.Reveal()); message != "" {
+			l.reportSecret(diag.Warning, at, message, hint)
+		}
 	})
 }
 
+// inlineSlip says what is probably not meant in an inline secret, without quoting it.
+func inlineSlip(value string) (message, hint string) {
+	pathStarts := []string{"/etc/", "/run/", "/var/", "/opt/", "file:"}
+	switch {
+	case slices.ContainsFunc(pathStarts, func(start string) bool { return strings.HasPrefix(value, start) }):
+		return "this looks like a path, but the text itself is used as the secret", "did you mean {file: PATH}?"
+	case strings.HasSuffix(value, "\n") && !strings.Contains(value, "-----BEGIN "):
+		return "this ends in a newline, which is part of the secret", "start the block with |- instead of |"
+	}
+	return "", ""
+}
+
 func (l *Loaded) refuseSecret(at diag.Path, message, hint string) {
-	p := diag.Problem{Severity: diag.Error, Path: at, Message: message, Hint: hint}
+	l.reportSecret(diag.Error, at, message, hint)
+}
+
+func (l *Loaded) reportSecret(severity diag.Severity, at diag.Path, message, hint string) {
+	p := diag.Problem{Severity: severity, Path: at, Message: message, Hint: hint}
 	l.merged.Find(at, "").Place(&p)
 	l.Problems = append(l.Problems, p)
 }

@@ -61,7 +61,8 @@ func imported(t *testing.T, opts Options, files ...string) (*config.Loaded, stri
 		}
 		return nil, fs.ErrNotExist
 	})
-	if len(l.Problems) > 0 {
+	// A secret's final newline is carried over, with its warning.
+	if slices.ContainsFunc(l.Problems, func(p diag.Problem) bool { return !strings.Contains(p.Message, "ends in a newline") }) {
 		t.Fatalf("%v\n%s%s", l.Problems, result.Config, report)
 	}
 	return l, report
@@ -312,6 +313,16 @@ func TestWhatIsLeftBehindIsNamed(t *testing.T) {
 		if got := strings.Count(report, string(diag.Warning)+": "); got != min(1, len(want)) || !strings.Contains(report, want) {
 			t.Errorf("%s: want %q alone, got:\n%s", layer, want, report)
 		}
+	}
+}
+
+func TestLooseProxyValues(t *testing.T) {
+	l, report := imported(t, payments, sample(t),
+		`global: {connectivity: {proxy: {enabled: true, httpProxy: "proxy.corp:3128", noProxy: "10.*, example.com.,me:hunter2@h"}}}`)
+	contains(t, report, "httpProxy: the proxy has no scheme")
+	contains(t, report, `noProxy: not carried over: no host, domain, address or CIDR: "10.*", <redacted>`)
+	if p := l.Config.Proxy; p.HTTP.Reveal() != "http://proxy.corp:3128" || !slices.Contains(p.NoProxy, "example.com.") || slices.Contains(p.NoProxy, "10.*") {
+		t.Errorf("got %s and %q", p.HTTP.Reveal(), p.NoProxy)
 	}
 }
 

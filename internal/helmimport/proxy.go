@@ -2,37 +2,40 @@ package helmimport
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/proxy"
 	"github.com/nodeagent/nodeagent/internal/spec"
 )
 
 func (c *converter) proxy() {
 	values := c.values.at("global.connectivity.proxy")
-	http, https := c.from(values.at("httpProxy"), "proxy", "http").text(), c.from(values.at("httpsProxy"), "proxy", "https").text()
+	http, https := c.from(values.at("httpProxy"), "proxy", "http"), c.from(values.at("httpsProxy"), "proxy", "https")
 	noProxy := c.from(values.at("noProxy"), "proxy", "noProxy")
-	listed := append(c.values.at("cluster.providerIntegration.connectivity.proxy.noProxy.value").texts(), strings.Split(noProxy.text(), ",")...)
+	provided := c.values.at("cluster.providerIntegration.connectivity.proxy.noProxy.value")
+	providers, users := provided.texts(), strings.Split(noProxy.text(), ",")
 	switch enabled := values.at("enabled").enabled(); {
-	case http == "" && https == "":
+	case http.text()+https.text() == "":
 		return
 	case !enabled:
 		values.lost("enabled is not true, so the chart sets no proxy either", "")
 		return
 	}
-	proxy := &c.config.Proxy
-	proxy.HTTP, proxy.HTTPS = secret(http), secret(https)
+	section := &c.config.Proxy
+	section.HTTP, section.HTTPS = proxyURL(http), proxyURL(https)
 
 	cluster := c.config.Cluster
 	chart := []string{"127.0.0.1", "localhost", "svc", "local"}
 	if cluster.Name != "" && cluster.BaseDomain != "" {
 		chart = append(chart, cluster.Name+"."+cluster.BaseDomain)
 	}
-	chart = slices.Concat(chart, cluster.ServiceCIDRs, cluster.PodCIDRs, listed)
-	builtIn, inChart := c.bypassed(), map[string]bool{"": true}
+	chart = slices.Concat(chart, cluster.ServiceCIDRs, cluster.PodCIDRs, bypassEntries(provided, providers), bypassEntries(noProxy, users))
+	builtIn, inChart := c.bypassed(), map[string]bool{}
 	for _, entry := range chart {
-		if entry = strings.TrimSpace(entry); !inChart[entry] && !slices.Contains(builtIn, entry) {
-			proxy.NoProxy = append(proxy.NoProxy, entry)
+		if !inChart[entry] && !slices.Contains(builtIn, entry) {
+			section.NoProxy = append(section.NoProxy, entry)
 		}
 		inChart[entry] = true
 	}
@@ -40,6 +43,37 @@ func (c *converter) proxy() {
 	if added := slices.DeleteFunc(builtIn, func(entry string) bool { return inChart[entry] }); len(added) > 0 {
 		values.report(diag.Note, "", "NO_PROXY keeps the chart's entries and gains %s", strings.Join(added, ","))
 	}
+}
+
+// proxyURL supplies the scheme that Go's programs assume.
+func proxyURL(v value) spec.Secret {
+	url := v.text()
+	if url != "" && !strings.Contains(url, "://") {
+		v.report(diag.Note, "", "the proxy has no scheme, so it gets http://")
+		url = "http://" + url
+	}
+	return secret(url)
+}
+
+// bypassEntries leaves out what nodeagent would refuse, and lists it at v.
+func bypassEntries(v value, entries []string) (kept []string) {
+	var dropped []string
+	for _, entry := range entries {
+		switch entry = strings.TrimSpace(entry); {
+		case entry == "":
+		case proxy.IsBypass(entry):
+			kept = append(kept, entry)
+		case strings.Contains(entry, "@"): // it may hold a password
+			dropped = append(dropped, spec.Redacted)
+		default:
+			dropped = append(dropped, strconv.Quote(entry))
+		}
+	}
+	if len(dropped) > 0 {
+		v.lost("no host, domain, address or CIDR: "+strings.Join(dropped, ", "),
+			"containerd and the kubelet match nothing with these; add what they mean to proxy.noProxy, such as 10.0.0.0/8")
+	}
+	return kept
 }
 
 // bypassed returns NO_PROXY as the config so far would render it.

@@ -3,15 +3,13 @@
 package kubeadm
 
 import (
-	"bytes"
 	"cmp"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
 
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/spec"
 	"github.com/nodeagent/nodeagent/internal/tree"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
 )
 
 // Config is what kubeadm's config says of the way into the cluster.
@@ -44,30 +42,27 @@ func ReadConfig(root tree.Root) Config {
 }
 
 func parseConfig(content []byte) Config {
+	type document struct {
+		Kind                 string `yaml:"kind"`
+		ControlPlaneEndpoint string `yaml:"controlPlaneEndpoint"`
+		CertificateKey       string `yaml:"certificateKey"`
+		BootstrapTokens      []struct {
+			Token string `yaml:"token"`
+		} `yaml:"bootstrapTokens"`
+		ControlPlane struct {
+			CertificateKey string `yaml:"certificateKey"`
+		} `yaml:"controlPlane"`
+		Discovery struct {
+			TLSBootstrapToken string `yaml:"tlsBootstrapToken"`
+			BootstrapToken    struct {
+				Token    string   `yaml:"token"`
+				Endpoint string   `yaml:"apiServerEndpoint"`
+				CAHashes []string `yaml:"caCertHashes"`
+			} `yaml:"bootstrapToken"`
+		} `yaml:"discovery"`
+	}
 	var c Config
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var doc struct {
-			Kind                 string `yaml:"kind"`
-			ControlPlaneEndpoint string `yaml:"controlPlaneEndpoint"`
-			CertificateKey       string `yaml:"certificateKey"`
-			BootstrapTokens      []struct {
-				Token string `yaml:"token"`
-			} `yaml:"bootstrapTokens"`
-			ControlPlane struct {
-				CertificateKey string `yaml:"certificateKey"`
-			} `yaml:"controlPlane"`
-			Discovery struct {
-				TLSBootstrapToken string `yaml:"tlsBootstrapToken"`
-				BootstrapToken    struct {
-					Token    string   `yaml:"token"`
-					Endpoint string   `yaml:"apiServerEndpoint"`
-					CAHashes []string `yaml:"caCertHashes"`
-				} `yaml:"bootstrapToken"`
-			} `yaml:"discovery"`
-		}
-		if decoder.Decode(&doc) != nil {
-			return c
-		}
+	for doc := range yamldoc.Documents[document](content) {
 		join := doc.Discovery.BootstrapToken
 		c.Init = c.Init || doc.Kind == "InitConfiguration"
 		c.Endpoint = cmp.Or(join.Endpoint, c.Endpoint, doc.ControlPlaneEndpoint)
@@ -79,6 +74,7 @@ func parseConfig(content []byte) Config {
 			c.secrets = append(c.secrets, secretHalf(t.Token))
 		}
 	}
+	return c
 }
 
 func secretHalf(token string) string { return token[strings.IndexByte(token, '.')+1:] }

@@ -39,11 +39,21 @@ func (c Config) bypass(cluster spec.Cluster) []string {
 	})
 }
 
+// IsBypass reports whether noProxy accepts an entry.
+func IsBypass(entry string) bool {
+	r := diag.NewReport()
+	validateBypass(entry, r)
+	return len(r.Problems().Errors()) == 0
+}
+
 func validateBypass(entry string, r diag.Report) {
 	_, notCIDR := netip.ParsePrefix(entry)
 	domain, ok := strings.CutPrefix(entry, "*.")
 	if !ok {
 		domain = strings.TrimPrefix(entry, ".")
+	}
+	if name, _, _ := strings.Cut(domain, ":"); netname.IsName(strings.TrimSuffix(name, ".")) { // a name may end in the root's dot
+		domain = strings.TrimSuffix(name, ".") + domain[len(name):]
 	}
 	switch _, _, isHost := netname.Split(domain); {
 	case isHost || notCIDR == nil:

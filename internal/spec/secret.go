@@ -6,6 +6,8 @@
 //	doc:"A sentence."      the description in the JSON Schema and the manual
 //	enum:"a,b"             the only values that a string may have
 //	required:"true"        the key must be present
+//	nonzero:"true"         an int for which 0 is refused, since it would read as left out
+//	switch:"true"          setting the key switches its section on
 //	secret:"optional"      a Secret whose file may be missing or empty
 //
 // Fields are strings, bools, ints, Secrets, Taints, json.RawMessage (any value), structs, and pointers,

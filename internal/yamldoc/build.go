@@ -183,6 +183,7 @@ func (b *builder) mapping(n *Node, y *yaml.Node) {
 	}
 	n.Kind, n.Entries = Map, make([]Entry, 0, len(y.Content)/2)
 	var merged []*Node
+	plain := false // whether a value so far has had neither quotes nor brackets
 	for i := 0; i+1 < len(y.Content) && b.refused == nil; i += 2 {
 		k, v := y.Content[i], y.Content[i+1]
 		if k.Tag == "!!merge" {
@@ -193,6 +194,8 @@ func (b *builder) mapping(n *Node, y *yaml.Node) {
 		b.trail.pushKey(key)
 		e := Entry{Position: b.position(k), Key: key, Value: b.build(v)}
 		b.trail.pop()
+		plain = plain || i > 0 && y.Content[i-1].Style&(yaml.SingleQuotedStyle|yaml.DoubleQuotedStyle|yaml.FlowStyle) == 0
+		e.runsOn = n.flow && plain
 		switch first := n.Entry(key); {
 		case !ok:
 			n.Kind = Invalid

@@ -226,6 +226,12 @@ func (d *decoder) missing(pos Position, f *Field) {
 
 func (d *decoder) field(e *Entry, f *Field, siblings []Field, v reflect.Value) {
 	n := e.Value
+	if f.nonzero && n.IsScalar() {
+		if i, err := parseInteger(n.Text); err == nil && i == 0 {
+			d.fail(e.where(), "give a number from 1, or leave the key out for the default", "0 means neither none nor unlimited")
+			return
+		}
+	}
 	if len(f.Enum) == 0 || !n.IsScalar() || indirect(f.Type).Kind() != reflect.String || slices.Contains(f.Enum, n.Text) {
 		d.value(n, e.where(), v)
 		return

@@ -26,12 +26,11 @@ func Merge(t reflect.Type, layers ...*Node) *Node {
 	merged := &Node{Position: winner.Position, Kind: Map}
 	values := map[string][]*Node{}
 	for _, m := range maps {
-		merged.flow = merged.flow || m.flow
 		for _, e := range m.Entries {
 			values[e.Key] = append(values[e.Key], e.Value)
 			if earlier := merged.Entry(e.Key); earlier == nil {
 				merged.add(e)
-			} else if e.Value.Kind != Blank {
+			} else if earlier.runsOn = earlier.runsOn || e.runsOn; e.Value.Kind != Blank {
 				earlier.Position = e.Position
 			}
 		}

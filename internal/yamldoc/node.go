@@ -45,7 +45,7 @@ func (pos Position) errorf(hint, message string) diag.Problem {
 type Node struct {
 	Position
 	Kind Kind
-	// flow marks a collection in brackets, where an unquoted comma splits a value.
+	// flow marks a collection in brackets.
 	flow bool
 	// idleAnchor marks a scalar with an anchor that no alias uses: probably text that starts with &.
 	idleAnchor bool
@@ -64,6 +64,9 @@ type Entry struct {
 	Value *Node
 	// Comment is what Marshal writes above the key.
 	Comment string
+
+	// runsOn marks a key in braces that a comma may have split off the unquoted value before it.
+	runsOn bool
 }
 
 // IsScalar reports whether Text holds the value.

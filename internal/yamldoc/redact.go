@@ -26,15 +26,15 @@ func credentialLike(text string) bool {
 }
 
 // mayBeSecret reports whether an unknown key could be a secret, or the part of one after a comma.
-func mayBeSecret(parent *Node, e *Entry, fields []Field) bool {
+func mayBeSecret(e *Entry, fields []Field) bool {
 	if credentialLike(e.Key) {
 		return true
 	}
-	if !hasSecretField(fields) || nearest(e.Key, fieldNames(fields)) != "" {
+	if !hasSecretField(fields) || nearest(e.Key, fieldNames(fields)) != "" || e.Value.IsSet() && extended(e.Key, fields) != "" {
 		return false
 	}
 	notInWord := func(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && r != '_' }
-	return parent.flow || !e.Value.IsSet() || strings.ContainsFunc(e.Key, notInWord)
+	return e.runsOn || !e.Value.IsSet() || strings.ContainsFunc(e.Key, notInWord)
 }
 
 // splitUserinfo finds the credentials in a URL, also one without a scheme or with unescaped characters.
@@ -146,7 +146,7 @@ func (r *redactor) structure(n *Node, fields []Field) *Node {
 			safe.add(Entry{Key: e.Key, Value: r.value(e.Value, f.Type)})
 			continue
 		}
-		if mayBeSecret(n, &e, fields) {
+		if mayBeSecret(&e, fields) {
 			r.hideEntry(safe, e)
 			continue
 		}

@@ -18,6 +18,8 @@ type Field struct {
 
 	index          int
 	optionalSecret bool
+	nonzero        bool
+	isSwitch       bool
 }
 
 var fieldCache sync.Map // reflect.Type to []Field
@@ -41,6 +43,8 @@ func Fields(t reflect.Type) []Field {
 			Required:       sf.Tag.Get("required") == "true",
 			index:          i,
 			optionalSecret: sf.Tag.Get("secret") == "optional",
+			nonzero:        sf.Tag.Get("nonzero") == "true",
+			isSwitch:       sf.Tag.Get("switch") == "true",
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.Enum = strings.Split(enum, ",")

@@ -16,6 +16,7 @@ func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant stri
 	}
 	names := fieldNames(fields)
 	meant = nearest(e.Key, names)
+	switchAt := slices.IndexFunc(fields, func(f Field) bool { return f.isSwitch })
 	p := e.errorf("", "unknown key "+quote(e.Key))
 	p.Path, p.Key = d.trail.path(), e.Key
 	before, _, joined := strings.Cut(strings.ReplaceAll(e.Key, "=", ":"), ":")
@@ -28,15 +29,20 @@ func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant stri
 		p.Hintf("write a colon and a space after %q", before)
 	case dotted && slices.Contains(names, first):
 		p.Hintf("write each part as a key of its own, indented below %q", first)
+	case switchAt >= 0 && slices.Contains([]string{"enabled", "enable", "disabled"}, e.Key):
+		p.Hintf("%q is the switch: set it for on, and leave it out for off, or set it to null in a later file", names[switchAt])
 	case len(homes) > 0 && (meant == "" || len(e.Key) <= 4):
 		meant = ""
 		p.Hintf("%q belongs %s; check the indentation", e.Key, strings.Join(homes, " or "))
 	case meant != "":
 		p.Hintf("did you mean %q?", meant)
+	case extended(e.Key, fields) != "":
+		meant = extended(e.Key, fields)
+		p.Hintf("did you mean %q?", meant)
 	default:
 		p.Suggest(e.Key, names)
 	}
-	if mayBeSecret(parent, e, fields) && len(d.homesOf(e.Key)) == 0 {
+	if mayBeSecret(e, fields) && len(d.homesOf(e.Key)) == 0 {
 		p.Message = "unknown key, not shown because it may be part of a secret"
 		if meant == "" {
 			p.Hint = "put a secret in single quotes; the keys here are " + strings.Join(names, ", ")
@@ -48,6 +54,17 @@ func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant stri
 		d.failed = append(d.failed, append(d.trail.path(), meant))
 	}
 	return meant
+}
+
+// extended returns the field whose name a key continues with one more word, as httpProxy does http, or "".
+func extended(key string, fields []Field) string {
+	for _, f := range fields {
+		rest, ok := strings.CutPrefix(key, f.Name)
+		if ok && len(rest) > 2 && (rest[0] == '_' || 'A' <= rest[0] && rest[0] <= 'Z') && strings.Trim(rest[1:], "abcdefghijklmnopqrstuvwxyz") == "" {
+			return f.Name
+		}
+	}
+	return ""
 }
 
 // homesOf says where in the document a key is valid.

@@ -10,7 +10,7 @@ type Config struct {
 	Registries             map[string]Registry `json:"registries,omitempty" doc:"How to reach each registry, by the HOST or HOST:PORT in its images' names. The entry _default covers all others."`
 	Runtimes               map[string]Runtime  `json:"runtimes,omitempty" doc:"Runtimes beside runc, by the handler that a RuntimeClass names."`
 	DefaultRuntime         string              `json:"defaultRuntime,omitempty" doc:"The runtime of pods without a RuntimeClass. Default: runc."`
-	MaxConcurrentDownloads int                 `json:"maxConcurrentDownloads,omitempty" doc:"How many layers of one image are downloaded at once. Default: 3."`
+	MaxConcurrentDownloads int                 `json:"maxConcurrentDownloads,omitempty" nonzero:"true" doc:"How many layers of one image are downloaded at once. Default: 3."`
 	DiscardUnpackedLayers  bool                `json:"discardUnpackedLayers,omitempty" doc:"Delete compressed layers once they are unpacked, to save disk space."`
 	EnableSELinux          bool                `json:"enableSELinux,omitempty" doc:"Give containers SELinux labels."`
 }
@@ -18,7 +18,7 @@ type Config struct {
 // Registry says where one registry's images come from. Its credentials and TLS settings are for the registry
 // itself; each mirror has its own.
 type Registry struct {
-	Mirrors           []Mirror           `json:"mirrors,omitzero" doc:"Endpoints in the order tried; the registry itself may be one of them. Default: those of _default; [] means none."`
+	Mirrors           []Mirror           `json:"mirrors,omitzero" doc:"Up to 64 endpoints in the order tried; the registry itself may be one of them. Default: those of _default; [] means none."`
 	Fallback          *bool              `json:"fallback,omitempty" doc:"Try the registry itself after the mirrors. Default: as in _default, or true."`
 	Credentials       *Credentials       `json:"credentials,omitempty" doc:"Credentials for the registry itself, not for its mirrors."`
 	CA                spec.Secret        `json:"ca,omitzero" doc:"PEM certificates trusted for the registry itself, beside the system's. Default: as in _default."`

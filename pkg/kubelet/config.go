@@ -6,7 +6,7 @@ import "encoding/json"
 
 // Config is the kubelet section. Its zero value gives the defaults.
 type Config struct {
-	MaxPods        int          `json:"maxPods,omitempty" doc:"The most pods that the node runs. Default: 110."`
+	MaxPods        int          `json:"maxPods,omitempty" nonzero:"true" doc:"The most pods that the node runs. Default: 110."`
 	KubeReserved   KubeReserved `json:"kubeReserved,omitzero" doc:"What is set aside for the kubelet and containerd."`
 	SystemReserved Reserved     `json:"systemReserved,omitzero" doc:"What is set aside for the operating system. Default: nothing."`
 	Eviction       Eviction     `json:"eviction,omitzero" doc:"When pods are evicted. A signal that is left out keeps its default."`

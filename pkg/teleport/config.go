@@ -5,7 +5,7 @@ import "github.com/nodeagent/nodeagent/internal/spec"
 
 // Config is the teleport section. Teleport is on whenever ProxyServer is set.
 type Config struct {
-	ProxyServer   string            `json:"proxyServer,omitempty" doc:"Teleport's proxy as HOST:PORT. Setting it switches Teleport on."`
+	ProxyServer   string            `json:"proxyServer,omitempty" switch:"true" doc:"Teleport's proxy as HOST:PORT. Setting it switches Teleport on."`
 	JoinMethod    string            `json:"joinMethod,omitempty" enum:"token,azure" doc:"How the node proves itself: with a secret token, or with the VM's managed identity. Default: token."`
 	JoinToken     spec.Secret       `json:"joinToken,omitzero" secret:"optional" doc:"The secret for the method token. Without it the node still joins Kubernetes, and Teleport is degraded."`
 	TokenName     string            `json:"tokenName,omitempty" doc:"For the method azure, the name of the token resource that admits this VM. It is not a secret."`
