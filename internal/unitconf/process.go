@@ -3,8 +3,6 @@ package unitconf
 import (
 	"path"
 	"strings"
-
-	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
 // Process is a running program.
@@ -17,7 +15,7 @@ type Process struct {
 
 // Running returns the service's process of the service's own name. It looks only in the unit's cgroup,
 // because a pod may run a kubelet or a containerd too.
-func Running(root tree.Root, service string) (Process, bool) {
+func Running(root Reader, service string) (Process, bool) {
 	for _, hierarchy := range []string{"/sys/fs/cgroup", "/sys/fs/cgroup/systemd"} {
 		slices, _ := root.Glob(hierarchy + "/*.slice")
 		for _, slice := range slices {
@@ -33,7 +31,7 @@ func Running(root tree.Root, service string) (Process, bool) {
 }
 
 // Find returns a process of that name, wherever it runs.
-func Find(root tree.Root, program string) (Process, bool) {
+func Find(root Reader, program string) (Process, bool) {
 	dirs, _ := root.Glob("/proc/[0-9]*")
 	for _, dir := range dirs {
 		if p, ok := process(root, dir, program); ok {
@@ -43,7 +41,7 @@ func Find(root tree.Root, program string) (Process, bool) {
 	return Process{}, false
 }
 
-func process(root tree.Root, dir, program string) (Process, bool) {
+func process(root Reader, dir, program string) (Process, bool) {
 	// The name comes first, since reading a command line blocks on a process that is stuck in the kernel.
 	if name, _ := root.ReadFile(dir + "/comm"); strings.TrimSpace(string(name)) != program {
 		return Process{}, false

@@ -1,5 +1,6 @@
 // Package unitconf works out from a node's files how systemd will start a service, and which file decides
-// each part of that. It also finds the process that runs now.
+// each part of that. It also finds the process that runs now. It reads only through a Reader, so
+// features may use it too.
 package unitconf
 
 import (
@@ -16,7 +17,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/envfile"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
 // Value is a text with the file that sets it.
@@ -32,19 +32,34 @@ type Service struct {
 	envFiles []string
 }
 
+// dirs are in rising precedence: a file shadows any earlier one of its name.
+var dirs = []string{
+	"/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/run/systemd/system", desired.UnitDir,
+	"/run/systemd/system.control", desired.UnitDir + ".control",
+}
+
+func dropInPatterns(dir, name string) []string {
+	return []string{dir + "/service.d/*.conf", dir + "/" + name + ".d/*.conf"}
+}
+
+// Patterns lists what Files reads, for a feature's Needs.
+func Patterns(name string) []string {
+	var patterns []string
+	for _, dir := range dirs {
+		patterns = append(append(patterns, dir+"/"+name), dropInPatterns(dir, name)...)
+	}
+	return patterns
+}
+
 // Files returns a service's unit file and drop-ins, in the order in which systemd reads them.
-func Files(root tree.Root, name string) []facts.File {
+func Files(root Reader, name string) []facts.File {
 	byName := map[string]facts.File{}
-	// In rising precedence: a file shadows any earlier one of its name.
-	for _, dir := range []string{
-		"/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/run/systemd/system", desired.UnitDir,
-		"/run/systemd/system.control", desired.UnitDir + ".control",
-	} {
+	for _, dir := range dirs {
 		if content, err := root.ReadFile(dir + "/" + name); err == nil {
 			byName[""] = facts.File{Path: dir + "/" + name, Content: content}
 		}
-		for _, owner := range []string{"service", name} {
-			dropIns, _ := root.Glob(dir + "/" + owner + ".d/*.conf")
+		for _, pattern := range dropInPatterns(dir, name) {
+			dropIns, _ := root.Glob(pattern)
 			for _, file := range dropIns {
 				content, _ := root.ReadFile(file) // a link to /dev/null masks a drop-in
 				byName[path.Base(file)] = facts.File{Path: file, Content: content}
@@ -93,9 +108,15 @@ func (s *Service) set(name string, v Value) {
 // Get returns the last assignment to an option, or the zero Value.
 func (s Service) Get(name string) Value { return s.last[name] }
 
+// EnvironmentFiles returns the paths and patterns that the service reads, in order.
+func (s Service) EnvironmentFiles() []string { return s.envFiles }
+
+// Variable returns what the option Environment gives a variable, or the zero Value.
+func (s Service) Variable(name string) Value { return s.env[name] }
+
 // Environment returns the service's variables. Any environment file beats the option Environment. Each of
 // planned takes the place of the file at its path.
-func (s Service) Environment(root tree.Root, planned ...facts.File) map[string]Value {
+func (s Service) Environment(root Reader, planned ...facts.File) map[string]Value {
 	env := maps.Clone(s.env)
 	for _, pattern := range s.envFiles {
 		names := []string{pattern}

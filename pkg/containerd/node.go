@@ -7,18 +7,22 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/registry"
 )
 
-const dropInPattern = "/etc/containerd/conf.d/*.toml"
+const (
+	dropInPattern = "/etc/containerd/conf.d/*.toml"
+	registryDirs  = certsDir + "/*/"
+)
 
 // Needs asks for the files whose settings our config would silently undo, or that would undo ours.
 func (c Config) Needs() facts.Needs {
 	needs := facts.Needs{Read: []string{configPath, dropInPattern}}
+	if _, ok := c.Registries[registry.Default]; ok {
+		needs.Read, needs.Exist = append(needs.Read, registryDirs+"hosts.toml"), []string{registryDirs}
+	}
 	for _, name := range slices.Sorted(maps.Keys(c.Registries)) {
 		if dir, ok := shadowDir(name); ok {
 			needs.Exist = append(needs.Exist, dir)
@@ -53,47 +57,35 @@ func (c Config) reportNode(f facts.Facts, r diag.Report) {
 			r.At("registries", name).Warnf("containerd reads %s instead of this entry", dir).Hintf("delete that directory")
 		}
 	}
+	c.reportBypasses(f, r.At("registries", registry.Default))
 	if binary := c.Runtimes[c.defaultRuntime()].Binary; f.Live && path.IsAbs(binary) && !f.Exists(binary) {
 		r.At("runtimes", c.defaultRuntime(), "binary").Warnf("%s does not exist, and no pod starts without the default runtime", binary).
 			Hintf("install it, or leave defaultRuntime out")
 	}
 }
 
-// foreignConfig is what is worth reporting in a config.toml of any version.
-type foreignConfig struct {
-	Imports []string `toml:"imports"`
-	Root    string   `toml:"root"`
-	Plugins map[string]struct {
-		Containerd struct {
-			Runtimes map[string]struct{} `toml:"runtimes"`
-		} `toml:"containerd"`
-	} `toml:"plugins"`
-}
-
-func (c Config) reportReplaced(content []byte, r diag.Report) {
-	const replaced = "the " + configPath + " that nodeagent replaces"
-	var old foreignConfig
-	if toml.Unmarshal(content, &old) != nil { // the error may quote a password
-		r.Warnf("%s cannot be parsed, so its settings were not compared", replaced).Hintf("nodeagent rollback brings it back")
+// reportBypasses names others' directories in certs.d. containerd prefers any, even an empty one, to the default.
+func (c Config) reportBypasses(f facts.Facts, r diag.Report) {
+	all, ok := c.Registries[registry.Default]
+	if !ok {
 		return
 	}
-	for _, pattern := range old.Imports {
-		if pattern == dropInPattern { // Cluster API's image has this; each file that it matches is reported
-			r.Notef("%s imports %s; the new one does not", replaced, pattern)
-		} else {
-			r.Warnf("%s imports %q; the new one does not", replaced, pattern).Hintf("move those settings to the containerd section")
+	known := map[string]bool{}
+	for name := range c.Registries {
+		shadow, _ := shadowDir(name) // it has a warning of its own
+		known[certsDir+"/"+name+"/"], known[shadow+"/"] = true, true
+	}
+	effect := "does not get these settings"
+	if all.Fallback != nil && !*all.Fallback {
+		effect = "may be pulled from outside these mirrors, despite fallback: false"
+	}
+	for _, dir := range f.Existing {
+		if listed, _ := path.Match(registryDirs, dir); !listed || known[dir] {
+			continue
 		}
-	}
-	if old.Root != "" && path.Clean(old.Root) != rootDir {
-		r.Warnf("%s keeps images and containers in %q; the new one uses %s", replaced, old.Root, rootDir).
-			Hintf("drain the node first, and mount that disk on %s", rootDir)
-	}
-	runtimes := c.runtimes()
-	for _, plugin := range slices.Sorted(maps.Keys(old.Plugins)) {
-		for _, name := range slices.Sorted(maps.Keys(old.Plugins[plugin].Containerd.Runtimes)) {
-			if _, ok := runtimes[name]; !ok {
-				r.Warnf("%s has the runtime %q; the new one does not", replaced, name).Hintf("add it to containerd.runtimes if pods use it")
-			}
+		if hosts, _ := f.File(dir + "hosts.toml"); !bytes.HasPrefix(hosts, []byte(header)) {
+			r.Warnf("containerd prefers %s to this entry, so that registry %s", path.Clean(dir), effect).
+				Hintf("delete that directory, or give the registry an entry")
 		}
 	}
 }

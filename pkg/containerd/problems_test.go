@@ -6,6 +6,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -54,6 +55,10 @@ func TestProblems(t *testing.T) {
 		return mirror(Mirror{Endpoint: "m.example/v2/a", Credentials: a}, Mirror{Endpoint: "m.example/v2/b", Credentials: b})
 	}
 	runtime := func(rt Runtime) Config { return Config{Runtimes: map[string]Runtime{"x": rt}} }
+	var many []Mirror
+	for i := range 65 {
+		many = append(many, Mirror{Endpoint: "m" + strconv.Itoa(i) + ".example"})
+	}
 
 	for name, tc := range map[string]struct {
 		config Config
@@ -64,6 +69,9 @@ func TestProblems(t *testing.T) {
 		"downloads":          {Config{MaxConcurrentDownloads: -1}, "negative"},
 		"name leads outside": {Config{Registries: registries{"../../etc": {}}}, "without a scheme or a path"},
 		"name with password": {Config{Registries: registries{"u:" + password + "@r.example": {}}}, "no user or password"},
+		"upper case":         {Config{Registries: registries{"Docker.io": {}}}, `warning: registries: "Docker.io" has upper case`},
+		"64 mirrors":         {mirror(many[:64]...), ""},
+		"65 mirrors":         {mirror(many...), "mirrors: 65 mirrors are more than the limit of 64"},
 		"star":               {Config{Registries: registries{"*": {}}}, "every registry is _default"},
 		"hub's API host":     {Config{Registries: registries{"registry-1.docker.io": {Mirrors: mirrors("m.example")}}}, "warning: registries.registry-1"},
 		"default's login":    {Config{Registries: registries{"_default": {Credentials: user("u", password)}}}, "any registry that a pod names"},
@@ -166,6 +174,28 @@ func TestWhatIsOnTheNodeIsReported(t *testing.T) {
 		"warning: /etc/containerd/conf.d/gpu.toml has no effect")
 	wantProblems(t, report(Config{}, nil, old("password = "+password)), "warning: the /etc/containerd/config.toml that nodeagent replaces cannot be parsed")
 	wantProblems(t, report(Config{}, nil, old(string(mustRender(t, gpu, on(1, 7))[configPath].Content))))
+
+	const lost = "warning: " + replaced
+	wantProblems(t, report(Config{Registries: registries{"kept.example": {}}}, nil, old(`
+		[plugins."io.containerd.cri.v1.images"]
+		snapshotter = "zfs"
+		[plugins."io.containerd.grpc.v1.cri"]
+		containerd.snapshotter = "overlayfs"
+		cni = {bin_dir = "/cni", bin_dirs = ["/opt/cni/bin/"], conf_dir = "/net.d"}
+		[plugins."io.containerd.grpc.v1.cri".registry.mirrors]
+		"docker.io".endpoint = ["https://registry-1.docker.io"]
+		"kept.example".endpoint = ["https://m.example"]
+		"quay.io".endpoint = ["https://u:`+password+`@m.example"]`)),
+		lost+` has the snapshotter "zfs"`, lost+` looks for CNI plugins in "/cni"`, lost+` looks for CNI configs in "/net.d"`, lost+` has mirrors for "quay.io"`)
+
+	closed := Config{Registries: registries{"_default": {Fallback: new(false), Mirrors: mirrors("m.example")}}}
+	dirs := []string{certsDir + "/_default/", certsDir + "/empty.example/", certsDir + "/ours.example/", certsDir + "/quay.io/"}
+	wantProblems(t, report(closed, dirs, facts.File{Path: dirs[2] + "hosts.toml", Content: []byte(header)}, facts.File{Path: dirs[3] + "hosts.toml"}),
+		"warning: registries._default: containerd prefers "+certsDir+"/empty.example",
+		"warning: registries._default: containerd prefers "+certsDir+"/quay.io to this entry, so that registry may be pulled from outside")
+	if needs := closed.Needs(); !slices.Contains(needs.Exist, certsDir+"/*/") || !slices.Contains(needs.Read, certsDir+"/*/hosts.toml") {
+		t.Errorf("the directories are not asked for: %v", needs)
+	}
 
 	wantProblems(t, report(gpu, nil), "warning: runtimes.nvidia.binary: /bin/nv does not exist")
 	wantProblems(t, report(gpu, gpu.Needs().Exist))

@@ -11,6 +11,9 @@ import (
 	"github.com/nodeagent/nodeagent/internal/spec"
 )
 
+// maxMirrors keeps the output linear in the config, since every registry may inherit the default's list.
+const maxMirrors = 64
+
 // route is one registry's endpoints in the order tried. It is never empty.
 type route []hop
 
@@ -55,6 +58,9 @@ func (c Config) routes(r diag.Report) ([]route, logins) {
 func checkName(name string, r diag.Report) bool {
 	err := registry.CheckName(name)
 	switch {
+	case err == nil && name != strings.ToLower(name):
+		r.Key(name).Warnf("%q has upper case, so it matches only images that spell it just so", name).Hintf("did you mean %q?", strings.ToLower(name))
+		return true
 	case err == nil || name == registry.Default:
 		return true
 	case name == "*" || name == "default":
@@ -124,6 +130,10 @@ func (g Registry) upstream(name string, r diag.Report) hop {
 
 // mirrorHops leaves out the mirrors whose endpoint it refuses.
 func mirrorHops(mirrors []Mirror, r diag.Report) []hop {
+	if len(mirrors) > maxMirrors {
+		r.Errorf("%d mirrors are more than the limit of %d", len(mirrors), maxMirrors).Hintf("keep the few that a pull should try")
+		mirrors = mirrors[:maxMirrors]
+	}
 	hops := make([]hop, 0, len(mirrors)+1)
 	seen := make(map[registry.Address]bool, len(mirrors))
 	for i, m := range mirrors {

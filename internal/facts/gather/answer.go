@@ -1,6 +1,7 @@
 package gather
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -18,8 +19,13 @@ import (
 // Answer replaces f.Files and f.Existing with the answers to needs. Only regular files are read, and a link to
 // /dev/null, which masks a file, reads as empty.
 func Answer(root tree.Root, f *facts.Facts, needs facts.Needs) error {
+	patterns, readErr := expandDirs(root, needs.Read)
+	wanted, existErr := expandDirs(root, needs.Exist)
+	if err := cmp.Or(readErr, existErr); err != nil {
+		return err
+	}
 	var names []string
-	for _, pattern := range sortedSet(needs.Read) {
+	for _, pattern := range patterns {
 		if !strings.ContainsAny(path.Base(pattern), "*?[") {
 			names = append(names, pattern)
 			continue
@@ -42,12 +48,34 @@ func Answer(root tree.Root, f *facts.Facts, needs facts.Needs) error {
 			return err
 		}
 	}
-	for _, name := range sortedSet(needs.Exist) {
+	for _, name := range wanted {
 		if root.Exists(name) {
 			f.Existing = append(f.Existing, name)
 		}
 	}
 	return nil
+}
+
+// expandDirs puts each directory in the place of a path's first /*/, and returns a sorted set.
+func expandDirs(root tree.Root, paths []string) ([]string, error) {
+	expanded := make([]string, 0, len(paths))
+	for _, name := range paths {
+		parent, rest, ok := strings.Cut(name, "/*/")
+		if !ok {
+			expanded = append(expanded, name)
+			continue
+		}
+		entries, err := root.Glob(parent + "/*")
+		if err := readFailure(root, err); err != nil {
+			return nil, err
+		}
+		for _, entry := range entries {
+			if info, err := root.Stat(entry); err == nil && info.IsDir() {
+				expanded = append(expanded, entry+"/"+rest)
+			}
+		}
+	}
+	return sortedSet(expanded), nil
 }
 
 func sortedSet(names []string) []string {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"os"
 	"runtime/debug"
-	"strings"
 	"testing"
 	"time"
 
@@ -32,7 +31,7 @@ func TestLocate(t *testing.T) {
 		{"the last drop-in", files{dropIns + "10-opt.conf": runsOpt, stock + ".d/20-usr.conf": runsUsr}, "/usr/bin/containerd"},
 		{"a masked drop-in", files{stock: runsUsr, stock + ".d/10-opt.conf": runsOpt, dropIns + "10-opt.conf": "-> /dev/null"}, "/usr/bin/containerd"},
 		{"our own drop-in", files{stock: runsUsr, dropIns + "50-nodeagent.conf": runsOpt}, "/usr/bin/containerd"},
-		{"a wrapper", files{stock: "ExecStart=/usr/bin/env containerd\n", "/usr/bin/env": "e"}, "/opt/bin/containerd"},
+		{"a wrapper", files{stock: "[Service]\nExecStart=/usr/bin/env containerd\n", "/usr/bin/env": "e"}, "/opt/bin/containerd"},
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
@@ -130,15 +129,6 @@ func FuzzVersionText(f *testing.F) {
 		})
 		if printedOK != (printed.Major > 0) || builtOK != (built.Major > 0) {
 			t.Errorf("got %v, %t and %v, %t", printed, printedOK, built, builtOK)
-		}
-	})
-}
-
-func FuzzLastExecStart(f *testing.F) {
-	f.Add("[Service]\nExecStart=\nExecStart=-/opt/bin/kubelet $ARGS\n")
-	f.Fuzz(func(t *testing.T, unit string) {
-		if binary := lastExecStart(unit); !strings.Contains(unit, binary) || strings.ContainsAny(binary, " \n") {
-			t.Errorf("got %q", binary)
 		}
 	})
 }
