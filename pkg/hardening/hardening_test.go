@@ -108,8 +108,8 @@ func TestProblems(t *testing.T) {
 		config Config
 		want   string
 	}{
-		{sysctl("vm.overcommit_memory", "0"), "error: sysctls.vm.overcommit_memory: …stop the kubelet"},
-		{sysctl("kernel/panic", "010"), "error…stop the kubelet"},
+		{sysctl("vm.overcommit_memory", "0"), "error: sysctls.vm.overcommit_memory: …does not suit the kubelet…without it the kubelet sets that value"},
+		{sysctl("kernel/panic", "010"), "error…does not suit the kubelet"},
 		{Config{SkipSysctls: []string{"kernel.panic"}}, "error: skipSysctls[0]: …cannot be skipped"},
 		{Config{SkipSysctls: []string{"kernel.sysreq"}}, `error…did you mean "kernel.sysrq"`},
 		{sysctl("vm.max_map_count", "1e6"), "error…whole number"},
@@ -133,6 +133,8 @@ func TestProblems(t *testing.T) {
 		{mask("docker"), `error…did you mean "docker.service"`},
 		{mask("../x.service"), "error…not a unit's name"},
 		{mask("kubelet.service"), "error…does not work"},
+		{mask("systemd-networkd.service"), "error…does not work"},
+		{mask("systemd-resolved.service"), "error…does not work"},
 		{mask("nodeagent-confirm.service"), "error…does not work"},
 		{mask("auditd.service"), "error…auditd.enabled"},
 		{Config{LeaveGroups: map[string][]string{"a:b": nil}}, "error…not a user's name"},

@@ -46,8 +46,8 @@ func isEssential(unit string) bool {
 	switch unit {
 	case desired.Containerd, desired.Kubelet, "kubeadm.service", "teleport.service", "teleport-init.service",
 		"audit-rules.service", "dbus.service", "dbus.socket", "systemd-journald.service", "systemd-journald.socket",
-		"systemd-udevd.service", "-.mount", "local-fs.target", "sysinit.target", "basic.target", "multi-user.target",
-		"default.target":
+		"systemd-udevd.service", "systemd-networkd.service", "systemd-resolved.service", "-.mount", "local-fs.target",
+		"sysinit.target", "basic.target", "multi-user.target", "default.target":
 		return true
 	}
 	return strings.HasPrefix(unit, "nodeagent.") || strings.HasPrefix(unit, "nodeagent-")

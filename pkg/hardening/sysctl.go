@@ -45,7 +45,7 @@ func (c Config) sysctls(r diag.Report) []sysctl {
 		case !ok:
 			at.Errorf("%q is not a default sysctl", key).Suggest(key, slices.Collect(maps.Keys(defaults)))
 		case s.kubelet:
-			at.Errorf("%s cannot be skipped: the kubelet does not start unless it is %s", s.key, s.value).Hintf(protectHint)
+			at.Errorf("%s cannot be skipped: the kubelet needs it to be %s", s.key, s.value).Hintf(protectHint)
 		default:
 			delete(chosen, s.key)
 		}
@@ -70,7 +70,7 @@ func (c Config) sysctls(r diag.Report) []sysctl {
 	return slices.SortedFunc(maps.Values(chosen), func(a, b sysctl) int { return strings.Compare(a.key, b.key) })
 }
 
-const protectHint = "nodeagent always sets protectKernelDefaults; remove this entry"
+const protectHint = "remove this entry; with protectKernelDefaults the kubelet demands its own value, and without it the kubelet sets that value"
 
 func checkSysctlKey(key string, r diag.Report) bool {
 	elems := strings.Split(sysctlconf.Path(key), "/")
@@ -102,7 +102,7 @@ func (s *sysctl) set(raw string, r diag.Report) bool {
 	case len(value) > maxSysctlValue:
 		r.Errorf("the value is longer than %d bytes", maxSysctlValue)
 	case s.kubelet && value != s.value:
-		r.Errorf("%q would stop the kubelet, which demands %s", value, s.value).Hintf(protectHint)
+		r.Errorf("%q does not suit the kubelet, which demands %s", value, s.value).Hintf(protectHint)
 	case value == "true" || value == "false":
 		r.Errorf("the kernel does not read %q", value).Hintf("write 1 for true and 0 for false")
 	case (s.floor || isDecimal(s.value)) && !isDecimal(value):
