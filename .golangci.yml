@@ -14,7 +14,7 @@ linters:
             - "**/pkg/**"
             - "**/systemd/*.go"
             - "**/internal/{apihosts,auditrule,azure,charset,delivery,desired,diag,disks,envfile,feature,helmimport,identity}/**"
-            - "**/internal/{kubeletapi,kubeletflags,kubeletplan,netname,pipeline,proxy,quantity,redact,registry,reserve}/**"
+            - "**/internal/{kubeletapi,kubeletconf,kubeletflags,kubeletplan,netname,pipeline,proxy,quantity,redact,registry,reserve}/**"
             - "**/internal/{schema,spec,sysctlconf,teleportlabel,unitfile,verifytimer,yamldoc}/**"
             - "**/internal/facts/*.go"
             - "!$test"

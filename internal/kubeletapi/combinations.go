@@ -1,18 +1,26 @@
 package kubeletapi
 
 import (
+	"cmp"
+	"maps"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/quantity"
 )
+
+// HealthPort is where the kubelet answers health checks by default.
+const HealthPort = 10248
 
 // CheckCombinations refuses fields that are valid alone, but not together or without their feature gate.
 // The report points at the object that holds them.
 func (r Release) CheckCombinations(o Object, gates map[string]bool, report diag.Report) {
 	r.checkGates(o, gates, report)
 	checkEnforcement(o, report)
+	checkPorts(o, report)
+	checkReservedMemory(o, report)
 
 	refuse := func(when bool, field, message, hint string) {
 		if when {
@@ -44,10 +52,17 @@ func (r Release) CheckCombinations(o Object, gates map[string]bool, report diag.
 
 func (r Release) checkGates(o Object, gates map[string]bool, report diag.Report) {
 	need := func(used bool, field, gate string) {
-		if used && !r.GateOn(gate, gates) {
-			report.At(field).Errorf("this needs the feature gate %s, which is off in kubelet %s as configured", gate, r).
-				Hintf("set kubelet.featureGates.%s to true", gate)
+		if !used || r.GateOn(gate, gates) {
+			return
 		}
+		at := report.At(field)
+		if r.Newer {
+			at.Warnf("this needs the feature gate %s, which would be off in kubelet %s as configured", gate, r).
+				Hintf("unless it is on by default in this kubelet, set kubelet.featureGates.%s to true", gate)
+			return
+		}
+		at.Errorf("this needs the feature gate %s, which is off in kubelet %s as configured", gate, r).
+			Hintf("set kubelet.featureGates.%s to true", gate)
 	}
 	period, err := time.ParseDuration(o.Text("cpuCFSQuotaPeriod"))
 	need(err == nil && period != 100*time.Millisecond, "cpuCFSQuotaPeriod", "CustomCPUCFSQuotaPeriod")
@@ -58,6 +73,12 @@ func (r Release) checkGates(o Object, gates map[string]bool, report diag.Report)
 	need(o.Text("imagePullCredentialsVerificationPolicy") != "", "imagePullCredentialsVerificationPolicy", "KubeletEnsureSecretPulledImages")
 	need(len(o.Objects("shutdownGracePeriodByPodPriority")) > 0, "shutdownGracePeriodByPodPriority", "GracefulNodeShutdownBasedOnPodPriority")
 	need(o["tracing"] != nil, "tracing", "KubeletTracing")
+	need(o.Text("logging.format") == "json", "logging", "LoggingBetaOptions")
+	streams := func(format string) bool {
+		options := "logging.options." + format
+		return o.Is(options+".splitStream", true) || o.count(options+".infoBufferSize") > 0
+	}
+	need(streams("json") || streams("text"), "logging", "LoggingAlphaOptions")
 }
 
 func checkEnforcement(o Object, report diag.Report) {
@@ -80,5 +101,49 @@ func checkEnforcement(o Object, report diag.Report) {
 			at.Errorf("enforcing %s needs %s", item, cgroup).Hintf("name an existing cgroup there, such as /kubereserved.slice or /system.slice")
 		}
 		seen[target] = true
+	}
+}
+
+// checkPorts finds two of the kubelet's servers on one address, of which only the first can listen.
+func checkPorts(o Object, report diag.Report) {
+	port, readOnly, health := cmp.Or(o.Int("port"), 10250), o.Int("readOnlyPort"), cmp.Or(o.Int("healthzPort"), HealthPort)
+	if o.Is("enableServer", false) {
+		port = -1
+	}
+	everywhere := func(address string) bool { return address == "" || address == "0.0.0.0" || address == "::" }
+	address, healthAddress := o.Text("address"), cmp.Or(o.Text("healthzBindAddress"), "127.0.0.1")
+	if !everywhere(address) && !everywhere(healthAddress) && address != healthAddress {
+		health = -2
+	}
+	taken := func(when bool, field, server string) {
+		if when {
+			report.At(field).Errorf("the kubelet's %s listens on port %d too", server, o.Int(field)).Hintf("choose another port")
+		}
+	}
+	taken(port == health && o["port"] != nil, "port", "health check")
+	taken(readOnly == health, "readOnlyPort", "health check")
+	taken(readOnly == port, "readOnlyPort", "API")
+}
+
+func checkReservedMemory(o Object, report diag.Report) {
+	type limit struct {
+		node int64
+		name string
+	}
+	seen := map[limit]bool{}
+	for i, entry := range o.Objects("reservedMemory") {
+		limits, _ := decode[Object](entry["limits"])
+		for _, name := range slices.Sorted(maps.Keys(limits)) {
+			at, l := report.At("reservedMemory").Index(i).At("limits").Key(name), limit{entry.Int("numaNode"), name}
+			switch n, err := quantity.Count(strings.Trim(string(limits[name]), `"`)); {
+			case name != "memory" && !strings.HasPrefix(name, "hugepages-"):
+				at.Errorf("%q cannot be reserved here", name).Hintf("use memory, or hugepages-SIZE such as hugepages-2Mi")
+			case err == nil && n == 0:
+				at.Errorf("the kubelet refuses to reserve no %s", name).Hintf("leave it out")
+			case seen[l]:
+				at.Errorf("%s is reserved twice on NUMA node %d", name, l.node).Hintf("keep one entry")
+			}
+			seen[l] = true
+		}
 	}
 }

@@ -169,6 +169,8 @@ func (k kind) hint(value json.RawMessage) string {
 		return "write KEY: VALUE pairs below the field"
 	case k == kindString && first != '{' && first != '[':
 		return "put it in quotes"
+	case k == kindBool:
+		return "write true or false without quotes; in kubelet.config, yes, no, on and off are text"
 	case first == '"':
 		return "write it without quotes or a unit"
 	}

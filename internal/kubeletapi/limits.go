@@ -13,6 +13,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/charset"
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/quantity"
 )
@@ -20,7 +21,7 @@ import (
 // checkLimits refuses a value that has the right type but would stop the kubelet.
 func (r Release) checkLimits(f field, value json.RawMessage, report diag.Report) {
 	switch f.kind {
-	case kindInt32, kindInt64:
+	case kindInt32, kindUint32, kindInt64:
 		n, _ := decode[int64](value)
 		switch least, most := intRange(f.path); {
 		case n < least && most == math.MaxInt64:
@@ -55,6 +56,8 @@ func intRange(field string) (least, most int64) {
 		return 1, math.MaxUint16
 	case "readOnlyPort", "healthzPort":
 		return 0, math.MaxUint16
+	case "logging.verbosity", "logging.vmodule.*.verbosity":
+		return 0, math.MaxInt32
 	case "oomScoreAdj":
 		return -1000, 1000
 	case "iptablesDropBit", "iptablesMasqueradeBit":
@@ -95,7 +98,11 @@ func durationRange(field string) (least, most time.Duration) {
 func (r Release) checkText(field, text string, report diag.Report) {
 	if all := choices(field); all != nil {
 		valid := slices.DeleteFunc(all, func(c string) bool { return r.has(difference{badValue: field + "=" + c}) })
-		if !slices.Contains(valid, text) {
+		switch {
+		case slices.Contains(valid, text):
+		case r.Newer:
+			report.Warnf("kubelet %s does not accept %q here, so it is passed on unchecked", r, text).Suggest(text, valid)
+		default:
 			report.Errorf("kubelet %s does not accept %q here", r, text).Suggest(text, valid)
 		}
 		return
@@ -118,13 +125,39 @@ func (r Release) checkText(field, text string, report diag.Report) {
 		if _, _, err := CountCPUs(text); err != nil {
 			report.Errorf("%v", err).Hintf("write numbers and ranges, such as 0-1,4")
 		}
+	case "showHiddenMetricsForVersion":
+		if previous := (Release{Minor: r.Minor - 1}).String(); text != "" && text != previous && !r.Newer {
+			report.Errorf("kubelet %s takes only the minor version before its own", r).Hintf("write %q, or remove the field", previous)
+		}
+	case "logging.vmodule.*.filePattern":
+		if text == "" || strings.ContainsAny(text, "=,") {
+			report.Errorf("%q is not one file pattern", text).Hintf("write one such as kubelet_*, without = or a comma")
+		}
 	case "allowedUnsafeSysctls.*":
 		name := strings.ReplaceAll(text, "/", ".")
 		namespaced := []string{"kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue.", "net.", "kernel.domainname", "user."}
-		if !slices.ContainsFunc(namespaced, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+		if !isSysctlPattern(name) {
+			report.Errorf("%q is neither a sysctl's name nor a prefix with *", text).Hintf("write one such as net.core.somaxconn or net.core.*")
+		} else if !slices.ContainsFunc(namespaced, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
 			report.Errorf("%q is not a sysctl that each pod has for itself", text).Hintf("set it for the whole node in hardening.sysctls")
 		}
 	}
+}
+
+// isSysctlPattern follows the kubelet: dotted words in lower case, with at most a * at the very end.
+func isSysctlPattern(pattern string) bool {
+	if len(pattern) > 253 || pattern != strings.ToLower(pattern) {
+		return false
+	}
+	if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
+		pattern = prefix + "x"
+	}
+	for word := range strings.SplitSeq(pattern, ".") {
+		if !charset.Only(word, "-_") || strings.Trim(word, "-_") != word {
+			return false
+		}
+	}
+	return true
 }
 
 func choices(field string) []string {

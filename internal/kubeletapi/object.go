@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"encoding/json"
 	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/quantity"
 )
 
 // Object is a KubeletConfiguration, or an object within one, that holds only the fields that were set.
@@ -29,6 +31,15 @@ func (o Object) Text(path string) string {
 // Int returns the integer at a path, or 0.
 func (o Object) Int(path string) int64 {
 	n, _ := decode[int64](o.Get(path))
+	return n
+}
+
+// Scalar returns the string or number at a path as a flag would spell it, or "".
+func (o Object) Scalar(path string) string { return strings.Trim(string(o.Get(path)), `"`) }
+
+// count returns the quantity at a path, or 0.
+func (o Object) count(path string) int64 {
+	n, _ := quantity.Count(o.Scalar(path))
 	return n
 }
 

@@ -24,6 +24,8 @@ const (
 	DropInLosesResolvConf Trait = "drop-in loses resolvConf"
 	// ImageInodesDefault means that imagefs.inodesFree has a hard threshold by default.
 	ImageInodesDefault Trait = "default threshold for imagefs.inodesFree"
+	// GatesDependOnGates means that a gate which is on while one that it builds on is off stops the kubelet.
+	GatesDependOnGates Trait = "gates depend on gates"
 )
 
 // difference holds from the minor version since up to, but not including, until. 0 leaves an end open.
@@ -32,32 +34,23 @@ type difference struct {
 
 	trait       Trait
 	removedFlag string
-	gateOff     string // off unless switched on
-	gateLocked  string // on, and fatal to switch off
 	badValue    string // FIELD=VALUE, valid in the other releases
 }
 
-// differences is all that differs between the releases, apart from the generated table of fields.
+// differences is all that differs between the releases, apart from the tables of fields and gates.
 var differences = []difference{
 	{until: 30, trait: DropInDirIsAlpha},
 	{until: 32, trait: DropInLosesResolvConf},
 	{since: 30, trait: ImageInodesDefault},
+	{since: 35, trait: GatesDependOnGates},
 
+	{since: 30, removedFlag: "azure-container-registry-config"},
 	{since: 31, removedFlag: "keep-terminated-pod-volumes"},
 	{since: 31, removedFlag: "iptables-drop-bit"},
 	{since: 31, removedFlag: "iptables-masquerade-bit"},
 	{since: 34, removedFlag: "cloud-config"},
 	{since: 34, removedFlag: "register-schedulable"},
 	{since: 35, removedFlag: "pod-infra-container-image"},
-
-	{until: 30, gateOff: "ImageMaximumGCAge"},
-	{since: 35, gateLocked: "ImageMaximumGCAge"},
-	{until: 30, gateOff: "NodeSwap"},
-	{since: 34, gateLocked: "NodeSwap"},
-	{until: 35, gateOff: "KubeletCrashLoopBackOffMax"},
-	{until: 35, gateOff: "KubeletEnsureSecretPulledImages"},
-	{gateOff: "CustomCPUCFSQuotaPeriod"},
-	{gateOff: "NodeLogQuery"},
 
 	{until: 30, badValue: "memorySwap.swapBehavior=NoSwap"},
 	{since: 30, badValue: "memorySwap.swapBehavior=UnlimitedSwap"},
@@ -110,14 +103,3 @@ func (r Release) RemovedFlags() []string {
 	}
 	return names
 }
-
-// GateOn reports whether a gate on which some field depends is on, given the configured gates.
-func (r Release) GateOn(name string, gates map[string]bool) bool {
-	if on, ok := gates[name]; ok {
-		return on
-	}
-	return gates["AllAlpha"] || !r.has(difference{gateOff: name})
-}
-
-// GateLocked reports whether a gate on which some field depends can no longer be switched off.
-func (r Release) GateLocked(name string) bool { return r.has(difference{gateLocked: name}) }

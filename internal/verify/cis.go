@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/kubeletconf"
 )
 
 // Result is the outcome of one CIS check.
@@ -48,8 +50,12 @@ func verdict(met bool, actual, fix string) outcome {
 // benchmark has the ids of version 1.10, and the two that 1.11 adds.
 func benchmark(h host) []Check {
 	const automated, manual = true, false
-	is := func(want string) func(string) bool { return func(s string) bool { return sameValue(s, want) } }
-	not := func(bad string) func(string) bool { return func(s string) bool { return !sameValue(s, bad) } }
+	is := func(want string) func(string) bool {
+		return func(s string) bool { return kubeletconf.SameValue(s, want) }
+	}
+	not := func(bad string) func(string) bool {
+		return func(s string) bool { return !kubeletconf.SameValue(s, bad) }
+	}
 	atLeast := func(least int) func(string) bool {
 		return func(s string) bool {
 			n, err := strconv.Atoi(s)
@@ -136,15 +142,15 @@ func (h host) byDefault(withFile, without string) string {
 
 func (h host) setting(key, fallback string, met func(string) bool) outcome {
 	s, isSet := h.kubelet.settings[key]
-	if isSet && !s.removed {
-		shown := s.text
-		if n := strings.Count(shown, ","); n > 0 && met(s.text) {
+	if isSet && !s.Removed {
+		shown := s.Text
+		if n := strings.Count(shown, ","); n > 0 && met(s.Text) {
 			shown = fmt.Sprintf("a list of %d", n+1)
 		}
-		if met(s.text) {
+		if met(s.Text) {
 			return verdict(true, key+" is "+shown, "")
 		}
-		return verdict(false, key+" is "+shown+", by "+s.source, "Change "+key+" there, or in kubelet.config if nodeagent wrote it.")
+		return verdict(false, key+" is "+shown+", by "+s.Source, "Change "+key+" there, or in kubelet.config if nodeagent wrote it.")
 	}
 	if h.kubelet.mainConfig != "" && !h.kubelet.hasMain {
 		return outcome{result: NotChecked, actual: "kubeadm has not written " + h.kubelet.mainConfig}

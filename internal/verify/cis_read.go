@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/tree"
 	"github.com/nodeagent/nodeagent/internal/unitconf"
 )
@@ -60,7 +61,7 @@ func readHost(root tree.Root, live bool, k kubeletView) host {
 		unit:            first(units...),
 		proxyKubeconfig: first("/etc/kubernetes/proxy.conf", "/var/lib/kube-proxy/kubeconfig.conf"),
 		kubeconfig:      first(cmp.Or(kubeconfig.Value, facts.KubeletKubeconfig)),
-		clientCA:        first(cmp.Or(k.settings[clientCAField].text, "/etc/kubernetes/pki/ca.crt")),
+		clientCA:        first(cmp.Or(k.settings[clientCAField].Text, "/etc/kubernetes/pki/ca.crt")),
 		config:          first(k.mainConfig),
 	}
 	if live {
@@ -81,10 +82,10 @@ func readProxyMetrics(root tree.Root) (address string, runs bool) {
 		return f.Value, true
 	}
 	// With a config file kube-proxy ignores its flags. The file is in its container.
-	s := settings{}
+	s := kubeletconf.Settings{}
 	content, err := root.ReadFile(p.Dir + "/root" + config.Value)
-	if err != nil || s.merge(config.Value, content) != nil {
+	if err != nil || s.Merge(config.Value, content) != nil {
 		return "", false
 	}
-	return s["metricsBindAddress"].text, true
+	return s["metricsBindAddress"].Text, true
 }

@@ -2,13 +2,13 @@ package verify
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/spec"
 )
@@ -28,8 +28,8 @@ func (v verifier) kubelet(k kubeletView) {
 	}
 	// Without our directory every setting differs, for the one reason that has been given.
 	if dir, _ := lookup(k.flags, "config-dir"); dir.Value == kubeletflags.ConfigDir {
-		ours := settings{}
-		_ = ours.merge(kubeletflags.ConfigFile, v.wanted(kubeletflags.ConfigFile)) // JSON that was just rendered
+		ours := kubeletconf.Settings{}
+		_ = ours.Merge(kubeletflags.ConfigFile, v.wanted(kubeletflags.ConfigFile)) // JSON that was just rendered
 		v.add(judgeSettings(ours, k)...)
 	}
 }
@@ -87,41 +87,26 @@ func describeFlags(with, without []string) string {
 }
 
 // judgeSettings finds the values that something later than our drop-in changes.
-func judgeSettings(ours settings, k kubeletView) []Finding {
+func judgeSettings(ours kubeletconf.Settings, k kubeletView) []Finding {
 	var findings []Finding
-	for _, key := range slices.Sorted(maps.Keys(k.settings)) {
+	for _, key := range k.settings.Overriding(ours, k.mainConfig) {
 		got := k.settings[key]
 		want, isOurs := ours[key]
 		field, _, _ := strings.Cut(key, ".")
-		switch {
-		case !overrides(got.source, k.mainConfig), field == "apiVersion", field == "kind":
-			continue
-		case isOurs && !got.removed && sameValue(want.text, got.text):
-			continue
-		case !isOurs && (got.removed || !isBudget(field) && field != "reservedSystemCPUs"):
-			continue
-		}
-		f := Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.text, Actual: got.text, OverriddenBy: got.source}
+		f := Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: got.Text, OverriddenBy: got.Source}
 		if strings.HasPrefix(field, "staticPodURL") { // these may hold credentials, even in a key
 			f.Subject, f.Expected, f.Actual = field, spec.Redacted, "another value"
 		}
 		if !isOurs {
 			f.Expected = unset
 		}
-		if got.removed {
+		if got.Removed {
 			f.Actual = unset
 		}
-		if strings.HasSuffix(got.source, facts.KubeadmFlags) {
+		if strings.HasSuffix(got.Source, facts.KubeadmFlags) {
 			f.Fix = "Remove it there and from the kubeletExtraArgs that put it there, and restart the kubelet; or put that value into the config."
 		}
 		findings = append(findings, f)
 	}
 	return findings
-}
-
-// overrides reports whether a source comes after our drop-in. An earlier one shows only where ours has
-// changed, and that is a finding already.
-func overrides(source, mainConfig string) bool {
-	walkOrder := func(name string) []string { return strings.Split(name, "/") }
-	return strings.HasPrefix(source, "--") || source != mainConfig && slices.Compare(walkOrder(source), walkOrder(kubeletflags.ConfigFile)) > 0
 }

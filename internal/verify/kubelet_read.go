@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/tree"
 	"github.com/nodeagent/nodeagent/internal/unitconf"
@@ -24,7 +25,7 @@ type kubeletView struct {
 	mainConfig string
 	// hasMain is false until kubeadm has written that file.
 	hasMain  bool
-	settings settings
+	settings kubeletconf.Settings
 	broken   []brokenFile
 }
 
@@ -39,7 +40,7 @@ const assumedUnit = "[Service]\nEnvironmentFile=-" + facts.KubeadmFlags +
 
 func readKubelet(root tree.Root, live bool) kubeletView {
 	files := unitconf.Files(root, desired.Kubelet)
-	k := kubeletView{service: unitconf.Parse(files...), settings: settings{}}
+	k := kubeletView{service: unitconf.Parse(files...), settings: kubeletconf.Settings{}}
 	if k.service.Get("ExecStart").Text == "" {
 		k.service = unitconf.Parse(append([]facts.File{{Content: []byte(assumedUnit)}}, files...)...)
 	}
@@ -88,13 +89,21 @@ func (k *kubeletView) readSettings(root tree.Root) {
 	for _, name := range names {
 		content, err := root.ReadFile(name)
 		if err == nil {
-			err = k.settings.merge(name, content)
+			err = k.settings.Merge(name, content)
 		}
 		if err != nil {
 			k.broken = append(k.broken, brokenFile{name, err})
 		}
 	}
-	k.settings.mergeFlags(k.flags)
+	k.settings.MergeFlags(described(k.flags))
+}
+
+func described(flags []flag) []kubeletconf.Flag {
+	list := make([]kubeletconf.Flag, len(flags))
+	for i, f := range flags {
+		list[i] = kubeletconf.Flag{Flag: f.Flag, Source: f.source()}
+	}
+	return list
 }
 
 // dropIns lists a config directory as the kubelet walks it.

@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/survey/surveytest"
 )
@@ -204,10 +205,10 @@ func FuzzSettings(f *testing.F) {
 	f.Add("a: &x {b: [1, 2], c: null}\nd: *x\n<<: *x", "--eviction-hard=a<1,b --v 2 --max-pods")
 	f.Add("a: &x {b: *x}", "")
 	f.Fuzz(func(t *testing.T, content, args string) {
-		s := settings{}
-		_ = s.merge("file", []byte(content))
-		s.mergeFlags(parseFlags(unsourced(append(kubeletflags.Split(args), "--max-pods=7"))))
-		if s["maxPods"].text != "7" {
+		s := kubeletconf.Settings{}
+		_ = s.Merge("file", []byte(content))
+		s.MergeFlags(described(parseFlags(unsourced(append(kubeletflags.Split(args), "--max-pods=7")))))
+		if s["maxPods"].Text != "7" {
 			t.Errorf("the last flag lost to %v", s["maxPods"])
 		}
 	})

@@ -79,10 +79,14 @@ func defaultDropIn() dropIn {
 	return d
 }
 
+func (d dropIn) object() (o kubeletapi.Object) {
+	_ = json.Unmarshal(marshal(d), &o) // an object that was just encoded
+	return o
+}
+
 // writeDropIn returns the settings in the file. It is JSON, in which no string can pass for another type.
 func (r *renderer) writeDropIn() kubeletapi.Object {
-	var settings kubeletapi.Object
-	_ = json.Unmarshal(marshal(r.dropIn), &settings) // an object that was just encoded
+	settings := r.dropIn.object()
 	settings.Merge(r.passed)
 	file := desired.File{Path: kubeletflags.ConfigFile, Mode: 0o600, Content: marshal(settings), Effects: restartKubelet()}
 	shown := maps.Clone(settings)

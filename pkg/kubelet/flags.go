@@ -20,8 +20,9 @@ const (
 	gatesFlag = "feature-gates"
 )
 
-// writeFlags writes the environment file: what survives of the image's flags, then ours.
-func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubeletflags.Flag) {
+// writeFlags writes the environment file: what survives of the image's flags, then ours. It returns the
+// flags of the unit's command, and those of the file.
+func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubeletflags.Flag) (command, extra sourced) {
 	ours := append([]kubeletflags.Flag{kubeletflags.New("config-dir", kubeletflags.ConfigDir)}, providerFlags...)
 	if r.in.SandboxImage != "" && !slices.Contains(r.release.RemovedFlags(), pauseFlag) {
 		ours = append(ours, kubeletflags.New(pauseFlag, r.in.SandboxImage))
@@ -42,6 +43,7 @@ func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubele
 		file.Mode, file.Display = 0o600, display
 	}
 	r.out.Files = append(r.out.Files, file)
+	return image.command, sourced{image.extra.file, running}
 }
 
 func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []byte) {

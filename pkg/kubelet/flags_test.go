@@ -41,16 +41,16 @@ func dropped(r result) (flags []string) {
 }
 
 func TestImageFlagsSurvive(t *testing.T) {
-	const config = `{"featureGates": {"A": true}, "config": {"podPidsLimit": 4096}}`
+	const config = `{"featureGates": {"NodeSwap": true}, "config": {"podPidsLimit": 4096}}`
 	image := []option{kubeadmUnit, minor(31), tainted("ours:NoSchedule"), imageFlags("--cloud-provider external --system-reserved=cpu=1 " +
-		"--pod-max-pids=9 --iptables-drop-bit=3 --pod-infra-container-image=other/pause --feature-gates=A=false,B=true " +
+		"--pod-max-pids=9 --iptables-drop-bit=3 --pod-infra-container-image=other/pause --feature-gates=NodeSwap=false,B=true " +
 		"--node-labels=disk=ssd,role=old,kubernetes.io/role=x --register-with-taints=image:NoExecute")}
 	first := render(t, config, image...).expect()
 	equal(t, first.env(kubeletflags.ExtraArgs), "--cloud-provider=external --feature-gates=B=true --config-dir=/etc/kubernetes/kubelet.conf.d "+
 		"--pod-infra-container-image=example.com/pause:3.9 --node-labels=disk=ssd,role=worker --register-with-taints=image:NoExecute,ours:NoSchedule")
 	equal(t, dropped(first), []string{
 		"--system-reserved=cpu=1", "--pod-max-pids=9", "--iptables-drop-bit=3", "--pod-infra-container-image=other/pause",
-		"--feature-gates=A=false", "--node-labels=kubernetes.io/role=x",
+		"--feature-gates=NodeSwap=false", "--node-labels=kubernetes.io/role=x",
 	})
 
 	for _, f := range first.state.Files {
@@ -80,6 +80,12 @@ func TestPauseFlagIsFatalFrom135(t *testing.T) {
 		"KUBELET_EXTRA_ARGS=\"--config-dir=/etc/kubernetes/kubelet.conf.d --node-labels=role=worker\"\nKUBELET_KUBEADM_ARGS=\"--node-ip=::\"\n")
 }
 
+func TestACRFlagIsFatalFrom130(t *testing.T) {
+	const flag = "--azure-container-registry-config=/etc/kubernetes/azure.json"
+	equal(t, dropped(render(t, `{}`, minor(29), imageFlags(flag))), nil)
+	equal(t, dropped(render(t, `{}`, minor(30), imageFlags(flag))), []string{flag})
+}
+
 func TestCredentialsInImageFlagsStayHidden(t *testing.T) {
 	r := render(t, `{}`, imageFlags("--manifest-url-header=Authorization:hunter2"))
 	file := r.file(kubeletflags.EnvFile)
@@ -104,9 +110,9 @@ func TestLabelsAndTaintsRestartNothing(t *testing.T) {
 
 func TestFlagsThatBeatTheDropIn(t *testing.T) {
 	const harmless = "--cgroup-driver=systemd --protect-kernel-defaults --feature-gates=B=true --register-with-taints=a:NoSchedule --v=2"
-	render(t, `{"featureGates": {"A": true}}`, withFile(facts.KubeadmFlags, "KUBELET_KUBEADM_ARGS="+harmless)).expect()
-	render(t, `{"featureGates": {"A": true}}`, withFile(facts.KubeadmFlags, `KUBELET_KUBEADM_ARGS="--max-pods=50 --feature-gates=A=false,B=true"`)).
-		expect("--max-pods=50 in /var/lib/kubelet/kubeadm-flags.env overrides kubelet.maxPods", "--feature-gates=A=false in")
+	render(t, `{"featureGates": {"NodeSwap": true}}`, withFile(facts.KubeadmFlags, "KUBELET_KUBEADM_ARGS="+harmless)).expect()
+	render(t, `{"featureGates": {"NodeSwap": true}}`, withFile(facts.KubeadmFlags, `KUBELET_KUBEADM_ARGS="--max-pods=50 --feature-gates=NodeSwap=false,B=true"`)).
+		expect("--max-pods=50 in /var/lib/kubelet/kubeadm-flags.env overrides kubelet.maxPods", "--feature-gates=NodeSwap=false in")
 
 	const head = "kind: ClusterConfiguration\n---\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n"
 	render(t, `{}`, withFile("/etc/kubeadm.yml", head+"    v: 2\n    eviction-hard: memory.available<1Gi\n")).expect("overrides kubelet.eviction.hard")

@@ -3,6 +3,9 @@ package kubelet
 import (
 	"cmp"
 	"math"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/kubeletflags"
 )
 
 const (
@@ -53,7 +56,20 @@ func (r *renderer) imageAges() {
 	minimum, _ := readDuration(minimumText, r.report.At("imageMinimumGCAge"))
 	at := r.report.At("imageMaximumGCAge")
 	maximum, _ := readDuration(cmp.Or(r.cfg.ImageMaximumGCAge, "0s"), at)
+	if r.cfg.ImageMaximumGCAge == "" {
+		if theirs := r.baseDuration("imageMaximumGCAge"); r.cfg.ImageMinimumGCAge != "" && 0 < theirs && theirs <= minimum {
+			r.misfit(r.report.At("imageMinimumGCAge"), "%s is not below the imageMaximumGCAge of %s in %s", minimumText, theirs, kubeletflags.MainConfig).
+				Hintf("lower it, or set imageMaximumGCAge too")
+			r.dropIn.ImageMinimumGCAge = ""
+		}
+	}
 	if maximum == 0 {
+		return
+	}
+	if theirs := r.baseDuration("imageMinimumGCAge"); r.cfg.ImageMinimumGCAge == "" && minimum < maximum && maximum <= theirs {
+		r.misfit(at, "%s is not above the imageMinimumGCAge of %s in %s", r.cfg.ImageMaximumGCAge, theirs, kubeletflags.MainConfig).
+			Hintf("raise it, or set imageMinimumGCAge too")
+		r.dropIn.ImageMaximumGCAge = ""
 		return
 	}
 	if maximum <= minimum {
@@ -62,7 +78,13 @@ func (r *renderer) imageAges() {
 	gates := r.dropIn.FeatureGates
 	if on, given := gates[maximumGCAgeGate]; given && !on {
 		at.Errorf("this needs the feature gate %s, which the config switches off", maximumGCAgeGate).Hintf("remove one of the two")
-	} else if !r.release.GateOn(maximumGCAgeGate, nil) {
+	} else if !r.release.GateOn(maximumGCAgeGate, r.gates()) {
 		gates[maximumGCAgeGate] = true
 	}
+}
+
+// baseDuration returns a duration of kubeadm's config.yaml, or 0.
+func (r *renderer) baseDuration(field string) time.Duration {
+	d, _ := time.ParseDuration(r.base.Text(field))
+	return d
 }

@@ -1,34 +1,21 @@
 package kubelet
 
 import (
-	"bytes"
-	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/coreos/go-systemd/v22/unit"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/envfile"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/unitconf"
 )
 
-var (
-	// unitDirs are in rising precedence.
-	unitDirs = []string{"/usr/lib/systemd/system", desired.UnitDir}
-	// imageEnvFiles are those that Cluster API's images read, in that order.
-	imageEnvFiles = []string{"/etc/sysconfig/kubelet", "/etc/default/kubelet"}
-)
+// imageEnvFiles are those that Cluster API's images read, in that order.
+var imageEnvFiles = []string{"/etc/sysconfig/kubelet", "/etc/default/kubelet"}
 
-func imageFiles() []string {
-	files := slices.Clone(imageEnvFiles)
-	for _, dir := range unitDirs {
-		files = append(files, dir+"/"+desired.Kubelet, dir+"/"+desired.Kubelet+".d/*.conf")
-	}
-	return files
-}
+func imageFiles() []string { return append(unitconf.Patterns(desired.Kubelet), imageEnvFiles...) }
 
 // sourced are flags and the file that sets them.
 type sourced struct {
@@ -51,27 +38,19 @@ type imageUnit struct {
 // readImageUnit follows systemd: the last assignment wins, and any EnvironmentFile beats Environment.
 // It never reads nodeagent's own files, so a second run sees what the first saw.
 func readImageUnit(f facts.Facts) imageUnit {
-	var u imageUnit
-	var envFiles []string
-	for _, file := range unitFiles(f) {
-		options, _ := unit.DeserializeOptions(bytes.NewReader(file.Content)) // systemd too uses what it could read
-		for _, o := range options {
-			switch value := strings.ReplaceAll(o.Value, "\\\n", " "); o.Section + "." + o.Name {
-			case "Service.ExecStart":
-				words := slices.DeleteFunc(kubeletflags.Split(value), func(w string) bool { return strings.HasPrefix(w, "$") })
-				u.command = sourced{file.Path, kubeletflags.ParseArgs(words[min(1, len(words)):])}
-				u.deaf = !strings.Contains(value, kubeletflags.ExtraArgs)
-			case "Service.Environment":
-				u.setEnvironment(file.Path, value)
-			case "Service.EnvironmentFile":
-				if envFiles = append(envFiles, strings.TrimPrefix(value, "-")); value == "" {
-					envFiles = nil
-				}
-				if path.Base(file.Path) != desired.Kubelet && path.Base(file.Path) > path.Base(kubeletflags.UnitDropIn) &&
-					value != "-"+proxyEnvFile && !slices.Contains(u.later, file.Path) {
-					u.later = append(u.later, file.Path)
-				}
-			}
+	ours := path.Base(kubeletflags.UnitDropIn)
+	files := slices.DeleteFunc(unitconf.Files(unitconf.FromFacts(f), desired.Kubelet), func(f facts.File) bool { return path.Base(f.Path) == ours })
+	service := unitconf.Parse(files...)
+	start, extra, envFiles := service.Get("ExecStart"), service.Variable(kubeletflags.ExtraArgs), service.EnvironmentFiles()
+	words := slices.DeleteFunc(kubeletflags.Split(start.Text), func(w string) bool { return strings.HasPrefix(w, "$") })
+	u := imageUnit{
+		command: sourced{start.File, kubeletflags.ParseArgs(words[min(1, len(words)):])},
+		extra:   sourced{extra.File, kubeletflags.Parse(extra.Text)},
+		deaf:    start.File != "" && !strings.Contains(start.Text, kubeletflags.ExtraArgs),
+	}
+	for _, file := range files {
+		if name := path.Base(file.Path); name != desired.Kubelet && name > ours && setsEnvironmentFile(file) {
+			u.later = append(u.later, file.Path)
 		}
 	}
 	if u.command.file == "" { // no unit at hand, as in a tree given with --root
@@ -89,32 +68,8 @@ func readImageUnit(f facts.Facts) imageUnit {
 	return u
 }
 
-func (u *imageUnit) setEnvironment(file, assignments string) {
-	if assignments == "" {
-		u.extra = sourced{}
-	}
-	for _, assignment := range kubeletflags.Split(assignments) {
-		if line, ok := strings.CutPrefix(assignment, kubeletflags.ExtraArgs+"="); ok {
-			u.extra = sourced{file, kubeletflags.Parse(line)}
-		}
-	}
-}
-
-// unitFiles returns kubelet.service and others' drop-ins, in the order in which systemd reads them.
-func unitFiles(f facts.Facts) []facts.File {
-	byName := map[string]facts.File{}
-	for _, dir := range unitDirs {
-		if content, ok := f.File(dir + "/" + desired.Kubelet); ok {
-			byName[""] = facts.File{Path: dir + "/" + desired.Kubelet, Content: content}
-		}
-		for _, file := range f.Glob(dir + "/" + desired.Kubelet + ".d/*.conf") {
-			byName[path.Base(file.Path)] = file
-		}
-	}
-	delete(byName, path.Base(kubeletflags.UnitDropIn))
-	var files []facts.File
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		files = append(files, byName[name])
-	}
-	return files
+// setsEnvironmentFile makes an exception for the proxy's file, which holds no flags.
+func setsEnvironmentFile(file facts.File) bool {
+	s := unitconf.Parse(file)
+	return s.Get("EnvironmentFile").File != "" && !slices.Equal(s.EnvironmentFiles(), []string{proxyEnvFile})
 }

@@ -1,24 +1,25 @@
 package kubelet
 
 import (
-	"bytes"
 	"maps"
 	"slices"
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
 )
 
-// checkKubeadm warns of what kubeadm has given the kubelet, or is about to, against this config.
-func (r *renderer) checkKubeadm(settings kubeletapi.Object) {
+// checkKubeadm warns of what kubeadm has given the kubelet, or is about to, against this config. It returns
+// those flags.
+func (r *renderer) checkKubeadm(settings kubeletapi.Object) (given sourced) {
 	f := r.in.Facts
 	if content, ok := f.File(facts.KubeadmFlags); ok {
-		r.checkKubeadmFlags(sourced{facts.KubeadmFlags, kubeletflags.FromEnv(content, kubeletflags.KubeadmArgs)}, settings)
-		return
+		given = sourced{facts.KubeadmFlags, kubeletflags.FromEnv(content, kubeletflags.KubeadmArgs)}
+		r.checkKubeadmFlags(given, settings)
+		return given
 	}
 	for _, name := range facts.KubeadmConfigs() {
 		content, _ := f.File(name)
@@ -26,12 +27,14 @@ func (r *renderer) checkKubeadm(settings kubeletapi.Object) {
 		if !ok {
 			continue
 		}
-		r.checkKubeadmFlags(sourced{name, registration.flags()}, settings)
+		given = sourced{name, registration.flags()}
+		r.checkKubeadmFlags(given, settings)
 		if r.in.Node.IsControlPlane() && r.in.Node.Taints != nil && registration.Taints == nil {
 			r.report.Top().At("node", "taints").Warnf("%s lists no taints, so kubeadm adds its own control-plane taint", name).
 				Hintf("write the list to nodeRegistration.taints too, as nodeagent render capi does")
 		}
 	}
+	return given
 }
 
 func (r *renderer) checkKubeadmFlags(s sourced, settings kubeletapi.Object) {
@@ -50,24 +53,17 @@ type nodeRegistration struct {
 	Taints           []yaml.Node `yaml:"taints"`
 }
 
-// readRegistration passes over a file that it cannot read: that is kubeadm's to report, and a parser's
-// message might quote the join token.
 func readRegistration(content []byte) (nodeRegistration, bool) {
-	if len(content) == 0 {
-		return nodeRegistration{}, false
+	type document struct {
+		Kind             string           `yaml:"kind"`
+		NodeRegistration nodeRegistration `yaml:"nodeRegistration"`
 	}
-	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
-		var document struct {
-			Kind             string           `yaml:"kind"`
-			NodeRegistration nodeRegistration `yaml:"nodeRegistration"`
-		}
-		if decoder.Decode(&document) != nil {
-			return nodeRegistration{}, false
-		}
-		if document.Kind == "InitConfiguration" || document.Kind == "JoinConfiguration" {
-			return document.NodeRegistration, true
+	for d := range yamldoc.Documents[document](content) {
+		if d.Kind == "InitConfiguration" || d.Kind == "JoinConfiguration" {
+			return d.NodeRegistration, true
 		}
 	}
+	return nodeRegistration{}, false
 }
 
 func (n nodeRegistration) flags() []kubeletflags.Flag {
@@ -85,26 +81,4 @@ func (n nodeRegistration) flags() []kubeletflags.Flag {
 		}
 	}
 	return flags
-}
-
-// kubeadmReserved returns the reservations in kubeadm's config.yaml, which count wherever we set none.
-func (r *renderer) kubeadmReserved() (kube, system reserved) {
-	content, _ := r.in.Facts.File(kubeletflags.MainConfig)
-	var config struct {
-		Kube   map[string]string `yaml:"kubeReserved"`
-		System map[string]string `yaml:"systemReserved"`
-	}
-	// Few clusters have any, so most runs skip the parser.
-	if !bytes.Contains(content, []byte("Reserved")) || yaml.Unmarshal(content, &config) != nil {
-		return kube, system
-	}
-	read := func(m map[string]string) reserved {
-		return readReserved(Reserved{m["cpu"], m["memory"], m["ephemeral-storage"], m["pid"]}, diag.NewReport())
-	}
-	return read(config.Kube), read(config.System)
-}
-
-func (r *renderer) warnOfKubeadmReserved() {
-	r.report.Warnf("%s reserves resources that this config does not name, and they count against allocatable", kubeletflags.MainConfig).
-		Hintf("give each an amount here, 0 included, or take it out of kubeadm's KubeletConfiguration and patches")
 }

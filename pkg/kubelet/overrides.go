@@ -3,7 +3,6 @@ package kubelet
 import (
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/identity"
 	"github.com/nodeagent/nodeagent/internal/kubeletapi"
@@ -67,6 +66,6 @@ func agrees(f kubeletflags.Flag, settings kubeletapi.Object) bool {
 	if !f.HasValue {
 		f.Value = "true"
 	}
-	ours := settings.Get(kubeletapi.FieldOfFlag(f.Name))
-	return ours != nil && strings.Trim(string(ours), `"`) == f.Value
+	field := kubeletapi.FieldOfFlag(f.Name)
+	return settings.Get(field) != nil && settings.Scalar(field) == f.Value
 }

@@ -25,25 +25,6 @@ func managedKey(field string) string {
 	return ""
 }
 
-func (r *renderer) featureGates() {
-	at := r.report.At("featureGates")
-	for _, name := range slices.Sorted(maps.Keys(r.cfg.FeatureGates)) {
-		switch on := r.cfg.FeatureGates[name]; {
-		case !isGateName(name):
-			at.Key(name).Errorf("%q is not the name of a feature gate", name).Hintf("write it as Kubernetes does, such as NodeLogQuery")
-		case !on && r.release.GateLocked(name):
-			r.misfit(at.At(name), "kubelet %s does not start with %s switched off", r.release, name).Hintf("remove the gate")
-		default:
-			r.dropIn.FeatureGates[name] = on
-		}
-	}
-}
-
-func isGateName(name string) bool {
-	const upper = "ABCDEFGHIJKLMNOPQRSTUVWXYZ"
-	return name != "" && strings.Contains(upper, name[:1]) && strings.Trim(name, upper+"abcdefghijklmnopqrstuvwxyz0123456789") == ""
-}
-
 // passThrough fills r.passed with the fields of kubelet.config that this kubelet accepts.
 func (r *renderer) passThrough() {
 	at := r.report.At("config")
@@ -65,12 +46,13 @@ func (r *renderer) passThrough() {
 	// Leaving one field out may leave another without its partner.
 	for before := -1; before != len(r.passed); {
 		before, checks = len(r.passed), diag.NewReport()
-		r.release.CheckCombinations(r.passed, r.dropIn.FeatureGates, checks)
+		r.release.CheckCombinations(r.passed, r.gates(), checks)
 		r.relay(checks.Problems(), at)
 		if !r.in.LastGood {
 			break
 		}
 	}
+	r.checkAgainstBase()
 	r.checkAssumptions(at)
 	r.warnOfWeakening(at)
 }
@@ -94,7 +76,7 @@ func (r *renderer) relay(problems diag.Problems, config diag.Report) {
 
 // checkAssumptions guards the fields on which the rest of the node depends.
 func (r *renderer) checkAssumptions(at diag.Report) {
-	const healthPort = 10248
+	const healthPort = kubeletapi.HealthPort
 	differs := func(field string, usual ...string) bool {
 		return r.passed[field] != nil && !slices.Contains(usual, r.passed.Text(field))
 	}

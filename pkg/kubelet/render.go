@@ -20,6 +20,7 @@ const rootDir = "/var/lib/kubelet"
 func (c Config) Needs() facts.Needs {
 	needs := facts.Needs{Read: append(imageFiles(), kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags)}
 	needs.Read = append(needs.Read, facts.KubeadmConfigs()...)
+	needs.Read = append(needs.Read, dropInPattern, nestedDropInPattern, cpuManagerState, memoryManagerState)
 	if acr := c.ACRCredentialProvider; acr.Enabled {
 		needs.Exist = []string{acr.binary(), acr.cloudConfig()}
 	}
@@ -34,6 +35,8 @@ type renderer struct {
 	report  diag.Report
 	out     *desired.State
 
+	// base is kubeadm's config.yaml, or nil.
+	base   kubeletapi.Object
 	dropIn dropIn
 	// passed holds the accepted fields of kubelet.config.
 	passed  kubeletapi.Object
@@ -44,6 +47,7 @@ type renderer struct {
 // node sections are validated elsewhere.
 func (c Config) Render(in feature.Input, out *desired.State, report diag.Report) kubeletplan.Summary {
 	r := &renderer{cfg: c, in: in, release: kubeletapi.For(in.Facts.Kubelet.Version), report: report, out: out, dropIn: defaultDropIn()}
+	r.base = readBase(in.Facts)
 	r.checkVersion()
 	r.featureGates()
 	r.passThrough()
@@ -55,8 +59,8 @@ func (c Config) Render(in feature.Input, out *desired.State, report diag.Report)
 	r.gracefulShutdown()
 
 	settings := r.writeDropIn()
-	r.writeFlags(settings, r.credentialProvider())
-	r.checkKubeadm(settings)
+	command, extra := r.writeFlags(settings, r.credentialProvider())
+	r.checkEffective(settings, command, r.checkKubeadm(settings), extra)
 	r.writeUnits()
 
 	out.Dirs = append(out.Dirs, desired.Dir{Path: rootDir, Mode: 0o750})
@@ -78,7 +82,15 @@ func (r *renderer) checkVersion() {
 // good config must come up, so there it is a warning, and the caller leaves the setting out.
 func (r *renderer) misfit(at diag.Report, format string, args ...any) *diag.Problem {
 	if r.in.LastGood {
-		return at.Warnf(format+"; it is left out", args...)
+		format += "; it is left out"
+	}
+	return r.fatal(at, format, args...)
+}
+
+// fatal is misfit for what cannot be left out.
+func (r *renderer) fatal(at diag.Report, format string, args ...any) *diag.Problem {
+	if r.in.LastGood {
+		return at.Warnf(format, args...)
 	}
 	return at.Errorf(format, args...)
 }

@@ -255,7 +255,7 @@ func (r *renderer) checkManagers(cpu, memory *budget) {
 	}
 	var listed int64
 	for _, node := range r.passed.Objects("reservedMemory") {
-		bytes, _ := quantity.Count(strings.Trim(string(node.Get("limits.memory")), `"`)) // a missing limit adds nothing
+		bytes, _ := quantity.Count(node.Scalar("limits.memory")) // a missing limit adds nothing
 		listed += min(bytes, maxAmount-listed)
 	}
 	if want := memory.capacity - memory.left() - memory.hugePages; listed != want {

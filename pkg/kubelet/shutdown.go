@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/unitfile"
 )
 
@@ -25,7 +26,10 @@ const (
 func (r *renderer) gracefulShutdown() {
 	totalAt, criticalAt := r.report.At("shutdownGracePeriod"), r.report.At("shutdownGracePeriodCriticalPods")
 	byPriority := r.passed.Objects(byPriorityField)
-	gateOn := r.release.GateOn(shutdownGate, r.dropIn.FeatureGates)
+	if r.passed[byPriorityField] == nil {
+		byPriority = r.base.Objects(byPriorityField)
+	}
+	gateOn := r.release.GateOn(shutdownGate, r.gates())
 
 	totalText := cmp.Or(r.cfg.ShutdownGracePeriod, defaultShutdown)
 	if r.cfg.ShutdownGracePeriod == "" && (len(byPriority) > 0 || !gateOn) {
@@ -37,10 +41,16 @@ func (r *renderer) gracefulShutdown() {
 	r.dropIn.ShutdownGracePeriod, r.dropIn.ShutdownGracePeriodCriticalPods = totalText, criticalText
 
 	switch {
+	case total+critical > 0 && len(byPriority) > 0 && r.passed[byPriorityField] == nil:
+		r.misfit(totalAt, "a shutdown period does not combine with %s in %s", byPriorityField, kubeletflags.MainConfig).
+			Hintf("remove it, or set kubelet.config.%s to []", byPriorityField)
+		total, r.dropIn.ShutdownGracePeriod, r.dropIn.ShutdownGracePeriodCriticalPods = 0, "0s", "0s"
 	case totalOK && critical > total:
 		criticalAt.Errorf("%s is more than the whole shutdownGracePeriod of %s", criticalText, totalText).Hintf("lower it, or raise shutdownGracePeriod")
 	case total > 0 && !gateOn:
-		totalAt.Errorf("this needs the feature gate %s, which the config switches off", shutdownGate).Hintf("remove one of the two")
+		r.misfit(totalAt, "this needs the feature gate %s, which is switched off", shutdownGate).
+			Hintf("remove it, or set kubelet.featureGates.%s to true", shutdownGate)
+		r.dropIn.ShutdownGracePeriod, r.dropIn.ShutdownGracePeriodCriticalPods = "0s", "0s"
 	case total > 0 && len(byPriority) > 0:
 		totalAt.Errorf("this does not combine with kubelet.config.%s", byPriorityField).Hintf("remove one of the two")
 	}

@@ -1,4 +1,6 @@
-package verify
+// Package kubeletconf merges the kubelet's config files and flags as the kubelet does, and remembers what set
+// each value.
+package kubeletconf
 
 import (
 	"errors"
@@ -10,17 +12,18 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/nodeagent/nodeagent/internal/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/quantity"
 )
 
-// settings is a KubeletConfiguration by the paths of its values, such as evictionHard.memory.available.
-type settings map[string]setting
+// Settings is a KubeletConfiguration by the paths of its values, such as evictionHard.memory.available.
+type Settings map[string]Setting
 
-// setting is a value as a flag would spell it, and what set it last.
-type setting struct {
-	text, source string
-	// removed marks a value that the source took away.
-	removed bool
+// Setting is a value as a flag would spell it, and what set it last.
+type Setting struct {
+	Text, Source string
+	// Removed marks a value that the source took away.
+	Removed bool
 }
 
 // maxValues stops a file whose aliases multiply.
@@ -28,9 +31,9 @@ const maxValues = 10000
 
 var errNotSettings = errors.New("it is not a YAML object")
 
-// merge lays a file over s as the kubelet does: objects merge, null removes, and all else replaces. Its error
+// Merge lays a file over s as the kubelet does: objects merge, null removes, and all else replaces. Its error
 // quotes nothing.
-func (s settings) merge(file string, content []byte) error {
+func (s Settings) Merge(file string, content []byte) error {
 	var doc yaml.Node
 	if yaml.Unmarshal(content, &doc) != nil || len(doc.Content) == 0 || doc.Content[0].Kind != yaml.MappingNode {
 		return errNotSettings
@@ -43,7 +46,7 @@ func (s settings) merge(file string, content []byte) error {
 }
 
 type merger struct {
-	into   settings
+	into   Settings
 	source string
 	budget int
 }
@@ -72,7 +75,7 @@ func (m *merger) object(prefix string, n *yaml.Node) {
 		case value.Tag == "!!null":
 			m.into.remove(prefix+key.Value, m.source)
 		default:
-			m.into[prefix+key.Value] = setting{text: m.text(value), source: m.source}
+			m.into[prefix+key.Value] = Setting{Text: m.text(value), Source: m.source}
 		}
 	}
 }
@@ -90,16 +93,22 @@ func (m *merger) text(n *yaml.Node) string {
 	return strings.Join(parts, ",")
 }
 
-func (s settings) remove(field, source string) {
+func (s Settings) remove(field, source string) {
 	for key := range maps.Keys(s) {
 		if key == field || strings.HasPrefix(key, field+".") {
-			s[key] = setting{source: source, removed: true}
+			s[key] = Setting{Source: source, Removed: true}
 		}
 	}
 }
 
-// mergeFlags lays the flags over s. A flag for a map replaces the whole map, except that gates merge by name.
-func (s settings) mergeFlags(flags []flag) {
+// Flag is a flag with a description of where it comes from, which starts with --.
+type Flag struct {
+	kubeletflags.Flag
+	Source string
+}
+
+// MergeFlags lays the flags over s. A flag for a map replaces the whole map, except that gates merge by name.
+func (s Settings) MergeFlags(flags []Flag) {
 	seen := map[string]bool{}
 	for _, f := range flags {
 		field := kubeletapi.FieldOfFlag(f.Name)
@@ -110,15 +119,15 @@ func (s settings) mergeFlags(flags []flag) {
 		case field == "":
 		case isMap(field):
 			if !seen[field] && field != "featureGates" {
-				s.remove(field, f.source())
+				s.remove(field, f.Source)
 			}
 			for pair := range strings.SplitSeq(f.Value, ",") {
 				if i := strings.IndexAny(pair, "=<"); i > 0 {
-					s[field+"."+strings.TrimSpace(pair[:i])] = setting{text: strings.TrimSpace(pair[i+1:]), source: f.source()}
+					s[field+"."+strings.TrimSpace(pair[:i])] = Setting{Text: strings.TrimSpace(pair[i+1:]), Source: f.Source}
 				}
 			}
 		default:
-			s[field] = setting{text: f.Value, source: f.source()}
+			s[field] = Setting{Text: f.Value, Source: f.Source}
 		}
 		seen[field] = true
 	}
@@ -137,8 +146,8 @@ func isBudget(field string) bool {
 	return false
 }
 
-// sameValue knows the spellings of one switch, duration, number or quantity.
-func sameValue(a, b string) bool {
+// SameValue knows the spellings of one switch, duration, number or quantity.
+func SameValue(a, b string) bool {
 	return a == b || parseAlike(a, b, strconv.ParseBool) || parseAlike(a, b, time.ParseDuration) || parseAlike(a, b, quantity.Bytes) ||
 		parseAlike(a, b, func(s string) (float64, error) {
 			digits, milli := strings.CutSuffix(s, "m")

@@ -1,0 +1,104 @@
+package kubelet
+
+import (
+	"testing"
+
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+)
+
+// base is kubeadm's config.yaml, with some of the zero values that kubeadm writes.
+func base(more string) option {
+	return withFile(kubeletflags.MainConfig, `kind: KubeletConfiguration
+healthzPort: 10248
+logging: {flushFrequency: 0, options: {json: {infoBufferSize: "0"}}, verbosity: 0}
+memorySwap: {}
+shutdownGracePeriod: 0s
+`+more)
+}
+
+func TestUnknownGatesPassWithANote(t *testing.T) {
+	r := render(t, `{"featureGates": {"NoSuchGate": true, "NodeLogQuery": true, "KubeletCrashLoopBackOffMax": true}}`).
+		expect("note: kubelet.featureGates: these gates' names are not checked, and a kubelet exits on one that it lacks: KubeletCrashLoopBackOffMax, NoSuchGate;")
+	equal(t, r.setting("featureGates.NoSuchGate"), "true")
+}
+
+func TestGatesSwitchedOff(t *testing.T) {
+	r := render(t, `{"featureGates": {"AllBeta": false}, "imageMaximumGCAge": "1h"}`).expect()
+	equal(t, r.setting("shutdownGracePeriod")+r.setting("featureGates.ImageMaximumGCAge"), `"0s"true`)
+	render(t, `{"featureGates": {"AllBeta": false}, "shutdownGracePeriod": "1m"}`).expect("error: kubelet.shutdownGracePeriod")
+	equal(t, render(t, `{}`, base("featureGates: {GracefulNodeShutdown: false}")).expect().setting("shutdownGracePeriod"), `"0s"`)
+
+	const noShutdown = `{"featureGates": {"GracefulNodeShutdown": false}}`
+	equal(t, render(t, noShutdown, minor(34)).expect().setting("featureGates"), `{"GracefulNodeShutdown":false}`)
+	equal(t, render(t, noShutdown, minor(35)).expect().setting("featureGates"),
+		`{"GracefulNodeShutdown":false,"GracefulNodeShutdownBasedOnPodPriority":false,"WindowsGracefulNodeShutdown":false}`)
+	render(t, `{"featureGates": {"GracefulNodeShutdown": false, "GracefulNodeShutdownBasedOnPodPriority": true}}`, minor(35)).
+		expect("error: kubelet.featureGates.GracefulNodeShutdownBasedOnPodPriority")
+
+	for _, gate := range []string{"KubeletCrashLoopBackOffMax", "KubeletEnsureSecretPulledImages"} {
+		config := `{"featureGates": {"` + gate + `": false}}`
+		render(t, config, minor(34), base("")).expect()
+		render(t, config, minor(35)).expect("warning: kubelet.featureGates." + gate)
+		render(t, config, minor(35), base("")).expect("error: kubelet.featureGates." + gate)
+		render(t, config, minor(35), base("featureGates: {"+gate+": false}")).expect()
+		equal(t, render(t, config, minor(35), base(""), lastGood).expect("warning").setting("featureGates."+gate), "true")
+	}
+}
+
+func TestANewerKubeletMayHaveOtherDefaults(t *testing.T) {
+	r := render(t, `{"config": {"enableSystemLogQuery": true, "topologyManagerScope": "new"}}`, minor(36)).
+		expect("is newer", "warning: kubelet.config.topologyManagerScope", "warning: kubelet.config.enableSystemLogQuery")
+	equal(t, r.setting("enableSystemLogQuery"), "true")
+}
+
+func TestClashesWithKubeadmsConfig(t *testing.T) {
+	const byPriority = "shutdownGracePeriodByPodPriority: [{priority: 0, shutdownGracePeriodSeconds: 45}]"
+	for _, c := range []struct{ theirs, ours, at, field, lastGood string }{
+		{"kubeReservedCgroup: /k", `{"config": {"reservedSystemCPUs": "0", "podPidsLimit": 9}}`, "config.reservedSystemCPUs", "reservedSystemCPUs", "null"},
+		{"maxParallelImagePulls: 3", `{"config": {"serializeImagePulls": true}}`, "config.serializeImagePulls", "serializeImagePulls", "false"},
+		{"serverTLSBootstrap: true", `{"featureGates": {"AllBeta": false}}`, "featureGates", "featureGates.AllBeta", "false"},
+		{byPriority, `{"shutdownGracePeriod": "1m"}`, "shutdownGracePeriod", "shutdownGracePeriod", `"0s"`},
+		{"imageMinimumGCAge: 2h", `{"imageMaximumGCAge": "1h"}`, "imageMaximumGCAge", "imageMaximumGCAge", "null"},
+		{"imageMaximumGCAge: 1h", `{"imageMinimumGCAge": "2h"}`, "imageMinimumGCAge", "imageMinimumGCAge", "null"},
+	} {
+		render(t, c.ours, base("")).expect()
+		render(t, c.ours, base(c.theirs)).expect("error: kubelet." + c.at + ": ")
+		equal(t, render(t, c.ours, base(c.theirs), lastGood).expect("warning: kubelet."+c.at).setting(c.field), c.lastGood)
+	}
+	equal(t, render(t, `{}`, base(byPriority)).expect().setting("shutdownGracePeriod"), `"0s"`)
+	equal(t, render(t, `{"config": {"shutdownGracePeriodByPodPriority": []}}`, base(byPriority)).expect().setting("shutdownGracePeriod"), `"300s"`)
+	render(t, `{"config": {"podPidsLimit": 9}}`, base("enableSystemLogQuery: true")).expect()
+}
+
+func TestPolicyAgainstCheckpoint(t *testing.T) {
+	state := func(file, policy string) option { return withFile(file, `{"policyName":"`+policy+`","checksum":1}`) }
+	const static = `{"config": {"cpuManagerPolicy": "static"}}`
+	none, wasStatic := state(cpuManagerState, "none"), state(cpuManagerState, "static")
+	render(t, `{}`, none, state(memoryManagerState, "None")).expect()
+	render(t, static, wasStatic).expect()
+	render(t, static, none).expect("error: kubelet.config.cpuManagerPolicy")
+	render(t, static, none, lastGood).expect("warning: kubelet.config.cpuManagerPolicy")
+	render(t, `{"config": {"memoryManagerPolicy": "None"}}`, state(memoryManagerState, "Static")).expect("delete /var/lib/kubelet/memory_manager_state")
+
+	render(t, `{}`, wasStatic, withFile(kubeletflags.ConfigFile, `{"cpuManagerPolicy": "static"}`)).expect("error: kubelet.config.cpuManagerPolicy")
+	render(t, `{}`, wasStatic).expect("warning: kubelet.config.cpuManagerPolicy")
+	for _, other := range []option{
+		base("cpuManagerPolicy: static"),
+		imageFlags("--cpu-manager-policy=static"),
+		withFile(facts.KubeadmFlags, "KUBELET_KUBEADM_ARGS=--cpu-manager-policy=static"),
+		withFile(kubeletflags.ConfigDir+"/10-cpu.conf", "cpuManagerPolicy: static"),
+	} {
+		render(t, `{}`, wasStatic, other).expect()
+	}
+}
+
+func TestLaterDropIns(t *testing.T) {
+	file := func(name, content string) option {
+		return withFile(kubeletflags.ConfigDir+"/"+name, "kind: KubeletConfiguration\n"+content)
+	}
+	render(t, `{}`, file("10-early.conf", "maxPods: 5"), file("90-same.conf", "shutdownGracePeriod: 5m\npodPidsLimit: 9")).expect()
+	render(t, `{}`, file("90-late.conf", "maxPods: 5\nkubeReserved: {cpu: 1, pid: 9}"), file("z/1.conf", "cgroupDriver: null")).
+		expect("90-late.conf is read after nodeagent's drop-in, and overrides kubeReserved, maxPods;", "z/1.conf is read after")
+	render(t, `{}`, file("90-broken.conf", "[")).expect("90-broken.conf, but it is not a YAML object")
+}
