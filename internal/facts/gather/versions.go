@@ -138,7 +138,10 @@ func (m machine) builtVersion(p program, file string) (facts.Version, bool) {
 	if err != nil {
 		return facts.Version{}, false
 	}
-	return p.versionIn(info)
+	if version, ok := p.versionIn(info); ok || info.Main.Path != kubelet.module {
+		return version, ok
+	}
+	return linkedVersion(m.root.Host(resolved))
 }
 
 // versionIn trusts the version given to the linker, and a module version that is a release's tag. A build with

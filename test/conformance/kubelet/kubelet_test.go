@@ -140,7 +140,7 @@ func members(typ reflect.Type, parent []string) (paths [][]string) {
 func TestFieldTableAgreesWithTheType(t *testing.T) {
 	values := []string{
 		`true`, `2`, `0.5`, `65536`, `-1`, `4294967296`, `"x"`, `"5s"`, `"100ms"`, `"1Gi"`, `"10.0.0.1"`, `"/a"`, `"0"`, `"none"`, `"None"`,
-		`"Webhook"`, `"Get"`, `"text"`, `"pod"`, `"NoSwap"`, `"NeverVerify"`, `"VersionTLS13"`, `""`,
+		`"Webhook"`, `"Get"`, `"text"`, `"pod"`, `"NoSwap"`, `"NeverVerify"`, `"VersionTLS13"`, `"1.34"`, `""`,
 		`[]`, `["x"]`, `[1]`, `[{}]`, `[{"x": 1}]`, `{}`, `{"x": "y"}`, `{"x": true}`, `{"x": ["y"]}`,
 	}
 	decoder := strictDecoder(t)
