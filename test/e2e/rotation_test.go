@@ -58,7 +58,7 @@ func testRotation(t *testing.T, n node) {
 // recipePod does the work of the DaemonSet controller and the scheduler, which the lab lacks.
 func recipePod(t *testing.T, name string) string {
 	t.Helper()
-	recipe, err := os.ReadFile("../../examples/rotate-password.yml")
+	recipe, err := os.ReadFile("../../examples/kubernetes/rotate-password.yaml")
 	must(t, err)
 	var daemonSet struct {
 		Spec struct {

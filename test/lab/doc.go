@@ -1,6 +1,6 @@
 // Package lab boots an emulated Kubernetes node for the tests in test/e2e.
 //
-// It needs root on Linux, and .ci/install-lab must have run. QEMU emulates the guest in software.
+// It needs root on Linux, and .ci/install must have run. QEMU emulates the guest in software.
 // The tests, the guest and every server share a network namespace that leads nowhere else.
 //
 // # A test

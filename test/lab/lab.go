@@ -90,7 +90,7 @@ func (l *Lab) Step(t *testing.T, name string, step func(t *testing.T)) bool {
 	})
 }
 
-// CacheDir is where .ci/install-lab puts what it builds.
+// CacheDir is where .ci/install puts what it builds.
 func CacheDir() string {
 	return cmp.Or(os.Getenv("NODEAGENT_CACHE"), filepath.Join(os.Getenv("HOME"), ".cache", "nodeagent"))
 }
@@ -143,7 +143,7 @@ func startProcess(t testing.TB, logPath, name string, args ...string) *process {
 	p.cmd.Stdout, p.cmd.Stderr = log, log
 	p.cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
 	if err := p.cmd.Start(); err != nil {
-		t.Fatalf("%v: run .ci/install-lab", err)
+		t.Fatalf("%v: run .ci/install", err)
 	}
 	must(t, log.Close())
 	go func() {

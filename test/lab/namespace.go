@@ -61,7 +61,7 @@ func buildImage() (string, error) {
 	build.Stderr = os.Stderr
 	dir, err := build.Output()
 	if err != nil {
-		return "", fmt.Errorf("build the guest image (has .ci/install-lab run?): %w", err)
+		return "", fmt.Errorf("build the guest image (has .ci/install run?): %w", err)
 	}
 	return strings.TrimSpace(string(dir)), nil
 }

@@ -32,7 +32,7 @@ func promtool(t *testing.T, stdin []byte, args ...string) {
 }
 
 func TestMetricsAndAlerts(t *testing.T) {
-	rules, err := filepath.Abs("../../../examples/alerts.yml")
+	rules, err := filepath.Abs("../../../examples/kubernetes/alerts.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
