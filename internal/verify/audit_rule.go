@@ -27,7 +27,7 @@ func parseAuditRule(line string) (auditRule, bool) {
 		return r, false
 	}
 	isOption := func(word string) bool {
-		return len(word) == 2 && word[0] == '-' && strings.Contains("aAwpkSFC", word[1:])
+		return len(word) == 2 && word[0] == '-' && strings.ContainsAny(word[1:], "aAwpkSFC")
 	}
 	for len(words) > 0 {
 		end := 1

@@ -12,7 +12,6 @@ import (
 	"syscall"
 
 	"github.com/shirou/gopsutil/v3/common"
-	"github.com/shirou/gopsutil/v3/cpu"
 	"github.com/shirou/gopsutil/v3/mem"
 
 	"github.com/nodeagent/nodeagent/internal/facts"
@@ -36,7 +35,7 @@ func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.F
 		root = tree.New("/")
 	}
 	if f.CPUs == 0 {
-		if f.CPUs, err = countCPUs(ctx, root); err != nil {
+		if f.CPUs, err = countCPUs(root); err != nil {
 			return fmt.Errorf("cannot count the CPUs: %w", err)
 		}
 	}
@@ -51,19 +50,20 @@ func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.F
 
 // countCPUs prefers the kernel's list of online CPUs. These are the ones whose topology the kubelet walks, and
 // one short file is much quicker to read than cpuinfo on a large machine.
-func countCPUs(ctx context.Context, root tree.Root) (int, error) {
+func countCPUs(root tree.Root) (int, error) {
 	if list, err := root.ReadFile(onlineCPUs); err == nil {
 		return countCPUList(string(list))
 	}
 	if n := countTopology(root); n > 0 {
 		return n, nil
 	}
-	ctx, err := redirect(ctx, root, "/proc/cpuinfo")
-	if err != nil {
-		return 0, err
+	if root.Live() && runtime.GOOS != "linux" {
+		return runtime.NumCPU(), nil
 	}
-	if n, err := cpu.CountsWithContext(ctx, true); err == nil && n > 0 {
-		return n, nil
+	// gopsutil's cpu package could do this, but its initialiser reads /proc/stat twice in every run.
+	info, err := root.ReadFile("/proc/cpuinfo")
+	if n := strings.Count("\n"+string(info), "\nprocessor"); err != nil || n > 0 {
+		return n, err
 	}
 	return 0, errors.New("/proc/cpuinfo lists no processor")
 }
