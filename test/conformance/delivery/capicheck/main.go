@@ -16,9 +16,9 @@ import (
 	"github.com/drone/envsubst/v2"
 	transpiler "github.com/flatcar/container-linux-config-transpiler/config"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	bootstrap1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta1"
+	bootstrap1 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta1" //nolint:staticcheck // most clusters still use this version
 	bootstrap2 "sigs.k8s.io/cluster-api/api/bootstrap/kubeadm/v1beta2"
-	controlplane1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta1"
+	controlplane1 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta1" //nolint:staticcheck // most clusters still use this version
 	controlplane2 "sigs.k8s.io/cluster-api/api/controlplane/kubeadm/v1beta2"
 	strictjson "sigs.k8s.io/json"
 	"sigs.k8s.io/yaml"
