@@ -34,7 +34,7 @@ archives:
       mtime: "{{ .CommitDate }}"
       mode: 0755
     files:
-      - src: examples/**/*
+      - src: examples
         info: &plain
           <<: *owner
           mode: 0644
