@@ -1,11 +1,9 @@
 package engine
 
 import (
-	"os"
 	"path"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/fault"
 )
 
 // WriteScratch replaces a private file that is no part of the node's configuration, such as a report. It
@@ -16,14 +14,6 @@ func (e *Engine) WriteScratch(name string, content []byte) error {
 		return err
 	}
 	return e.disk.replace(path.Join(dir, path.Base(name)), content, false)
-}
-
-// WritePrivate atomically writes a file for its owner alone, at a path on this machine that a user chose.
-func WritePrivate(name string, content []byte) error {
-	if err := os.MkdirAll(path.Dir(name), 0o700); err != nil {
-		return fault.FromOS(err)
-	}
-	return disk{flush: fsync}.replace(name, content, true)
 }
 
 // Tighten narrows the modes of other people's files. It needs no transaction, since it is safe to stop

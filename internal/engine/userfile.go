@@ -10,6 +10,14 @@ import (
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
+// WritePrivate atomically writes a file for its owner alone, at a path on this machine that a user chose.
+func WritePrivate(name string, content []byte) error {
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return fault.FromOS(err)
+	}
+	return disk{flush: fsync}.replace(name, content, true)
+}
+
 // WritePublic atomically replaces a file that anyone may read, at a path on this machine that a user chose.
 // Writers take no lock, so each has a temporary name of its own.
 func WritePublic(name string, content []byte) error {
