@@ -30,7 +30,7 @@ type ClusterAPI struct {
 	Bootstrap string
 	// APIVersion is V1Beta1 or V1Beta2.
 	APIVersion string
-	// SecretFrom says where a secret file, or ConfigPath, comes from.
+	// SecretFrom says where a secret file, or configPath, comes from.
 	SecretFrom map[string]SecretKey
 	// SecretName is the Secret that holds every other secret file, under its base name.
 	SecretName string
@@ -100,9 +100,9 @@ func (c ClusterAPI) encode(p payload, r diag.Report) (document, error) {
 	if err != nil {
 		return document{}, err
 	}
-	_, configFromSecret := sources[ConfigPath]
+	_, configFromSecret := sources[configPath]
 	if configFromSecret {
-		p.files = slices.DeleteFunc(slices.Clone(p.files), func(f file) bool { return f.path == ConfigPath })
+		p.files = slices.DeleteFunc(slices.Clone(p.files), func(f file) bool { return f.path == configPath })
 	}
 	referenced := slices.Sorted(maps.Keys(sources))
 	if err := checkPaths(append(p.paths(), referenced...)); err != nil {

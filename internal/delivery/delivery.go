@@ -19,8 +19,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/spec"
 )
 
-// ConfigPath is where the config lands on the node.
-const ConfigPath = "/etc/nodeagent/config.yaml"
+// configPath is where the config lands on the node.
+const configPath = "/etc/nodeagent/config.yaml"
 
 // Input is what every format delivers.
 type Input struct {

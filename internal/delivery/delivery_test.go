@@ -101,7 +101,7 @@ func TestEveryFormatDeliversTheSameBytes(t *testing.T) {
 		in.States[0].Files = append(in.States[0].Files,
 			desired.File{Path: desired.UnitDir + "/kubelet.service.d/50.conf", Mode: 0o644, Content: []byte(dropin), Deliver: true})
 		want := vm{
-			Files:   map[string]vmFile{ConfigPath: {0o600, string(in.Config)}, token: {0o600, secret}},
+			Files:   map[string]vmFile{configPath: {0o600, string(in.Config)}, token: {0o600, secret}},
 			Enabled: []string{"nodeagent.service", "teleport.service"},
 			Masked:  []string{"locksmithd.service"},
 		}
@@ -214,8 +214,8 @@ func TestBadPaths(t *testing.T) {
 		"/etc/kubernetes/pki/ca.crt": "Cluster API writes there",
 		"/run/token":                 "does not survive a boot",
 		"/usr/share/token":           "read-only",
-		ConfigPath:                   "twice",
-		ConfigPath + "/token":        "is a file",
+		configPath:                   "twice",
+		configPath + "/token":        "is a file",
 	} {
 		in := worker()
 		in.SecretFiles, in.Embedded = []string{path}, map[string][]byte{path: []byte("hunter2")}
@@ -245,10 +245,10 @@ func TestSecretSources(t *testing.T) {
 	}
 
 	format.SecretName = "${CLUSTER_NAME}-node"
-	format.SecretFrom = map[string]SecretKey{token: {"teleport", "join"}, ConfigPath: {"config", "worker.yaml"}}
+	format.SecretFrom = map[string]SecretKey{token: {"teleport", "join"}, configPath: {"config", "worker.yaml"}}
 	got, warnings := sources(format)
 	want := map[string]SecretKey{
-		token + " 0600": {"teleport", "join"}, password + " 0600": {"${CLUSTER_NAME}-node", "password"}, ConfigPath + " 0600": {"config", "worker.yaml"},
+		token + " 0600": {"teleport", "join"}, password + " 0600": {"${CLUSTER_NAME}-node", "password"}, configPath + " 0600": {"config", "worker.yaml"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -324,14 +324,14 @@ func TestSizeLimits(t *testing.T) {
 		}
 		return in
 	}
-	const largestIsConfig = "largest: " + ConfigPath + " ("
+	const largestIsConfig = "largest: " + configPath + " ("
 	for _, c := range []struct {
 		in               Input
 		format           Format
 		warning, refusal string
 	}{
 		{in: withConfig(10200, ""), format: capiCloud},
-		{in: withConfig(10300, ""), format: capiCloud, refusal: "allows 10240 bytes in a file; too large: " + ConfigPath},
+		{in: withConfig(10300, ""), format: capiCloud, refusal: "allows 10240 bytes in a file; too large: " + configPath},
 		{in: withConfig(10200, ""), format: capiIgnition},
 		{in: withConfig(10300, ""), format: capiIgnition, warning: "1.10.2 allows 10240; " + largestIsConfig},
 		{in: withConfig(40000, ""), format: capiIgnition, refusal: "allows 32768"},
@@ -351,7 +351,7 @@ func TestSizeLimits(t *testing.T) {
 		if !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
 			t.Errorf("%+v with %d bytes: got warnings %q, want %q", c.format, len(c.in.Config), warnings, c.warning)
 		}
-		if got := provision(t, c.format, out).Files[ConfigPath]; got != (vmFile{0o600, string(c.in.Config)}) {
+		if got := provision(t, c.format, out).Files[configPath]; got != (vmFile{0o600, string(c.in.Config)}) {
 			t.Errorf("%+v: a config of %d bytes does not arrive", c.format, len(c.in.Config))
 		}
 	}

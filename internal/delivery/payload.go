@@ -24,7 +24,7 @@ type file struct {
 }
 
 func newPayload(in Input) (payload, error) {
-	p := payload{in: in, files: []file{{ConfigPath, 0o600, in.Config}}}
+	p := payload{in: in, files: []file{{configPath, 0o600, in.Config}}}
 	for _, state := range in.States {
 		p.addDelivered(state)
 	}

@@ -40,7 +40,7 @@ func unknownSecret(flag, name string, known []string) error {
 func (c ClusterAPI) secretSources(in Input) (map[string]SecretKey, error) {
 	sources := map[string]SecretKey{}
 	for _, name := range slices.Sorted(maps.Keys(c.SecretFrom)) {
-		if name != ConfigPath && !slices.Contains(in.SecretFiles, name) {
+		if name != configPath && !slices.Contains(in.SecretFiles, name) {
 			return nil, unknownSecret("--secret-from", name, in.SecretFiles)
 		}
 		sources[name] = c.SecretFrom[name]

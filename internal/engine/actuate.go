@@ -79,7 +79,7 @@ func (e *Engine) effect(ctx context.Context, effect desired.Effect) error {
 	live := e.opts.Live
 	e.reached[effect.Unit] = true
 	switch effect.Action {
-	case DaemonReload:
+	case daemonReload:
 		return live.DaemonReload(ctx)
 	case desired.LoadAuditRules:
 		rejected, err := live.LoadAuditRules(ctx)
@@ -119,7 +119,7 @@ func (e *Engine) queueTeleport(ctx context.Context, p *Plan) {
 // Describe spells an effect for people.
 func Describe(effect desired.Effect) string {
 	switch effect.Action {
-	case DaemonReload:
+	case daemonReload:
 		return "reload systemd's units"
 	case desired.LoadAuditRules:
 		return "load the audit rules"

@@ -117,7 +117,7 @@ func reversed(effects []desired.Effect) []desired.Effect {
 func ordered(effects []desired.Effect) []desired.Effect {
 	rank := func(e desired.Effect) int {
 		switch {
-		case e.Action == DaemonReload:
+		case e.Action == daemonReload:
 			return 0
 		case e.Action == desired.Stop:
 			return 1
@@ -137,7 +137,7 @@ func ordered(effects []desired.Effect) []desired.Effect {
 
 // schedule keeps the effects that the units' present state calls for.
 func (e *Engine) schedule(p *Plan, status map[string]facts.UnitStatus, node, teleport []desired.Effect) {
-	reload := desired.Effect{Action: DaemonReload}
+	reload := desired.Effect{Action: daemonReload}
 	if slices.Contains(teleport, reload) {
 		node = append(slices.Clip(node), reload)
 		teleport = slices.DeleteFunc(slices.Clone(teleport), func(e desired.Effect) bool { return e == reload })

@@ -129,7 +129,7 @@ func (c *comparison) replace(name string, have, want state.Entry, old, next stat
 
 func (c *comparison) ask(name string, effects []desired.Effect) {
 	if reloadsSystemd(name) {
-		c.asked = append(c.asked, desired.Effect{Action: DaemonReload})
+		c.asked = append(c.asked, desired.Effect{Action: daemonReload})
 	}
 	c.asked = append(c.asked, effects...)
 }

@@ -12,8 +12,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/state"
 )
 
-// DaemonReload is the effect of a changed unit file.
-const DaemonReload desired.Action = "daemon-reload"
+// daemonReload is the effect of a changed unit file.
+const daemonReload desired.Action = "daemon-reload"
 
 // Plan is everything that one transaction will do.
 type Plan struct {

@@ -23,15 +23,15 @@ func IsName(s string) bool {
 	return true
 }
 
-// IsAddress reports whether s is an IP address without a zone.
-func IsAddress(s string) bool {
+// isAddress reports whether s is an IP address without a zone.
+func isAddress(s string) bool {
 	addr, err := netip.ParseAddr(s)
 	return err == nil && addr.Zone() == ""
 }
 
 // Split reads HOST or HOST:PORT, where HOST is a name or an address. An IPv6 address loses its brackets.
 func Split(s string) (host, port string, ok bool) {
-	if IsAddress(s) {
+	if isAddress(s) {
 		return s, "", true
 	}
 	host = s
@@ -45,7 +45,7 @@ func Split(s string) (host, port string, ok bool) {
 	if bracketed {
 		host = host[1 : len(host)-1]
 	}
-	if bracketed != strings.Contains(host, ":") || !IsAddress(host) && !IsName(host) {
+	if bracketed != strings.Contains(host, ":") || !isAddress(host) && !IsName(host) {
 		return "", "", false
 	}
 	return host, port, true

@@ -3,19 +3,15 @@ package unitfile
 
 import (
 	"io"
-	"strings"
 
 	"github.com/coreos/go-systemd/v22/unit"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 )
 
-// Option is one NAME=VALUE line. Users' text goes into Value through Literal, once validation has refused
-// line breaks in it.
+// Option is one NAME=VALUE line. Value is not escaped, so users' text may go into it only once validation
+// has refused line breaks, quotes, % and $.
 type Option struct{ Section, Name, Value string }
-
-// Literal keeps systemd from expanding specifiers in s.
-func Literal(s string) string { return strings.ReplaceAll(s, "%", "%%") }
 
 // File returns the unit or drop-in at name, relative to the unit directory.
 func File(name string, options ...Option) desired.File {
