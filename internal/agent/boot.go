@@ -5,7 +5,6 @@ import (
 	"fmt"
 
 	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/facts/gather"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/pipeline"
@@ -25,13 +24,11 @@ func (a *Agent) Boot(ctx context.Context) *report.Run {
 	if err == nil {
 		err = r.bootWith(ctx, in)
 	}
-	if err != nil && r.joined() && r.Outcome != report.LastGood && !isDiskFault(err) {
+	if err != nil && r.engine.Joined() && r.Outcome != report.LastGood && !isDiskFault(err) {
 		r.rescueDisks(ctx, in)
 	}
 	return r.publish(err)
 }
-
-func (r *run) joined() bool { return r.agent.Root.Exists(facts.KubeletKubeconfig) }
 
 func isDiskFault(err error) bool {
 	code := fault.CodeOf(err)
@@ -42,7 +39,7 @@ func (r *run) bootWith(ctx context.Context, in *input) error {
 	a, record := r.agent, r.engine.Record()
 	if hold := record.Hold; hold != nil && in.Parsed && a.holds(hold) {
 		held := fault.New(fault.Held, "the config on disk is not applied, because it was rolled back (%s)", hold.Reason)
-		if record.Current == nil || !r.joined() {
+		if record.Current == nil || !r.engine.Joined() {
 			return held
 		}
 		r.warn(held.Code, held.Error())
@@ -55,7 +52,7 @@ func (r *run) bootWith(ctx context.Context, in *input) error {
 		err = r.converge(ctx, in, res, converging{Commit: engine.Commit{Hold: a.hold}})
 	}
 	sameConfig := in.stored.Fingerprint == record.Inputs().Fingerprint
-	if err == nil || record.Current == nil || !r.joined() || ctx.Err() != nil || sameConfig && isDiskFault(err) {
+	if err == nil || record.Current == nil || !r.engine.Joined() || ctx.Err() != nil || sameConfig && isDiskFault(err) {
 		return err
 	}
 

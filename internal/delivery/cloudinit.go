@@ -3,6 +3,7 @@ package delivery
 import (
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/unitfile"
 )
@@ -74,7 +75,7 @@ func coreOSUnits(p payload) []coreOSUnit {
 	target := unitfile.File(name,
 		unitfile.Option{Section: "Unit", Name: "Description", Value: "Start nodeagent without waiting for it"},
 		unitfile.Option{Section: "Unit", Name: "DefaultDependencies", Value: "no"},
-		unitfile.Option{Section: "Unit", Name: "Wants", Value: strings.Join(append(p.teleportUnits(), bootUnit), " ")},
+		unitfile.Option{Section: "Unit", Name: "Wants", Value: strings.Join(append(p.teleportUnits(), desired.Nodeagent), " ")},
 	)
 	return append(units, coreOSUnit{Name: name, Runtime: true, Command: "start", Content: string(target.Content)})
 }

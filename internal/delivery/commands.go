@@ -11,7 +11,6 @@ import (
 )
 
 const (
-	bootUnit        = "nodeagent.service"
 	postKubeadmHook = systemd.Binary + " hook post-kubeadm"
 )
 
@@ -31,7 +30,7 @@ func gateCommands(p payload) []string {
 	systemctl("start --no-block", p.teleportUnits())
 	systemctl("stop --no-block", p.masked)
 	return append(commands,
-		"systemctl start "+bootUnit+" || exit 1",
+		"systemctl start "+desired.Nodeagent+" || exit 1",
 		"systemctl start --no-block "+desired.Containerd,
 		systemd.Binary+" hook pre-kubeadm || exit 1",
 		"if test -f "+proxy.EnvFile+"; then set -a; . "+proxy.EnvFile+"; set +a; fi",

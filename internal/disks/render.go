@@ -101,7 +101,7 @@ func mountUnit(d Disk) desired.File {
 	options := []unitfile.Option{
 		{Section: "Unit", Name: "Description", Value: "Data disk " + d.Label},
 		{Section: "Unit", Name: "DefaultDependencies", Value: "no"},
-		{Section: "Unit", Name: "After", Value: "nodeagent.service"},
+		{Section: "Unit", Name: "After", Value: desired.Nodeagent},
 		{Section: "Unit", Name: "Conflicts", Value: "umount.target"},
 		{Section: "Unit", Name: "Before", Value: "umount.target"},
 		{Section: "Mount", Name: "What", Value: desired.DiskLinkDir + "/" + d.Label},

@@ -14,6 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/sysctlconf"
 )
 
 // compareLive adds what does not live in the filesystem.
@@ -161,7 +162,7 @@ func (e *Engine) needed(effects []desired.Effect, status map[string]facts.UnitSt
 			// At boot, a unit between two attempts reads the new files by itself. Later, the operator
 			// who mends a service wants to know at once whether it helped.
 			crashed := u.Sub == "auto-restart" || u.Active == "failed"
-			running := u.Running() && !crashed || crashed && !e.opts.Boot && (effect.Unit != desired.Kubelet || e.joined())
+			running := u.Running() && !crashed || crashed && !e.opts.Boot && (effect.Unit != desired.Kubelet || e.Joined())
 			keep = !also(desired.Stop) && (status == nil || running && !also(desired.Start))
 		case desired.Reload, desired.Hangup:
 			keep = !also(desired.Stop) && !also(desired.Restart) && (status == nil || u.Active == "active")
@@ -237,5 +238,5 @@ func satisfied(s desired.Sysctl, have string) bool {
 		n, err := strconv.ParseUint(have, 10, 64)
 		return floorErr == nil && err == nil && n >= floor
 	}
-	return have == strings.Join(strings.Fields(s.Value), " ")
+	return have == sysctlconf.Collapse(s.Value)
 }

@@ -154,7 +154,8 @@ func (e *Engine) own() (state.Files, *state.Record) {
 	return state.Node, &e.node.Record
 }
 
-func (e *Engine) joined() bool { return e.opts.Root.Exists(facts.KubeletKubeconfig) }
+// Joined reports whether the kubelet has its kubeconfig.
+func (e *Engine) Joined() bool { return e.opts.Root.Exists(facts.KubeletKubeconfig) }
 
 func sleep(ctx context.Context, d time.Duration) {
 	select {

@@ -27,7 +27,7 @@ func (e *Engine) checked(effect desired.Effect) bool {
 	if e.opts.Live == nil || e.opts.Boot || effect.Action != desired.Restart && effect.Action != desired.Start {
 		return false
 	}
-	return effect.Unit == desired.Containerd || effect.Unit == desired.Kubelet && e.joined()
+	return effect.Unit == desired.Containerd || effect.Unit == desired.Kubelet && e.Joined()
 }
 
 // watched returns the services whose health decides on a plan: those that it restarts and, since it
@@ -39,7 +39,7 @@ func (e *Engine) watched(p *Plan) []string {
 			units = append(units, effect.Unit)
 		}
 	}
-	if len(units) > 0 && !slices.Contains(units, desired.Kubelet) && e.joined() {
+	if len(units) > 0 && !slices.Contains(units, desired.Kubelet) && e.Joined() {
 		units = append(units, desired.Kubelet)
 	}
 	return units

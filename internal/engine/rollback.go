@@ -50,7 +50,7 @@ func (e *Engine) Hold(hold *state.Hold) error {
 // AwaitServices waits for containerd and, on a joined node, the kubelet. Unlike after a restart of
 // nodeagent's own, a crash is no verdict: at boot the kubelet may well come up before what it needs.
 func (e *Engine) AwaitServices(ctx context.Context) error {
-	if err := e.AwaitContainerd(ctx); err != nil || !e.joined() {
+	if err := e.AwaitContainerd(ctx); err != nil || !e.Joined() {
 		return err
 	}
 	return e.awaitHealth(ctx, desired.Kubelet, false)

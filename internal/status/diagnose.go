@@ -34,7 +34,7 @@ func (e *evidence) joined() bool {
 
 // nodeagentPassed reports whether the boot let kubeadm run.
 func (e *evidence) nodeagentPassed() bool {
-	boot, _ := findService(e.services, bootUnit)
+	boot, _ := findService(e.services, desired.Nodeagent)
 	return e.applied && e.lastError == nil && boot.Active != "failed"
 }
 
@@ -67,7 +67,7 @@ func isDiskFault(code fault.Code) bool {
 }
 
 func (e *evidence) config() *Diagnosis {
-	boot, _ := findService(e.services, bootUnit)
+	boot, _ := findService(e.services, desired.Nodeagent)
 	switch run := e.lastError; {
 	case e.configError != nil && !isDiskFault(e.configError.Code):
 		return fromError(LinkConfig, e.configError)
@@ -85,7 +85,7 @@ func (e *evidence) config() *Diagnosis {
 		return &Diagnosis{Link: LinkConfig, Code: fault.NotApplied, Cause: "no config has been applied to this node", Logs: last(e.bootLog, shownLines)}
 	case boot.Active == "failed" && !e.hasKubeconfig && !e.kubeletConfigured:
 		return &Diagnosis{
-			Link: LinkConfig, Code: fault.UnitFailed, Cause: bootUnit + " failed, which keeps kubeadm from running", Logs: last(e.bootLog, shownLines),
+			Link: LinkConfig, Code: fault.UnitFailed, Cause: desired.Nodeagent + " failed, which keeps kubeadm from running", Logs: last(e.bootLog, shownLines),
 			Fix: "Read `journalctl -u nodeagent`, and reboot once the cause is gone.",
 		}
 	}

@@ -21,7 +21,6 @@ import (
 )
 
 const (
-	bootUnit     = "nodeagent.service"
 	kubeadmUnit  = "kubeadm.service"
 	teleportUnit = "teleport.service"
 	auditdUnit   = "auditd.service"
@@ -105,7 +104,7 @@ func collect(ctx context.Context, n *survey.Node, opts Options) *evidence {
 // observe asks everything at once, so that whatever hangs costs its deadline only once.
 func (e *evidence) observe(ctx context.Context, n *survey.Node, opts Options) {
 	o := n.Observer
-	names := []string{bootUnit, desired.Containerd, desired.Kubelet, kubeadmUnit, teleportUnit, auditdUnit, cloudFinalUnit}
+	names := []string{desired.Nodeagent, desired.Containerd, desired.Kubelet, kubeadmUnit, teleportUnit, auditdUnit, cloudFinalUnit}
 	var (
 		wg                            sync.WaitGroup
 		units                         []facts.UnitStatus
@@ -115,7 +114,7 @@ func (e *evidence) observe(ctx context.Context, n *survey.Node, opts Options) {
 	wg.Go(func() { units, unitsErr = o.Units(ctx, names...) })
 	wg.Go(func() { containerd = o.Healthy(ctx, desired.Containerd) })
 	wg.Go(func() { kubelet = o.Healthy(ctx, desired.Kubelet) })
-	for unit, log := range map[string]*[]string{bootUnit: &e.bootLog, desired.Containerd: &e.containerdLog, desired.Kubelet: &e.kubeletLog, kubeadmUnit: &kubeadmJournal} {
+	for unit, log := range map[string]*[]string{desired.Nodeagent: &e.bootLog, desired.Containerd: &e.containerdLog, desired.Kubelet: &e.kubeletLog, kubeadmUnit: &kubeadmJournal} {
 		wg.Go(func() { *log = n.Lines(o.Logs(ctx, unit, logDepth)) })
 	}
 	if opts.hasImage != nil && e.pauseImage != "" {

@@ -212,7 +212,7 @@ func TestWatch(t *testing.T) {
 		polls int
 	}{
 		"no kubeadm":       {},
-		"nodeagent failed": {states: map[string]string{bootUnit: "failed/failed"}, said: []int{0}},
+		"nodeagent failed": {states: map[string]string{desired.Nodeagent: "failed/failed"}, said: []int{0}},
 		"joins": {config: "/etc/kubeadm.yml", polls: 3,
 			events: map[int]func(*surveytest.Node){3: func(n *surveytest.Node) { n.Write(facts.BootstrapSentinel, "success") }}},
 		"kubeadm fails": {config: "/etc/kubeadm.yml", said: []int{10}, polls: 10,

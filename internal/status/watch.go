@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
@@ -70,7 +71,7 @@ func (w Watcher) Watch(ctx context.Context) {
 
 // look reports whether the join has failed, and whether cloud-init may yet bring kubeadm's config.
 func (w Watcher) look(ctx context.Context, hasConfig bool) (failed, mayCome bool) {
-	units, err := w.Observer.Units(ctx, bootUnit, kubeadmUnit, cloudFinalUnit)
+	units, err := w.Observer.Units(ctx, desired.Nodeagent, kubeadmUnit, cloudFinalUnit)
 	if err != nil {
 		return false, true
 	}

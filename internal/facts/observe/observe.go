@@ -57,7 +57,7 @@ func (o *Observer) Sysctl(key string) (string, error) {
 	if err != nil {
 		return "", fault.New(fault.Sysctl, "cannot read sysctl %s: %w", key, err)
 	}
-	return strings.Join(strings.Fields(string(value)), " "), nil
+	return sysctlconf.Collapse(string(value)), nil
 }
 
 // ModuleLoaded treats dashes and underscores alike, as modprobe does.
