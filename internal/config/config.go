@@ -28,6 +28,7 @@ const (
 type NodeConfig struct {
 	APIVersion string             `json:"apiVersion" required:"true" enum:"nodeagent/v1" doc:"The version of this format. A later layer may leave it out."`
 	Kind       string             `json:"kind" required:"true" enum:"NodeConfig" doc:"What the file is. A later layer may leave it out."`
+	Profile    spec.Profile       `json:"profile,omitempty" enum:"giantswarm,upstream" doc:"Whose defaults apply. upstream has Kubernetes' own pause image, and none of Giant Swarm's labels and unit masks. Default: giantswarm."`
 	Cluster    spec.Cluster       `json:"cluster,omitzero" doc:"The cluster that the node joins."`
 	Node       spec.Node          `json:"node,omitzero" doc:"The node's role, labels and taints."`
 	Kubelet    kubelet.Config     `json:"kubelet,omitzero" doc:"Reservations, eviction and the kubelet's other settings."`

@@ -18,6 +18,7 @@ import (
 
 // Input is what a feature may know beyond its own section.
 type Input struct {
+	Profile spec.Profile
 	Cluster spec.Cluster
 	Node    spec.Node
 	Facts   facts.Facts

@@ -53,7 +53,7 @@ func TestValidate(t *testing.T) {
 		{node: taints("a=b:NoSchedule", "a=c:NoSchedule"), want: `node.taints[1]: the taint "a:NoSchedule" is given twice`},
 	} {
 		r := diag.NewReport()
-		Validate(c.cluster, c.node, r)
+		Validate(feature.Input{Cluster: c.cluster, Node: c.node}, r)
 		got := fmt.Sprint(r.Problems())
 		if len(r.Problems()) != min(1, len(c.want)) || !strings.Contains(got, c.want) || strings.Contains(got, "hunter2") {
 			t.Errorf("%+v %+v: got %s, want %q", c.cluster, c.node, got, c.want)

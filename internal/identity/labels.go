@@ -14,16 +14,7 @@ const poolLabel = "giantswarm.io/machine-pool"
 
 // Labels returns the labels with which the node registers: the defaults, then Azure's, then the user's.
 func Labels(in feature.Input) map[string]string {
-	labels := map[string]string{}
-	if !in.Node.IsControlPlane() {
-		labels["role"] = spec.RoleWorker
-		if in.Node.Pool != "" {
-			labels[poolLabel] = poolValue(in.Cluster, in.Node)
-		}
-	}
-	if address, err := netip.ParseAddr(cmp.Or(in.Node.Address, in.Facts.Address)); err == nil {
-		labels["ip"] = addressValue(address)
-	}
+	labels := defaultLabels(in)
 	for key, value := range in.NodeLabels {
 		// Whoever may tag the VM must not be able to stop its kubelet.
 		if KubeletAccepts(key, value) {
@@ -31,6 +22,24 @@ func Labels(in feature.Input) map[string]string {
 		}
 	}
 	maps.Copy(labels, in.Node.Labels)
+	return labels
+}
+
+// defaultLabels are Giant Swarm's. The profile upstream has only ip, and only where node.address asks for it.
+func defaultLabels(in feature.Input) map[string]string {
+	labels, address := map[string]string{}, in.Node.Address
+	if !in.Profile.IsUpstream() {
+		address = cmp.Or(address, in.Facts.Address)
+		if !in.Node.IsControlPlane() {
+			labels["role"] = spec.RoleWorker
+			if in.Node.Pool != "" {
+				labels[poolLabel] = poolValue(in.Cluster, in.Node)
+			}
+		}
+	}
+	if parsed, err := netip.ParseAddr(address); err == nil {
+		labels["ip"] = addressValue(parsed)
+	}
 	return labels
 }
 

@@ -9,13 +9,14 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/spec"
 )
 
 // Validate reports what is wrong with the two sections. The report points at the top of the config.
-func Validate(c spec.Cluster, n spec.Node, top diag.Report) {
-	validateCluster(c, top.At("cluster"))
-	validateNode(c, n, top.At("node"))
+func Validate(in feature.Input, top diag.Report) {
+	validateCluster(in.Cluster, top.At("cluster"))
+	validateNode(in, top.At("node"))
 }
 
 func validateCluster(c spec.Cluster, r diag.Report) {
@@ -29,11 +30,12 @@ func validateCluster(c spec.Cluster, r diag.Report) {
 	validateCIDRs(c.ServiceCIDRs, r.At("serviceCIDRs"))
 }
 
-func validateNode(c spec.Cluster, n spec.Node, r diag.Report) {
+func validateNode(in feature.Input, r diag.Report) {
+	n := in.Node
 	if roles := []string{spec.RoleWorker, spec.RoleControlPlane}; n.Role != "" && !slices.Contains(roles, n.Role) {
 		r.At("role").Errorf("%q is not a role", n.Role).Suggest(n.Role, roles)
 	}
-	validatePool(c, n, r.At("pool"))
+	validatePool(in, r.At("pool"))
 	if address, err := netip.ParseAddr(n.Address); n.Address != "" && (err != nil || address.Zone() != "" || address.IsUnspecified()) {
 		r.At("address").Errorf("%q is not a node's IP address", n.Address).
 			Hintf("write one such as 10.0.0.4, or leave it out to use that of the default route's interface")
@@ -106,15 +108,17 @@ func validateCIDRs(cidrs []string, r diag.Report) {
 	}
 }
 
-func validatePool(c spec.Cluster, n spec.Node, r diag.Report) {
+func validatePool(in feature.Input, r diag.Report) {
+	c, n := in.Cluster, in.Node
 	_, overridden := n.Labels[poolLabel]
+	labelled := !in.Profile.IsUpstream()
 	switch err := LabelValueError(n.Pool); {
 	case n.Pool == "":
-	case err != nil:
+	case labelled && err != nil:
 		r.Errorf("%v", err).Hintf("the pool's name goes into the label %s", poolLabel)
 	case n.IsControlPlane():
 		r.Warnf("a control plane belongs to no pool, so this has no effect").Hintf("remove it, or set role: worker")
-	case !overridden && len(poolValue(c, n)) > maxName:
+	case labelled && !overridden && len(poolValue(c, n)) > maxName:
 		r.Errorf("the label %s=%s would have more than %d characters in its value", poolLabel, poolValue(c, n), maxName).
 			Hintf("shorten the name, or set that label in node.labels")
 	}

@@ -30,6 +30,7 @@ type Result struct {
 	Node, Teleport desired.State
 	Kubelet        kubeletplan.Summary
 	Proxy          []envfile.Var
+	SandboxImage   string
 	// Problems holds those of loading too, each placed in its file.
 	Problems diag.Problems
 }
@@ -45,7 +46,10 @@ func features(c *config.NodeConfig, res *Result) []entry {
 	return []entry{
 		{"proxy", nil, c.Proxy.Render},
 		{"disks", nil, c.Disks.Render},
-		{"hardening", c.Hardening.Needs, c.Hardening.Render},
+		{"hardening", c.Hardening.Needs, func(in feature.Input, out *desired.State, r diag.Report) {
+			c.Hardening.Render(in, out, r)
+			c.Hardening.DropDefaultMasks(in, out)
+		}},
 		{"auditd", c.Auditd.Needs, c.Auditd.Render},
 		{"containerd", c.Containerd.Needs, c.Containerd.Render},
 		{"kubelet", c.Kubelet.Needs, func(in feature.Input, out *desired.State, r diag.Report) {
@@ -76,15 +80,15 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 	}
 	c, r := &l.Config, diag.NewReport()
 	in := input(c, f)
-	in.LastGood, in.SandboxImage = opts.LastGood, c.Containerd.Sandbox()
+	in.LastGood, in.SandboxImage = opts.LastGood, c.Containerd.SandboxFor(in)
 	metadata := f.Azure
 	if metadata == nil {
 		metadata, _ = azure.Cached(f)
 	}
 	in.NodeLabels, in.TeleportLabels = c.Azure.Labels(metadata)
 
-	res := &Result{Proxy: in.Proxy}
-	identity.Validate(c.Cluster, c.Node, r)
+	res := &Result{Proxy: in.Proxy, SandboxImage: in.SandboxImage}
+	identity.Validate(in, r)
 	systemd.Render(&res.Node)
 	for _, feature := range features(c, res) {
 		feature.render(in, &res.Node, r.At(feature.section))
@@ -102,7 +106,7 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 }
 
 func input(c *config.NodeConfig, f facts.Facts) feature.Input {
-	return feature.Input{Cluster: c.Cluster, Node: c.Node, Facts: f, Proxy: c.Proxy.Env(c.Cluster)}
+	return feature.Input{Profile: c.Profile, Cluster: c.Cluster, Node: c.Node, Facts: f, Proxy: c.Proxy.Env(c.Cluster)}
 }
 
 // checkOverlap refuses a config in which two features want one path, as when a unit that nodeagent writes

@@ -11,7 +11,7 @@ import (
 )
 
 // TeleportSections names the sections that CompileTeleport reads.
-func TeleportSections() []string { return []string{"teleport", "cluster", "node", "proxy"} }
+func TeleportSections() []string { return []string{"profile", "teleport", "cluster", "node", "proxy"} }
 
 // TeleportNeeds is Needs for CompileTeleport.
 func TeleportNeeds(c *config.NodeConfig) facts.Needs {

@@ -25,7 +25,7 @@ const (
 type Node struct {
 	Role    string            `json:"role,omitempty" enum:"worker,control-plane" doc:"What the node is for. Default: worker."`
 	Pool    string            `json:"pool,omitempty" doc:"The worker's node pool."`
-	Address string            `json:"address,omitempty" doc:"The address in the label ip. Default: that of the default route's interface."`
+	Address string            `json:"address,omitempty" doc:"The address in the label ip. Default: that of the default route's interface; with the profile upstream, no such label."`
 	Labels  map[string]string `json:"labels,omitempty" doc:"Labels with which the node registers."`
 	Taints  []Taint           `json:"taints,omitzero" doc:"Taints with which the node registers. Left out, a control plane keeps kubeadm's taint; [] means none."`
 }

@@ -6,7 +6,7 @@ import "github.com/nodeagent/nodeagent/internal/spec"
 
 // Config is the containerd section.
 type Config struct {
-	SandboxImage           string              `json:"sandboxImage,omitempty" doc:"The pause image. Default: gsoci.azurecr.io/giantswarm/pause:3.9."`
+	SandboxImage           string              `json:"sandboxImage,omitempty" doc:"The pause image. Default: gsoci.azurecr.io/giantswarm/pause:3.9, or with the profile upstream the registry.k8s.io/pause of the kubelet's release."`
 	Registries             map[string]Registry `json:"registries,omitempty" doc:"How to reach each registry, by the HOST or HOST:PORT in its images' names. The entry _default covers all others."`
 	Runtimes               map[string]Runtime  `json:"runtimes,omitempty" doc:"Runtimes beside runc, by the handler that a RuntimeClass names."`
 	DefaultRuntime         string              `json:"defaultRuntime,omitempty" doc:"The runtime of pods without a RuntimeClass. Default: runc."`

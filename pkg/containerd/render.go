@@ -15,13 +15,8 @@ const (
 	configPath = "/etc/containerd/config.toml"
 	certsDir   = "/etc/containerd/certs.d"
 
-	defaultSandboxImage = "gsoci.azurecr.io/giantswarm/pause:3.9"
-
 	header = "# Written by nodeagent. Edits are lost on its next run.\n"
 )
-
-// Sandbox returns the pause image.
-func (c Config) Sandbox() string { return cmp.Or(c.SandboxImage, defaultSandboxImage) }
 
 // Endpoints returns what containerd asks for images: sorted by registry, and for each in the order tried.
 // It is meaningful only for a config in which Render finds no error.
@@ -38,10 +33,11 @@ func (c Config) Endpoints() []registry.Endpoint {
 
 // Render checks the section and adds containerd's files to out.
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
+	c.SandboxImage = c.SandboxFor(in)
 	routes, logins := c.routes(r.At("registries"))
 	rules := rulesFor(cmp.Or(in.Facts.Containerd.Version, facts.DefaultContainerd), len(logins) > 0, r)
 	if _, err := registry.NormalizeImage(c.Sandbox()); err != nil {
-		r.At("sandboxImage").Errorf("not an image reference: %v", err).Hintf("write it like %s", defaultSandboxImage)
+		r.At("sandboxImage").Errorf("not an image reference: %v", err).Hintf("write it like %s", Config{}.SandboxFor(in))
 	}
 	if c.MaxConcurrentDownloads < 0 {
 		r.At("maxConcurrentDownloads").Errorf("%d is negative", c.MaxConcurrentDownloads).Hintf("leave it out for 3")
