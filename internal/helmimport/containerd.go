@@ -3,10 +3,8 @@ package helmimport
 import (
 	"slices"
 	"strconv"
-	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/registry"
 	"github.com/nodeagent/nodeagent/pkg/containerd"
 )
 
@@ -19,15 +17,35 @@ type cache struct {
 }
 
 func (c *converter) containerd() {
-	values := c.values.at("global.components.containerd")
+	values := c.values.at(containerdKeys)
+	c.registries(values)
+	c.sandboxImage()
+	c.runtimes()
+
+	// These two are in the chart's config.toml, which nodeagent's replaces.
+	if cdi := values.at("cdi"); cdi.at("enabled").enabled() {
+		cdi.lost("CDI is as containerd has it by default: off in 1.7, and from 2.0 on with /etc/cdi and /var/run/cdi",
+			"a pool that needs more must stay with the chart's config.toml, which inject --replace removes")
+	}
+	values.skip("cdi.specDirs")
+	if level := values.at("debug.level"); level.given() && level.text() != "info" {
+		level.lost("containerd logs at the level info", "")
+	}
+}
+
+func (c *converter) registries(values value) {
 	caches := c.caches(values)
 	registries := map[string]containerd.Registry{}
-	for _, registry := range values.at("containerRegistries").entries() {
-		name := registry.key()
-		if name == "*" {
-			name = "_default"
+	for _, list := range values.at("containerRegistries").entries() {
+		name := list.key()
+		if name == "*" && c.chart.hostsFiles {
+			list.lost("this chart's entry for * has no effect", "the entry for every registry is containerd.registries._default")
+			continue
 		}
-		if mirrors := c.mirrors(name, registry, caches); len(mirrors) > 0 {
+		if name == "*" {
+			name = registry.Default
+		}
+		if mirrors := c.mirrors(name, list, caches); len(mirrors) > 0 {
 			registries[name] = containerd.Registry{Mirrors: mirrors}
 		}
 	}
@@ -43,19 +61,31 @@ func (c *converter) containerd() {
 		c.config.Containerd.Registries = registries
 		c.comment("Endpoints are tried in order, then the registry itself unless it is listed.", "containerd", "registries")
 	}
+}
 
-	host, image := c.values.at(advanced+".registry"), c.values.at("cluster.providerIntegration.components.containerd.sandboxContainerImage")
+func (c *converter) sandboxImage() {
+	host, image := c.values.at(advanced+".registry"), c.values.at(provider+".components.containerd.sandboxContainerImage")
 	name := host.text() + "/" + image.at("name").text() + ":" + image.at("tag").text()
+	if name != c.config.Containerd.Sandbox() {
+		c.config.Containerd.SandboxImage = name
+	}
 	for _, part := range []value{image, host} {
 		if part.given() {
 			c.from(part, "containerd", "sandboxImage")
 			c.config.Containerd.SandboxImage = name
 		}
 	}
-	if !c.opts.ControlPlane {
-		c.config.Containerd.Runtimes = map[string]containerd.Runtime{"nvidia": {Binary: "/usr/bin/nvidia-container-runtime"}}
-		c.comment("The chart gives every worker this runtime. Only pools with GPUs need it.", "containerd", "runtimes", "nvidia")
+}
+
+func (c *converter) runtimes() {
+	nodes := "worker"
+	if c.chart.sharedContainerdConfig {
+		nodes = "node"
+	} else if c.opts.ControlPlane {
+		return
 	}
+	c.config.Containerd.Runtimes = map[string]containerd.Runtime{"nvidia": {Binary: "/usr/bin/nvidia-container-runtime"}}
+	c.comment("The chart gives every "+nodes+" this runtime. Only pools with GPUs need it.", "containerd", "runtimes", "nvidia")
 }
 
 // caches returns the node's own cache and the management cluster's, in the order tried.
@@ -71,65 +101,33 @@ func (c *converter) caches(values value) []cache {
 	return []cache{local, central}
 }
 
-func (c *converter) mirrors(name string, registry value, caches []cache) []containerd.Mirror {
-	c.from(registry, "containerd", "registries", name)
+func (c *converter) mirrors(name string, list value, caches []cache) []containerd.Mirror {
+	c.from(list, "containerd", "registries", name)
 	var mirrors []containerd.Mirror
 	places := map[string]int{}
 	add := func(origin value, m containerd.Mirror) {
 		// A second try at the same endpoint gains nothing, but may bring the credentials.
-		if i, twice := places[m.Endpoint]; twice {
+		url := m.Endpoint
+		if address, err := registry.ParseAddress(m.Endpoint, m.OverridePath); err == nil {
+			url = address.URL()
+		}
+		if i, twice := places[url]; twice {
 			if m.Credentials != nil {
 				mirrors[i].Credentials = m.Credentials
 			}
 			return
 		}
-		places[m.Endpoint] = len(mirrors)
+		places[url] = len(mirrors)
 		c.from(origin, "containerd", "registries", name, "mirrors", index(len(mirrors)))
 		mirrors = append(mirrors, m)
 	}
 	for _, cache := range caches {
-		if cache.endpoint != "" && slices.Contains(cache.registries, registry.key()) {
+		if cache.endpoint != "" && slices.Contains(cache.registries, list.key()) {
 			add(cache.values, containerd.Mirror{Endpoint: cache.endpoint})
 		}
 	}
-	for _, item := range registry.items() {
-		add(item, mirror(item))
+	for _, item := range list.items() {
+		add(item, c.mirror(item))
 	}
 	return mirrors
-}
-
-func mirror(item value) containerd.Mirror {
-	endpoint := item.at("endpoint")
-	m := containerd.Mirror{Endpoint: "https://" + endpoint.text(), Credentials: credentials(item.at("credentials"))}
-	if strings.Contains(endpoint.text(), "://") {
-		m.Endpoint = endpoint.text()
-		endpoint.report(diag.Note, "", "the chart puts https:// before this scheme, so the endpoint never worked; now it is used")
-	}
-	// In the chart's form of config, containerd takes a path as it is.
-	_, address, _ := strings.Cut(m.Endpoint, "://")
-	_, path, _ := strings.Cut(strings.TrimRight(address, "/"), "/")
-	m.OverridePath = path != "" && !slices.Contains(strings.Split(path, "/"), "v2")
-	return m
-}
-
-// credentials takes the first complete form, as the chart does.
-func credentials(values value) *containerd.Credentials {
-	user, password := values.at("username"), values.at("password")
-	auth, token := values.at("auth"), values.at("identitytoken")
-	var result *containerd.Credentials
-	unused := []value{user, password, auth, token}
-	switch {
-	case user.text() != "" && password.text() != "":
-		result, unused = &containerd.Credentials{Username: user.text(), Password: spec.NewSecret(password.text())}, []value{auth, token}
-	case auth.text() != "":
-		result, unused = &containerd.Credentials{Auth: spec.NewSecret(auth.text())}, []value{user, password, token}
-	case token.text() != "":
-		result, unused = &containerd.Credentials{IdentityToken: spec.NewSecret(token.text())}, []value{user, password}
-	}
-	for _, v := range unused {
-		if v.text() != "" {
-			v.lost("the chart ignores it too", "credentials are username with password, or else auth, or else identitytoken")
-		}
-	}
-	return result
 }

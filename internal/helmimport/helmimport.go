@@ -8,7 +8,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/yamldoc"
 )
 
 // Options say which nodes the config is for.
@@ -16,6 +15,8 @@ type Options struct {
 	// Exactly one of Pool and ControlPlane must be set.
 	Pool         string
 	ControlPlane bool
+	// ChartVersion is that of cluster-azure, as CheckChartVersion takes it. Left empty, the oldest known is assumed.
+	ChartVersion string
 	// SecretsDir, when set, moves credentials from the config to Result.Secrets, for the caller to write there.
 	SecretsDir string
 }
@@ -35,6 +36,7 @@ type SecretFile struct {
 // converter is the state of one conversion.
 type converter struct {
 	opts     Options
+	chart    chart
 	values   value
 	config   config.NodeConfig
 	problems diag.Problems
@@ -42,27 +44,38 @@ type converter struct {
 	origins map[string]value
 	// comments go above these keys of the config.
 	comments []comment
+	// pools names all of the cluster's pools.
+	pools []string
+	// usesChartToken is set when Teleport's token must come from the chart's Secret.
+	usesChartToken bool
 }
 
 // Convert layers the sources as Helm does, over the chart's defaults. Warnings name what is not carried
 // over, and notes where the node will behave differently. After an error the result is empty; otherwise
 // the config has passed validation.
 func Convert(sources []config.Source, opts Options) (Result, diag.Problems) {
+	chart, err := findChart(cmp.Or(opts.ChartVersion, charts[0].version))
+	if err != nil {
+		return Result{}, diag.Problems{{Severity: diag.Error, Message: err.Error()}}
+	}
 	given, problems := readLayers(sources)
 	if len(problems.Errors()) > 0 {
 		return Result{}, problems
 	}
-	c := &converter{opts: opts, problems: problems, origins: map[string]value{}}
-	c.values = value{node: yamldoc.Merge(nil, chartDefaults(), given), seen: &seen{}, problems: &c.problems}
+	c := &converter{opts: opts, chart: chart, problems: problems, origins: map[string]value{}}
+	c.refuseOtherCharts(given)
+	c.values = c.overDefaults(given)
+	c.noteChart()
 	c.config = config.NodeConfig{APIVersion: config.APIVersion, Kind: config.Kind}
 
 	group, ok := c.nodeGroup()
 	if !ok {
-		return Result{}, c.problems
+		return Result{}, c.problems.Errors()
 	}
 	c.cluster()
 	c.node(group)
 	c.kubelet(group)
+	c.featureGates()
 	c.containerd()
 	c.proxy()
 	c.operatingSystem()
@@ -82,6 +95,7 @@ func Convert(sources []config.Source, opts Options) (Result, diag.Problems) {
 		c.noteInlineSecrets()
 	}
 	result.Config = c.encode()
+	c.noteInject(len(result.Secrets) > 0)
 	// What was left behind needs a decision, so it comes first.
 	slices.SortStableFunc(c.problems, func(a, b diag.Problem) int { return cmp.Compare(b.Severity, a.Severity) })
 	return result, c.problems

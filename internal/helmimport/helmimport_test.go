@@ -100,7 +100,7 @@ func contains(t *testing.T, text string, parts ...string) {
 }
 
 func TestGolden(t *testing.T) {
-	for name, opts := range map[string]Options{"payments": payments, "control-plane": {ControlPlane: true, SecretsDir: "secrets"}} {
+	for name, opts := range map[string]Options{"payments": payments, "payments-8": payments8, "control-plane": {ControlPlane: true, SecretsDir: "secrets"}} {
 		result, report := convert(opts, sample(t))
 		for path, got := range map[string]string{"testdata/" + name + ".yaml": string(result.Config), "testdata/" + name + ".txt": report} {
 			if *update {
@@ -201,8 +201,8 @@ global:
       localRegistryCache: {port: 5000, mirroredRegistries: [quay.io]}
       managementClusterRegistryCache: {mirroredRegistries: [quay.io]}
       containerRegistries:
-        gsoci.azurecr.io: null
-        quay.io: [{endpoint: m.example/quay}, {endpoint: m.example/quay}, {endpoint: n.example/v2/quay}]
+        gsoci.azurecr.io: []
+        quay.io: [{endpoint: m.example/quay}, {endpoint: M.example/quay/}, {endpoint: n.example/v2/quay}]
   nodePools: {payments: {customNodeLabels: ["a=1,b=", a=2]}}
 cluster: {providerIntegration: {teleport: {enabled: no}}, internal: {advancedConfiguration: {registry: r.example}}}`)
 	equal(t, "endpoints", endpoints(l), map[string][]string{
@@ -232,7 +232,7 @@ func TestExplicitReservationsBecomeFixed(t *testing.T) {
 
 func TestSizes(t *testing.T) {
 	for name, want := range map[string][2]int64{
-		"Standard_D2s_v5": {2, 8}, "Standard_D96s_v5": {96, 384}, "Standard_E16s_v5": {16, 128}, "Standard_E96s_v5": {96, 672}, "standard_f16s_v2": {16, 32},
+		"Standard_D2s_v5": {2, 8}, "Standard_D4as_v5": {4, 16}, "Standard_D96s_v5": {96, 384}, "Standard_E16s_v5": {16, 128}, "Standard_E96s_v5": {96, 672}, "standard_f16s_v2": {16, 32},
 	} {
 		size, _ := sizeOf(name)
 		equal(t, name, [2]int64{int64(size.CPUs), size.MemoryBytes >> 30}, want)
@@ -294,13 +294,10 @@ cluster: {providerIntegration: {teleport: {initialJoinToken: hunter6}}}`
 func TestWhatIsLeftBehindIsNamed(t *testing.T) {
 	const advanced = "cluster: {internal: {advancedConfiguration: "
 	for layer, want := range map[string]string{
-		advanced + "{files: [{path: /f}]}}}":                                                        "b:1:46: warning: cluster.internal.advancedConfiguration.files: not carried over",
-		advanced + "{workers: {preKubeadmCommands: [ls]}}}}":                                        "workers.preKubeadmCommands: not carried over",
 		advanced + "{kubelet: {insecure: true}}}}":                                                  "kubelet.insecure: not carried over",
 		advanced + "{kubelet: {kubeReserved: {mem: 1}}}}}":                                          `"mem" is not a known setting`,
 		"internal: {teleport: {enabled: false}}":                                                    "internal.teleport: not carried over",
 		"global: {components: {audit: {enabled: true}}}":                                            `did you mean "auditd"?`,
-		"global: {components: {selinux: {mode: disabled}}}":                                         "selinux.mode: not carried over",
 		"global: {connectivity: {proxy: {enabled: false}}}":                                         "proxy: not carried over",
 		"global: {nodePools: {payments: {cgroupsv1: true}}}":                                        "cgroupsv1: not carried over",
 		"global: {nodePools: {payments: {customNodeLabels: [node-role.kubernetes.io/x=y]}}}":        "Machine's labels",
@@ -312,6 +309,58 @@ func TestWhatIsLeftBehindIsNamed(t *testing.T) {
 		_, report := imported(t, payments, sample(t), layer)
 		if got := strings.Count(report, string(diag.Warning)+": "); got != min(1, len(want)) || !strings.Contains(report, want) {
 			t.Errorf("%s: want %q alone, got:\n%s", layer, want, report)
+		}
+	}
+}
+
+func TestWhatStaysInTheManifestsIsNoted(t *testing.T) {
+	const advanced = "cluster: {internal: {advancedConfiguration: "
+	for layer, want := range map[string]string{
+		advanced + "{files: [{path: /f}]}}}":                                                       "b:1:46: note: cluster.internal.advancedConfiguration.files",
+		advanced + "{workers: {preKubeadmCommands: [ls]}}}}":                                       "workers.preKubeadmCommands",
+		"cluster: {providerIntegration: {components: {systemd: {timesyncd: {ntp: [t.example]}}}}}": "components.systemd",
+		"global: {components: {selinux: {mode: disabled}}}":                                        "selinux.mode",
+	} {
+		_, report := imported(t, payments, sample(t), layer)
+		if !strings.Contains(report, want+": stays in the manifests") || strings.Contains(report, "warning") {
+			t.Errorf("%s: got:\n%s", layer, report)
+		}
+	}
+}
+
+// Helm 3.19 and 4.2 render the default again in each of these cases.
+func TestNullUnderGlobalKeepsTheDefault(t *testing.T) {
+	const values = "global: {managementCluster: mc, metadata: {name: c}, connectivity: {baseDomain: d.example}}"
+	want, _ := convert(Options{Pool: "def00"}, values)
+	for _, setting := range []string{"containerRegistries: {docker.io: null}", "containerRegistries: null", "managementClusterRegistryCache: {mirroredRegistries: }"} {
+		got, report := convert(Options{Pool: "def00"}, values, "global: {components: {containerd: {"+setting+"}}}")
+		equal(t, setting, string(got.Config), string(want.Config))
+		contains(t, report, "null does not remove the chart's default")
+	}
+}
+
+func TestNamesKeepTheirSpellingInTeleport(t *testing.T) {
+	l, _ := imported(t, payments, sample(t), "global: {managementCluster: MCCLUSTER, connectivity: {baseDomain: Example.COM.}}")
+	_, files := render(t, l)
+	contains(t, files["/etc/teleport.yaml"], "ins: MCCLUSTER", "mc: MCCLUSTER", "baseDomain: Example.COM.\n")
+	contains(t, files["/etc/containerd/certs.d/gsoci.azurecr.io/hosts.toml"], `"https://zot.mccluster.example.com"`)
+}
+
+func TestLastNoteIsTheInjectCommand(t *testing.T) {
+	const token = " --secret-from /etc/nodeagent/secrets/teleport-token=shop-teleport-join-token/joinToken"
+	for _, tc := range []struct {
+		opts        Options
+		layer, want string
+	}{
+		{payments, "", "-c payments.yaml --only 'shop-payments-*' --replace --hash-names" + token},
+		{Options{ControlPlane: true, SecretsDir: "d"}, "", "-c control-plane.yaml --only 'shop' --replace --secret-name shop-node" + token},
+		{
+			payments, "{global: {nodePools: {payments-eu: {}}}, cluster: {providerIntegration: {teleport: {enabled: false}}}}",
+			"-c payments.yaml --only 'shop-payments-?????' --replace --hash-names",
+		},
+	} {
+		if _, report := convert(tc.opts, sample(t), tc.layer); !strings.HasSuffix(report, "| nodeagent inject "+tc.want+" > cluster.yaml\n") {
+			t.Errorf("want %s at the end of:\n%s", tc.want, report)
 		}
 	}
 }
@@ -357,9 +406,15 @@ func FuzzConvert(f *testing.F) {
 	f.Add("global: {nodePools: {payments: {customNodeLabels: [a=b], customNodeTaints: [{key: k, effect: NoExecute}]}}}")
 	f.Add("kind: ConfigMap\ndata:\n  values: |\n    global: {components: {containerd: {containerRegistries: {r: [{endpoint: e/p, credentials: {auth: dTpw}}]}}}}")
 	f.Add("cluster: {internal: {advancedConfiguration: {kubelet: {kubeReserved: {cpu: 1}}}}}")
+	f.Add("global: {components: {containerd: {containerRegistries: {r.example: [{endpoint: e/v2/p, insecure: true, skipVerify: true}]}}}}")
+	f.Add("cluster: {providerIntegration: {kubeadmConfig: {featureGates: [{name: A, enabled: true, maxKubernetesVersion: 1.31.0}]}}}")
 	values := sample(f)
 	f.Fuzz(func(t *testing.T, layer string) {
-		if result, _ := convert(Options{Pool: "payments", SecretsDir: "d"}, values, layer); result.Config != nil {
+		for _, version := range ChartVersions() {
+			result, _ := convert(Options{Pool: "payments", ChartVersion: version, SecretsDir: "d"}, values, layer)
+			if result.Config == nil {
+				continue
+			}
 			l := config.Load([]config.Source{{Data: result.Config}})
 			if errs := pipeline.Compile(l, offline(), pipeline.Options{}).Problems.Errors(); errs != nil {
 				t.Errorf("the result does not validate: %v", errs)

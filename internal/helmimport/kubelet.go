@@ -17,8 +17,6 @@ import (
 	"github.com/nodeagent/nodeagent/pkg/kubereserved"
 )
 
-const advanced = "cluster.internal.advancedConfiguration"
-
 func (c *converter) kubelet(group value) {
 	values := c.values.at(advanced + ".kubelet")
 	c.reservations(values, group.at("instanceType"))
@@ -41,7 +39,8 @@ func (c *converter) kubelet(group value) {
 			"the hard limit for imagefs.available is 10% instead of 15%, and the soft limit for memory waits 30s instead of 5s",
 		"kubelet.eviction sets each signal")
 	c.differs("kubelet", "unused images are removed from 80% disk usage down to 70%, instead of from 85% to 80%", "")
-	c.differs("kubelet.config", "the kubelet drops the CBC and plain RSA ciphers, and the chart's streamingConnectionIdleTimeout of 1h", "")
+	c.differs("kubelet.config", "the kubelet drops the CBC and plain RSA ciphers, the chart's streamingConnectionIdleTimeout of 1h, "+
+		"and its kubeReservedCgroup and systemReservedCgroup, which nothing enforces", "")
 }
 
 func (c *converter) reservations(values, instanceType value) {
@@ -60,7 +59,7 @@ func (c *converter) reservations(values, instanceType value) {
 		},
 	}
 	c.config.Kubelet = chart
-	name := cmp.Or(instanceType.text(), defaultInstanceType)
+	name := cmp.Or(instanceType.text(), c.chart.instanceType)
 	if cpu.given() || memory.given() {
 		c.comment("As in the Helm values. Without these three keys, reservations follow the VM's size.", "kubelet", "kubeReserved", "formula")
 		return
@@ -91,12 +90,10 @@ func predict(k kubelet.Config, size facts.Facts) kubeletplan.Summary {
 	return k.Render(feature.Input{Facts: size}, new(desired.State), diag.NewReport())
 }
 
-const defaultInstanceType = "Standard_D4s_v5"
-
-// sizeOf knows the Dsv5, Esv5 and Fsv2 series, in which memory is a multiple of the CPUs.
+// sizeOf knows the Dsv5, Dasv5, Esv5, Easv5 and Fsv2 series, in which memory is a multiple of the CPUs.
 func sizeOf(instanceType string) (size facts.Facts, known bool) {
 	size = offline()
-	match := regexp.MustCompile(`^standard_([def])(\d{1,2})s_(v\d)$`).FindStringSubmatch(strings.ToLower(instanceType))
+	match := regexp.MustCompile(`^standard_([def])(\d{1,2})a?s_(v\d)$`).FindStringSubmatch(strings.ToLower(instanceType))
 	if match == nil {
 		return size, false
 	}

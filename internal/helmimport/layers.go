@@ -2,7 +2,6 @@ package helmimport
 
 import (
 	"bytes"
-	_ "embed" // for the chart's defaults
 	"encoding/base64"
 	"path"
 	"slices"
@@ -12,15 +11,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/yamldoc"
 )
-
-//go:embed defaults.yaml
-var defaultsYAML []byte
-
-// chartDefaults has no file name, which is how a default is told from a given value.
-func chartDefaults() *yamldoc.Node {
-	doc, _ := yamldoc.Parse("", defaultsYAML)
-	return doc
-}
 
 type layerReader struct {
 	source   config.Source
@@ -162,4 +152,26 @@ func asHelm(n *yamldoc.Node, indent int) *yamldoc.Node {
 		out.Entries = append(out.Entries, e)
 	}
 	return out
+}
+
+// overDefaults layers the given values over the chart's.
+func (c *converter) overDefaults(given *yamldoc.Node) value {
+	defaults := c.chart.values()
+	keepDefaults(value{node: given, seen: &seen{}, problems: &c.problems}.at("global"), defaults.Get("global"))
+	return value{node: yamldoc.Merge(nil, defaults, given), seen: &seen{}, problems: &c.problems}
+}
+
+// keepDefaults makes each null below v change nothing. Under global, Helm hands the subchart that renders
+// the nodes its defaults again after a null has deleted them.
+func keepDefaults(v value, defaults *yamldoc.Node) {
+	if v.node == nil || !defaults.IsSet() {
+		return
+	}
+	if v.node.Kind == yamldoc.Null {
+		v.node.Kind = yamldoc.Blank
+		v.report(diag.Warning, "to be rid of a list, set it to []", "null does not remove the chart's default under global, so the config has it too")
+	}
+	for _, e := range v.node.Entries {
+		keepDefaults(v.child(e.Key, e.Value, e.Position), defaults.Get(e.Key))
+	}
 }

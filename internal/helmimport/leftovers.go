@@ -13,6 +13,7 @@ import (
 // setting on the node. So a misspelt key, or one of a newer chart, is never dropped in silence.
 func (c *converter) leftovers(given *yamldoc.Node, group value) {
 	c.skipClusterSettings(group)
+	c.nameKeptSettings()
 	c.nameLostSettings(group)
 	c.unread(given, c.values)
 }
@@ -23,57 +24,73 @@ func (c *converter) skipClusterSettings(group value) {
 		"cluster.internal.ephemeralConfiguration")
 	c.values.at("global").skip("apps", "internal", "podSecurityStandards", "providerSpecific", "release")
 	c.values.at("global.metadata").skip("annotations", "description", "labels", "organization", "preventDeletion", "servicePriority")
-	c.values.at("global.connectivity").skip("allowedCIDRs", "bastion", "network.allowAllEgress", "network.controlPlane",
+	c.values.at("global.connectivity").skip("allowedCIDRs", "bastion", "certManager", "dns", "network.allowAllEgress", "network.controlPlane",
 		"network.workers", "network.pods.nodeCidrMaskSize")
 	c.values.at(advanced).skip("appPlatform", "controlPlane.apiServer", "controlPlane.controllerManager", "controlPlane.etcd",
-		"controlPlane.rolloutBefore")
-	c.values.at("cluster.providerIntegration").skip("apps", "bastion", "clusterAnnotationsTemplateName", "environmentVariables",
+		"controlPlane.rolloutBefore", "controlPlane.scheduler")
+	c.values.at(provider).skip("apps", "bastion", "clusterAnnotationsTemplateName", "environmentVariables",
 		"hashSalt", "kubernetesVersion", "osImage", "pauseProperties", "provider", "resourcesApi", "useReleases",
-		"workers.resources", "controlPlane.resources", "controlPlane.kubeadmConfig.clusterConfiguration")
+		"workers.resources", "workers.kubeadmConfig.enabled", "controlPlane.kamaji",
+		"controlPlane.resources", "controlPlane.kubeadmConfig.clusterConfiguration")
 	group.skip("annotations", "apiServerPort", "containerdVolumeSizeGB", "disableHealthCheck", "encryptionAtHost", "etcdVolumeSizeGB",
 		"failureDomain", "kubeletVolumeSizeGB", "labels", "machineHealthCheck", "maxSize", "minSize", "oidc", "replicas",
-		"rootVolumeSizeGB", "subnetName", "type")
+		"rootVolumeSizeGB", "strategy", "subnetName", "type")
 }
 
-// nameLostSettings explains the node settings for which a NodeConfig has no place.
-func (c *converter) nameLostSettings(group value) {
-	ours, other := "workers", "controlPlane"
-	if c.opts.ControlPlane {
-		ours, other = other, ours
-	}
-	custom, provider := c.values.at(advanced), c.values.at("cluster.providerIntegration")
+// nameKeptSettings names the node settings that the chart goes on delivering.
+func (c *converter) nameKeptSettings() {
+	ours, other := c.roleKeys()
+	custom, integration := c.values.at(advanced), c.values.at(provider)
 	custom.skip(other)
-	provider.skip(other)
-	lose := func(v value, why, hint string) {
-		if v.seen.whole = true; v.given() && !isEmpty(v.node) {
-			v.lost(why, hint)
+	integration.skip(other)
+	keep := func(v value, why string) {
+		if v.inUse() {
+			v.stays(why)
 		}
 	}
 
-	const keep = "keep it in the KubeadmConfig, beside what nodeagent render capi adds"
-	for _, v := range []value{custom, custom.at(ours), provider.at("kubeadmConfig"), provider.at(ours + ".kubeadmConfig")} {
-		lose(v.at("files"), "nodeagent writes only its own files", keep+"; sysctls and audit rules have sections of their own")
-		lose(v.at("preKubeadmCommands"), "nodeagent runs no commands", keep)
-		lose(v.at("postKubeadmCommands"), "nodeagent runs no commands", keep)
+	const unlessOurs = "inject --replace removes only those whose job nodeagent takes over, and lists each"
+	kubeadmConfigs := []value{integration.at("kubeadmConfig"), integration.at(ours + ".kubeadmConfig")}
+	for _, v := range append([]value{custom, custom.at(ours)}, kubeadmConfigs...) {
+		keep(v.at("files"), "of these files, "+unlessOurs)
+		keep(v.at("preKubeadmCommands"), "of these commands, "+unlessOurs)
+		keep(v.at("postKubeadmCommands"), "of these commands, "+unlessOurs)
 	}
-	for _, v := range []value{provider.at("kubeadmConfig"), provider.at(ours + ".kubeadmConfig")} {
-		lose(v.at("ignition"), "nodeagent writes only its own units and directories", keep)
-		lose(v.at("diskSetup"), "disks are described by their LUN", "list them in disks.data")
-		lose(v.at("mounts"), "disks are described by their LUN", "list them in disks.data")
-		lose(v.at("enableGiantswarmUser"), "nodeagent creates no users", keep)
+	for _, v := range kubeadmConfigs {
+		keep(v.at("ignition"), "of these units and disks, "+unlessOurs)
+		keep(v.at("diskSetup"), "of these disks, "+unlessOurs)
+		keep(v.at("mounts"), "of these mounts, "+unlessOurs)
+		keep(v.at("enableGiantswarmUser"), "nodeagent creates no users")
 	}
-	for _, v := range []value{custom.at("cgroupsv1"), group.at("cgroupsv1")} {
+	keep(integration.at("components.systemd"), "nodeagent does not configure the clock")
+	keep(integration.at("connectivity.sshSsoPublicKey"), "nodeagent does not configure SSH")
+}
+
+// nameLostSettings explains the node settings that neither the config nor the manifests will have.
+func (c *converter) nameLostSettings(group value) {
+	lose := func(v value, why, hint string) {
+		if v.inUse() {
+			v.lost(why, hint)
+		}
+	}
+	for _, v := range []value{c.values.at(advanced + ".cgroupsv1"), group.at("cgroupsv1")} {
 		lose(v, "nodeagent always uses the systemd cgroup driver", "move the pool to cgroups v2 first")
 	}
-	lose(provider.at("components.systemd"), "nodeagent does not configure the clock", keep)
-	lose(provider.at("connectivity.sshSsoPublicKey"), "nodeagent does not configure SSH", keep)
-	lose(provider.at("connectivity.proxy.noProxy.templateName"), "a template cannot be run here", "add its entries to proxy.noProxy")
-	lose(provider.at("registry"), "a template cannot be run here", "set containerd.sandboxImage")
+	const template = "a template cannot be run here"
+	lose(c.values.at(provider+".connectivity.proxy.noProxy.templateName"), template, "add its entries to proxy.noProxy")
+	lose(c.values.at(provider+".registry.templateName"), template, "set containerd.sandboxImage")
+	lose(c.values.at(provider+".registry.mirrorsTemplateName"), template, "replace containerd.registries with its mirrors")
 
 	const dead = "this version of the chart no longer applies it to nodes"
 	lose(c.values.at("internal.defaults"), dead, "set kubelet.eviction")
 	lose(c.values.at("internal.sandboxContainerImage"), dead, "set containerd.sandboxImage")
 	lose(c.values.at("internal.teleport"), dead, "set cluster.providerIntegration.teleport, or edit the teleport section")
+}
+
+// inUse marks v as dealt with, and reports whether the user has put something there.
+func (v value) inUse() bool {
+	v.seen.whole = true
+	return v.given() && !isEmpty(v.node)
 }
 
 func isEmpty(n *yamldoc.Node) bool {

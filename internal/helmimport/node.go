@@ -12,21 +12,20 @@ import (
 func (c *converter) nodeGroup() (group value, ok bool) {
 	controlPlane, given := c.values.at("global.controlPlane"), c.values.at("global.nodePools")
 	pools := given.entries()
-	if defaults := c.values.at("cluster.providerIntegration.workers.defaultNodePools"); len(pools) == 0 {
+	if defaults := c.values.at(provider + ".workers.defaultNodePools"); len(pools) == 0 {
 		pools = defaults.entries()
 	} else {
 		defaults.seen.whole = true
 	}
-	var names []string
 	for _, pool := range pools {
-		names = append(names, pool.key())
+		c.pools = append(c.pools, pool.key())
 		if pool.key() == c.opts.Pool {
 			group, ok = pool, true
 		} else {
 			pool.seen.whole = true
 		}
 	}
-	choices := "the pools are: " + strings.Join(names, ", ")
+	choices := "the pools are: " + strings.Join(c.pools, ", ")
 	switch {
 	case len(c.problems.Errors()) > 0:
 		return group, false
@@ -49,7 +48,7 @@ func (c *converter) cluster() {
 	c.config.Cluster = spec.Cluster{
 		Name:              c.from(name, "cluster", "name").text(),
 		ManagementCluster: c.from(global.at("managementCluster"), "cluster", "managementCluster").text(),
-		BaseDomain:        c.from(domain, "cluster", "baseDomain").text(),
+		BaseDomain:        strings.ToLower(strings.TrimSuffix(c.from(domain, "cluster", "baseDomain").text(), ".")),
 		Private:           c.from(mode, "cluster", "private").text() == "private",
 		PodCIDRs:          c.from(network.at("pods.cidrBlocks"), "cluster", "podCIDRs").texts(),
 		ServiceCIDRs:      c.from(network.at("services.cidrBlocks"), "cluster", "serviceCIDRs").texts(),
@@ -63,7 +62,7 @@ func (c *converter) cluster() {
 
 	const otherLayer = "the platform may add it from another ConfigMap; give that file too, or edit the result"
 	if c.config.Cluster.Name == "" {
-		name.report(diag.Warning, otherLayer, "not set, so the pool's label and Teleport's labels lack the cluster's name")
+		name.report(diag.Warning, otherLayer, "not set, so the config lacks the cluster's name; inject takes it from the manifests")
 	}
 	if c.config.Cluster.ManagementCluster == "" {
 		global.at("managementCluster").report(diag.Warning, otherLayer, "not set, so the management cluster's registry cache and Teleport's labels ins and mc are left out")
@@ -84,13 +83,15 @@ func (c *converter) node(group value) {
 		node.Role, node.Pool = spec.RoleWorker, c.from(group, "node", "pool").key()
 		c.labels(group.at("customNodeLabels"))
 	}
-	for _, t := range c.from(group.at("customNodeTaints"), "node", "taints").items() {
-		c.from(t, "node", "taints", index(len(node.Taints)))
-		node.Taints = append(node.Taints, spec.Taint{Key: t.at("key").text(), Value: t.at("value").text(), Effect: t.at("effect").text()})
+	c.taints(group)
+}
+
+// roleKeys returns the chart's key for these nodes' role, and that for the other one.
+func (c *converter) roleKeys() (ours, other string) {
+	if c.opts.ControlPlane {
+		return "controlPlane", "workers"
 	}
-	if c.opts.ControlPlane && node.Taints != nil {
-		c.comment("As with the chart, these replace kubeadm's control-plane taint.", "node", "taints")
-	}
+	return "workers", "controlPlane"
 }
 
 func (c *converter) labels(list value) {

@@ -14,7 +14,7 @@ func (c *converter) proxy() {
 	values := c.values.at("global.connectivity.proxy")
 	http, https := c.from(values.at("httpProxy"), "proxy", "http"), c.from(values.at("httpsProxy"), "proxy", "https")
 	noProxy := c.from(values.at("noProxy"), "proxy", "noProxy")
-	provided := c.values.at("cluster.providerIntegration.connectivity.proxy.noProxy.value")
+	provided := c.values.at(provider + ".connectivity.proxy.noProxy.value")
 	providers, users := provided.texts(), strings.Split(noProxy.text(), ",")
 	switch enabled := values.at("enabled").enabled(); {
 	case http.text()+https.text() == "":

@@ -54,7 +54,8 @@ func (c *converter) moveSecrets() []SecretFile {
 		*s = spec.Secret{File: secretsDir + name}
 	})
 	if len(files) > 0 {
-		c.differs("", "the files in "+c.opts.SecretsDir+" belong in "+secretsDir+" on the node", "put them in a Kubernetes Secret, and give its name to nodeagent render capi --secret-name")
+		c.differs("", "the files in "+c.opts.SecretsDir+" belong in "+secretsDir+" on the node",
+			"put them in a Secret in the cluster's namespace: kubectl create secret generic "+c.nodeSecret()+" --from-file DIR")
 	}
 	return files
 }

@@ -132,6 +132,28 @@ func (v value) entries() []value {
 	return entries
 }
 
+// glob returns the values that are set at a path in which * stands for any key or list item.
+func (v value) glob(path []string) []value {
+	if !v.node.IsSet() {
+		return nil
+	}
+	if len(path) == 0 {
+		return []value{v}
+	}
+	var found []value
+	for _, e := range v.node.Entries {
+		if path[0] == "*" || path[0] == e.Key {
+			found = append(found, v.child(e.Key, e.Value, e.Position).glob(path[1:])...)
+		}
+	}
+	for i, item := range v.node.Items {
+		if path[0] == "*" {
+			found = append(found, v.child(index(i), item, item.Position).glob(path[1:])...)
+		}
+	}
+	return found
+}
+
 // skip marks keys of v, with all below them, as dealt with.
 func (v value) skip(paths ...string) {
 	for _, path := range paths {
@@ -151,4 +173,10 @@ func (v value) report(severity diag.Severity, hint, format string, args ...any) 
 func (v value) lost(why, hint string) {
 	v.seen.whole = true
 	v.report(diag.Warning, hint, "not carried over: %s", why)
+}
+
+// stays notes a setting that the chart goes on delivering.
+func (v value) stays(why string) {
+	v.seen.whole = true
+	v.report(diag.Note, "", "stays in the manifests: %s", why)
 }

@@ -30,6 +30,8 @@ func TestValidate(t *testing.T) {
 		{},
 		{cluster: spec.Cluster{Name: "shop", BaseDomain: "example.com", APIEndpoint: "[fd00::4]:6443", PodCIDRs: []string{"fd00::/64"}}},
 		{cluster: spec.Cluster{APIEndpoint: "API.example.com:6443"}},
+		{cluster: spec.Cluster{ManagementCluster: "HUB_1"}},
+		{cluster: spec.Cluster{ManagementCluster: "My Hub"}, want: `cluster.managementCluster: "My Hub" is not a valid value`},
 		{cluster: spec.Cluster{Name: "My Shop"}, want: `cluster.name: "My Shop" is not a valid name`},
 		{cluster: spec.Cluster{BaseDomain: "Example.com."}, want: `did you mean "example.com"?`},
 		{cluster: spec.Cluster{APIEndpoint: "https://api.example.com:6443/"}, want: `did you mean "api.example.com:6443"?`},

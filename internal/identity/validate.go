@@ -21,7 +21,10 @@ func Validate(in feature.Input, top diag.Report) {
 
 func validateCluster(c spec.Cluster, r diag.Report) {
 	validateName(c.Name, r.At("name"))
-	validateName(c.ManagementCluster, r.At("managementCluster"))
+	// It goes only into labels, so it may have upper case.
+	if err := LabelValueError(c.ManagementCluster); err != nil {
+		r.At("managementCluster").Errorf("%v", err).Hintf("write the cluster's name, such as hub")
+	}
 	validateDomain(c.BaseDomain, r.At("baseDomain"))
 	validateDomain(c.Domain, r.At("domain"))
 	validateEndpoint(c.APIEndpoint, r.At("apiEndpoint"))

@@ -26,6 +26,7 @@ cluster:
       containerd:
         sandboxContainerImage: {name: giantswarm/pause, tag: "3.9"}
     teleport: {enabled: true, proxyAddr: "teleport.giantswarm.io:443"}
+    useReleases: true
     workers:
       defaultNodePools:
         def00: {customNodeLabels: [label=default]}
