@@ -29,6 +29,7 @@ test:
 	go test ./...
 
 conformance:
+	test/tools/build-capi
 	go test -count=1 -tags conformance ./test/conformance/... ./internal/sdbus/... ./internal/engine/live/...
 
 e2e:
@@ -38,7 +39,7 @@ e2e:
 lint:
 	go vet -tags $(TAGS) ./...
 	golangci-lint run --build-tags $(TAGS) ./...
-	for module in test/conformance/delivery/capicheck test/tools/kubelet-fields; do \
+	for module in test/tools/capi test/tools/kubelet-fields; do \
 		(cd $$module && go vet ./... && golangci-lint run --config $(CURDIR)/.golangci.yml ./...) || exit; \
 	done
 

@@ -3,7 +3,6 @@
 package delivery_test
 
 import (
-	"bytes"
 	"encoding/json"
 	"fmt"
 	"io/fs"
@@ -18,101 +17,95 @@ import (
 	"github.com/flatcar/ignition/config/v2_3"
 	"github.com/flatcar/ignition/config/v2_3/types"
 	"github.com/google/go-cmp/cmp"
+
+	"github.com/nodeagent/nodeagent/test/conformance/capitest"
 )
 
-// kubeadmConfig is what `capicheck decode` prints.
-type kubeadmConfig struct {
-	Files []struct {
-		Path, Permissions, Encoding, Content string
-		ContentFrom                          *struct{ Secret struct{ Name, Key string } }
-	}
-	Ignition struct {
-		ContainerLinuxConfig struct{ AdditionalConfig string }
-	}
-	PreKubeadmCommands, PostKubeadmCommands []string
-	InitConfiguration, JoinConfiguration    struct {
-		NodeRegistration struct {
-			Taints []struct{ Key, Value, Effect string }
-		}
-	}
-}
-
-func renderCAPI(t *testing.T, config string, args ...string) kubeadmConfig {
+// renderCAPI returns the machines that Cluster API makes of `render capi`: a worker, or two control planes.
+func renderCAPI(t *testing.T, config string, args ...string) []capitest.Machine {
 	t.Helper()
 	out := render(t, config, slices.Concat([]string{"capi"}, download, args)...)
-	var k kubeadmConfig
-	must(t, json.Unmarshal(run(t, out, capicheck(t), "decode"), &k))
-	return k
+	return capitest.Bootstrap(t, out, "--secret-size", "*/teleport-token=32")
 }
 
-func TestClusterAPITypesAcceptEveryVariant(t *testing.T) {
+func TestClusterAPIAcceptsEveryVariant(t *testing.T) {
 	for _, version := range []string{"v1beta1", "v1beta2"} {
 		for _, format := range []string{"ignition", "cloud-config"} {
 			args := []string{"--api-version", version, "--format", format, "--namespace", "org", "--secret-name", "node"}
-			worker := renderCAPI(t, configs[0], args...)
-			if got := fmt.Sprint(worker.JoinConfiguration.NodeRegistration.Taints); got != "[{gpu on NoSchedule}]" {
+			worker := renderCAPI(t, configs[0], args...)[0]
+			if worker.Format != format {
+				t.Errorf("%v: the format is %s", args, worker.Format)
+			}
+			if got := fmt.Sprint(worker.Spec.JoinConfiguration.NodeRegistration.Taints); got != "[{gpu on NoSchedule}]" {
 				t.Errorf("%v: the worker's taints are %s", args, got)
 			}
-			if from := worker.Files[len(worker.Files)-1].ContentFrom; from == nil || fmt.Sprint(from.Secret) != "{node teleport-token}" {
+			if from := worker.Spec.Files[len(worker.Spec.Files)-1].ContentFrom; from == nil || fmt.Sprint(from.Secret) != "{node teleport-token}" {
 				t.Errorf("%v: the token comes from %v", args, from)
 			}
-			control := renderCAPI(t, configs[1], args...)
-			if control.InitConfiguration.NodeRegistration.Taints == nil || control.JoinConfiguration.NodeRegistration.Taints == nil {
-				t.Errorf("%v: taints: [] is lost, so kubeadm would taint the control plane", args)
+			if format == "ignition" && !worker.Spec.Ignition.ContainerLinuxConfig.Strict {
+				t.Errorf("%v: without strict, a warning about our additionalConfig would pass", args)
 			}
-			if len(control.PostKubeadmCommands) != 1 {
-				t.Errorf("%v: postKubeadmCommands are %q", args, control.PostKubeadmCommands)
+			for _, control := range renderCAPI(t, configs[1], args...) {
+				if !strings.Contains(kubeadmConfig(t, control), "taints: []") {
+					t.Errorf("%v: taints: [] is lost, so kubeadm would taint %s", args, control)
+				}
+				if commands := control.Spec.PostKubeadmCommands; len(commands) != 1 {
+					t.Errorf("%v: postKubeadmCommands are %q", args, commands)
+				}
 			}
 		}
 	}
+}
 
-	misspelt := bytes.Replace(render(t, configs[0], "capi"), []byte("nodeRegistration"), []byte("noderegistration"), 1)
-	cmd := exec.Command(capicheck(t), "decode")
-	cmd.Stdin = bytes.NewReader(misspelt)
-	if cmd.Run() == nil {
-		t.Error("the decoder is not strict")
+func kubeadmConfig(t *testing.T, m capitest.Machine) string {
+	t.Helper()
+	for _, path := range []string{"/etc/kubeadm.yml", "/run/kubeadm/kubeadm.yaml", "/run/kubeadm/kubeadm-join-config.yaml"} {
+		if content, ok := m.File(path); ok {
+			return content
+		}
 	}
+	t.Fatalf("%s has no kubeadm config", m)
+	return ""
+}
+
+func substitute(t *testing.T, text []byte) string {
+	t.Helper()
+	out, err := capitest.Run(t, text, "substitute", "--var", "CLUSTER_NAME=shop")
+	must(t, err)
+	return string(out)
 }
 
 func TestClusterctlChangesOnlyNames(t *testing.T) {
-	t.Setenv("CLUSTER_NAME", "shop")
 	for _, config := range configs {
 		for _, format := range [][]string{
 			{"capi"}, {"capi", "--format", "cloud-config"}, {"ignition"}, {"ignition", "--ignition-version", "2.3"},
 			{"butane"}, {"cloud-init"}, {"cloud-init", "--dialect", "coreos"},
 		} {
 			out := render(t, config, append(format, download...)...)
-			if diff := cmp.Diff(string(out), string(run(t, out, capicheck(t), "substitute"))); diff != "" {
+			if diff := cmp.Diff(string(out), substitute(t, out)); diff != "" {
 				t.Errorf("%s %v (-rendered +substituted):\n%s", config, format, diff)
 			}
 		}
 	}
 	template := render(t, configs[0], "capi", "--name", "${CLUSTER_NAME}-md-0", "--secret-name", "${CLUSTER_NAME}-node")
 	want := render(t, configs[0], "capi", "--name", "shop-md-0", "--secret-name", "shop-node")
-	if diff := cmp.Diff(string(want), string(run(t, template, capicheck(t), "substitute"))); diff != "" {
+	if diff := cmp.Diff(string(want), substitute(t, template)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
 
-// customData takes the steps of the kubeadm bootstrap provider: it pastes the files into a Container
-// Linux Config, transpiles that and additionalConfig, and appends one to the other.
-func customData(t *testing.T, k kubeadmConfig) types.Config {
+// ourPart returns a machine's Ignition config without what Cluster API itself adds.
+func ourPart(t *testing.T, m capitest.Machine) types.Config {
 	t.Helper()
-	var own strings.Builder
-	own.WriteString("storage:\n  files:\n")
-	for _, f := range k.Files {
-		tag := ""
-		if f.Encoding == "base64" {
-			tag = "!!binary "
-		}
-		fmt.Fprintf(&own, "  - path: %s\n    mode: %s\n    contents:\n      inline: %s|\n        %s\n",
-			f.Path, f.Permissions, tag, strings.ReplaceAll(f.Content, "\n", "\n        "))
-	}
-	transpile := func(text string) (config types.Config) {
-		must(t, json.Unmarshal(run(t, []byte(text), capicheck(t), "transpile"), &config))
-		return config
-	}
-	return v2_3.Append(transpile(own.String()), transpile(k.Ignition.ContainerLinuxConfig.AdditionalConfig))
+	var config types.Config
+	must(t, json.Unmarshal([]byte(m.Data), &config))
+	config.Systemd.Units = slices.DeleteFunc(config.Systemd.Units, func(u types.Unit) bool {
+		return u.Name == "kubeadm.service" && u.Contents != ""
+	})
+	config.Storage.Files = slices.DeleteFunc(config.Storage.Files, func(f types.File) bool {
+		return strings.HasPrefix(f.Path, "/etc/kubeadm.") || strings.HasPrefix(f.Path, "/etc/kubernetes/pki/")
+	})
+	return config
 }
 
 func parseIgnition2(t *testing.T, document []byte) types.Config {
@@ -167,7 +160,7 @@ func TestEveryIgnitionPathGivesTheSameMachine(t *testing.T) {
 	for _, config := range append(slices.Clone(configs), withRules(t, 250)) {
 		want := provision(t, render(t, config, append([]string{"ignition"}, download...)...))
 		old := parseIgnition2(t, render(t, config, append([]string{"ignition", "--ignition-version", "2.3"}, download...)...))
-		for name, got := range map[string]types.Config{"Ignition 2.3": old, "Cluster API": customData(t, renderCAPI(t, config))} {
+		for name, got := range map[string]types.Config{"Ignition 2.3": old, "Cluster API": ourPart(t, renderCAPI(t, config)[0])} {
 			if diff := cmp.Diff(want, provision2(t, got)); diff != "" {
 				t.Errorf("%s through %s (-want +got):\n%s", config, name, diff)
 			}
@@ -188,7 +181,7 @@ func TestSizeEstimateIsCloseAndNotLow(t *testing.T) {
 	}
 	estimate, err := strconv.Atoi(string(match[1]))
 	must(t, err)
-	actual, err := json.Marshal(customData(t, renderCAPI(t, config, more...)))
+	actual, err := json.Marshal(ourPart(t, renderCAPI(t, config, more...)[0]))
 	must(t, err)
 	t.Logf("estimated %d bytes, transpiled %d", estimate, len(actual))
 	if estimate < len(actual) || estimate > len(actual)*105/100 {

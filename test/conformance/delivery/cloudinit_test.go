@@ -34,7 +34,7 @@ func TestGate(t *testing.T) {
 		preKubeadm = "nodeagent hook pre-kubeadm"
 		kubeadm    = "kubeadm with http://u:p$w@proxy.invalid"
 	)
-	commands := renderCAPI(t, configs[0], "--format", "cloud-config").PreKubeadmCommands
+	commands := renderCAPI(t, configs[0], "--format", "cloud-config")[0].Spec.PreKubeadmCommands
 	for failing, want := range map[string][]string{
 		"nothing":  {teleport, boot, preKubeadm, kubeadm},
 		teleport:   {teleport, boot, preKubeadm, kubeadm},

@@ -1,7 +1,8 @@
 //go:build conformance
 
 // Package delivery_test hands the output of `nodeagent render` to the programs that will read it.
-// It needs the Debian packages bash, curl, gzip, cloud-init and systemd, and starts no service.
+// It needs the Debian packages bash, curl, gzip, cloud-init and systemd, and test/tools/build-capi.
+// It starts no service.
 package delivery_test
 
 import (
@@ -26,7 +27,6 @@ const unitDir = "/etc/systemd/system/"
 var (
 	binDir    string
 	nodeagent = built("nodeagent", "../../../cmd/nodeagent")
-	capicheck = built("capicheck", "capicheck")
 
 	configs = []string{"testdata/worker.yaml", "testdata/control-plane.yaml"}
 	// Nothing downloads this.
