@@ -10,6 +10,9 @@ import (
 // Binary is where the units expect nodeagent. /usr is read-only on Flatcar.
 const Binary = "/opt/bin/nodeagent"
 
+// TeleportPIDFile is where teleport.service has Teleport write its process ID.
+const TeleportPIDFile = "/run/teleport.pid"
+
 //go:embed *.service *.service.d/*.conf
 var units embed.FS
 

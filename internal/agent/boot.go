@@ -14,9 +14,12 @@ import (
 // Boot is the run of nodeagent.service. A node that is yet to join fails on anything wrong, which keeps
 // kubeadm from running. A joined node reports the failure and goes on with its last good config.
 func (a *Agent) Boot(ctx context.Context) *report.Run {
+	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	defer cancel()
 	opts := a.engineOptions()
 	opts.Boot = true
 	r := a.begin("boot", opts)
+	stop := r.extendWhenSlow(ctx)
 	in := a.readConfig(nil)
 	r.phase("config")
 	err := r.engine.Open(ctx)
@@ -27,6 +30,7 @@ func (a *Agent) Boot(ctx context.Context) *report.Run {
 	if err != nil && r.engine.Joined() && r.Outcome != report.LastGood && !isDiskFault(err) {
 		r.rescueDisks(ctx, in)
 	}
+	stop()
 	return r.publish(err)
 }
 
@@ -43,7 +47,7 @@ func (r *run) bootWith(ctx context.Context, in *input) error {
 			return held
 		}
 		r.warn(held.Code, held.Error())
-		return r.applyLastGood(ctx, engine.Commit{})
+		return r.applyLastGood(ctx)
 	}
 
 	a.readSecrets(in, record.Inputs().Overrides, nil)
@@ -57,7 +61,7 @@ func (r *run) bootWith(ctx context.Context, in *input) error {
 	}
 
 	problems := r.Problems
-	if lastErr := r.applyLastGood(ctx, engine.Commit{}); lastErr != nil {
+	if lastErr := r.applyLastGood(ctx); lastErr != nil {
 		r.Problems = problems
 		r.warn(fault.CodeOf(lastErr), "the last good config failed too: "+lastErr.Error())
 		return err
@@ -70,14 +74,13 @@ func (r *run) bootWith(ctx context.Context, in *input) error {
 }
 
 // applyLastGood renders the current generation's config against today's facts.
-func (r *run) applyLastGood(ctx context.Context, commit engine.Commit) error {
+func (r *run) applyLastGood(ctx context.Context) error {
 	in, opts := lastGood(r.engine.Record().Inputs()), pipeline.Options{LastGood: true}
 	res, err := r.compile(ctx, in, opts)
 	if err != nil {
 		return err
 	}
-	commit.KeepHold = true
-	return r.converge(ctx, in, res, converging{Commit: commit, Options: opts})
+	return r.converge(ctx, in, res, converging{Commit: engine.Commit{KeepHold: true}, Options: opts})
 }
 
 // rescueDisks mounts a joined node's disks when all else has failed, because its services require them.
@@ -91,14 +94,4 @@ func (r *run) rescueDisks(ctx context.Context, in *input) {
 	if _, err := r.engine.MountDisks(ctx, disks); err != nil {
 		r.warn(fault.CodeOf(err), err.Error())
 	}
-}
-
-// AfterKubeadm adds what had to wait for the join, as part of the generation that the boot made.
-func (a *Agent) AfterKubeadm(ctx context.Context) *report.Run {
-	r := a.begin("post-kubeadm", a.engineOptions())
-	err := r.engine.Open(ctx)
-	if err == nil {
-		err = r.applyLastGood(ctx, engine.Commit{Amend: true})
-	}
-	return r.publish(err)
 }

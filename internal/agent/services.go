@@ -11,17 +11,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
-// BeforeKubeadm waits until containerd can serve kubeadm.
-func (a *Agent) BeforeKubeadm(ctx context.Context) *report.Run {
-	r := a.begin("pre-kubeadm", a.engineOptions())
-	r.Outcome = report.Unchanged
-	err := r.engine.AwaitContainerd(ctx)
-	if err != nil {
-		_ = r.engine.Inspect() // only to learn which secrets the logs must not show
-	}
-	return r.end(err)
-}
-
 // BeforeKubelet runs at each start of the kubelet, when kubeadm has written its files. It needs neither
 // the config nor the state, so that neither can keep the kubelet down.
 func (a *Agent) BeforeKubelet(context.Context) *report.Run {

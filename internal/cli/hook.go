@@ -11,18 +11,14 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine/live"
 	"github.com/nodeagent/nodeagent/internal/facts/observe"
 	"github.com/nodeagent/nodeagent/internal/report"
-)
-
-// The waits ahead of kubeadm add up to 120 s, which leaves it most of the 300 s that Azure allows.
-const (
-	bootTimeout       = 80 * time.Second
-	preKubeadmTimeout = 40 * time.Second
+	"github.com/nodeagent/nodeagent/systemd"
 )
 
 type hook struct {
 	name, short string
-	timeout     time.Duration
-	run         func(*agent.Agent, context.Context) *report.Run
+	// timeout is zero for a hook that sets its own, or waits for nothing.
+	timeout time.Duration
+	run     func(*agent.Agent, context.Context) *report.Run
 	// liveOnly hooks watch services, of which a directory has none.
 	liveOnly bool
 	// quiet hooks have no changes to list.
@@ -38,8 +34,8 @@ func hookCommand(a *app) *cobra.Command {
 	}
 	for _, h := range []hook{
 		{name: "teleport-init", short: "Write Teleport's files alone", timeout: 15 * time.Second, run: (*agent.Agent).TeleportInit},
-		{name: "boot", short: "Apply the config, or on a joined node the last good one", timeout: bootTimeout, run: (*agent.Agent).Boot},
-		{name: "pre-kubeadm", short: "Wait for containerd", timeout: preKubeadmTimeout, run: (*agent.Agent).BeforeKubeadm, liveOnly: true, quiet: true},
+		{name: "boot", short: "Apply the config, or on a joined node the last good one", run: (*agent.Agent).Boot},
+		{name: "pre-kubeadm", short: "Wait for containerd, and update /etc/hosts", timeout: defaultTimeout, run: (*agent.Agent).BeforeKubeadm, liveOnly: true, quiet: true},
 		{name: "pre-kubelet", short: "Merge taints with kubeadm's, and tighten its files", run: (*agent.Agent).BeforeKubelet, quiet: true},
 		{name: "post-kubeadm", short: "Add what had to wait for the join", timeout: defaultTimeout, run: (*agent.Agent).AfterKubeadm},
 		{name: "confirm", short: "Confirm or roll back a change made at boot", timeout: 3 * defaultTimeout, run: (*agent.Agent).Confirm, liveOnly: true, quiet: true},
@@ -53,7 +49,7 @@ func hookCommand(a *app) *cobra.Command {
 		}
 		cmd.AddCommand(sub)
 	}
-	cmd.AddCommand(watchJoinCommand(a), teleportRoleCommand(a))
+	cmd.AddCommand(watchJoinCommand(a), teleportRoleCommand(a), teleportReloadCommand(a))
 	return cmd
 }
 
@@ -86,6 +82,18 @@ func teleportRoleCommand(a *app) *cobra.Command {
 			if observer.Healthy(context.Background(), desired.Kubelet) == nil {
 				a.printf("%s\n", args[0])
 			}
+		},
+	}
+}
+
+func teleportReloadCommand(a *app) *cobra.Command {
+	return &cobra.Command{
+		Use:   "teleport-reload",
+		Short: "Have the newest Teleport process start a successor",
+		Args:  cobra.NoArgs,
+		RunE: func(*cobra.Command, []string) error {
+			a.timeout = time.Minute // systemd gives a reload 90 s
+			return live.ReloadTeleport(a.context(), systemd.TeleportPIDFile)
 		},
 	}
 }

@@ -15,10 +15,18 @@ type State struct {
 	Modules []string
 	// LeaveGroups are memberships that must not exist.
 	LeaveGroups []Membership
+	// KeptGroups are those of LeaveGroups that a read-only file of the image keeps in force all the same.
+	KeptGroups []Membership
 	// Hosts are lines for /etc/hosts, such as "127.0.0.1 api.example.com".
 	Hosts []string
 	Disks []Disk
 }
+
+// HostsFile is where Hosts go, each ending in HostsMark.
+const (
+	HostsFile = "/etc/hosts"
+	HostsMark = " # nodeagent"
+)
 
 // File is a file that nodeagent owns whole. Missing parents are created with mode 0755.
 type File struct {
@@ -34,6 +42,9 @@ type File struct {
 	// EffectKey, when set, is the part of Content that running programs care about: Effects are skipped
 	// while it stays the same.
 	EffectKey []byte
+	// Superseded is what an earlier release wrote here, where running programs need not notice the
+	// difference. It counts as nodeagent's own, and is replaced without Effects.
+	Superseded []byte
 	// Seed marks a file that others may take over: it is written or removed only while it is missing,
 	// empty or as nodeagent wrote it. A Seed without Content leaves the path as it is.
 	Seed bool
@@ -64,6 +75,12 @@ const Nodeagent = "nodeagent.service"
 const (
 	Containerd = "containerd.service"
 	Kubelet    = "kubelet.service"
+)
+
+// Auditd is the audit daemon, and AuditRules the unit in which the image loads the rules.
+const (
+	Auditd     = "auditd.service"
+	AuditRules = "audit-rules.service"
 )
 
 // Unit is the state of a systemd unit. Its file, if it is ours, is a File.
@@ -107,6 +124,11 @@ type Sysctl struct {
 	// Optional marks a default that is skipped where the kernel lacks the key, as without IPv6.
 	Optional bool
 }
+
+// SELinuxEnforce is the Key of a Sysctl that stands for the kernel's SELinux mode: 1 is enforcing, and 0
+// permissive. The mode lies outside /proc/sys, but is set, stored and restored like any other setting. An
+// older release takes it for a key that the kernel lacks.
+const SELinuxEnforce = "selinux.enforce"
 
 // Membership is a user's place in a group.
 type Membership struct {

@@ -48,7 +48,7 @@ func (e *Engine) actuateAndCheck(ctx context.Context, p *Plan, before map[string
 	}
 	if down, watched := before[desired.Kubelet]; watched && !e.reached[desired.Kubelet] {
 		if down == nil {
-			return e.awaitHealth(ctx, desired.Kubelet, false)
+			return e.awaitHealth(ctx, desired.Kubelet, healthTimeout, false)
 		}
 		e.warn(fault.New(fault.Unhealthy, "%s was already down before the change (%w)", desired.Kubelet, down))
 	}
@@ -97,7 +97,7 @@ func (e *Engine) effect(ctx context.Context, effect desired.Effect) error {
 	wait := !e.opts.Boot || effect.Action == desired.Start && !isService(effect.Unit)
 	err := live.Control(ctx, effect.Action, effect.Unit, wait)
 	if err == nil && e.checked(effect) {
-		return e.awaitHealth(ctx, effect.Unit, true)
+		return e.awaitHealth(ctx, effect.Unit, healthTimeout, true)
 	}
 	if failed, ok := errors.AsType[*fault.Error](err); ok && failed.Code == fault.UnitFailed && failed.Logs == nil {
 		failed.Logs = live.Logs(context.WithoutCancel(ctx), effect.Unit, logLines)

@@ -3,6 +3,7 @@ package engine
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/facts"
@@ -21,10 +22,14 @@ type Actuator interface {
 	LoadModules(ctx context.Context, names ...string) error
 	// DaemonReload makes systemd read its unit files again.
 	DaemonReload(ctx context.Context) error
+	// ExtendStartTimeout gives a unit that is starting this long from its start, until the next boot. It may
+	// be called during any other call.
+	ExtendStartTimeout(ctx context.Context, unit string, timeout time.Duration) error
 	// Control starts, stops, restarts, reloads or hangs up a unit. Without wait it only queues the job.
 	// A unit that refuses a manual stop gets SIGTERM, and one that has hit its start limit is reset first.
 	Control(ctx context.Context, action desired.Action, unit string, wait bool) error
-	// LoadAuditRules loads /etc/audit/rules.d and names the rules that the kernel rejected.
+	// LoadAuditRules loads /etc/audit/rules.d and names the rules that the kernel rejected. It first waits for
+	// a load of systemd's own.
 	LoadAuditRules(ctx context.Context) (rejected []string, err error)
 	// MountDisks finds every disk within one shared deadline and checks all of them before it formats any.
 	// It then formats the blank ones, fills those with what the image has under the mount point, and mounts

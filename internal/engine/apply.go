@@ -15,7 +15,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
-// The way back must not share the fate of the context that ended the way there. At boot it waits for no
+// Undo gets its own context, because the apply's may already be cancelled. At boot it waits for no
 // service, and must end before systemd gives up on the unit.
 const (
 	undoTimeout     = 100 * time.Second

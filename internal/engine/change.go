@@ -12,7 +12,7 @@ import (
 type Change struct {
 	// Action is create, update, remove, chmod, set, load or mount.
 	Action string `json:"action"`
-	// Kind is file, link, directory, sysctl, module or disk.
+	// Kind is file, link, directory, sysctl, selinux, module or disk.
 	Kind string `json:"kind"`
 	// Name is a path, a sysctl's key or a module's name.
 	Name string `json:"name"`

@@ -165,7 +165,8 @@ func (e *Engine) needed(effects []desired.Effect, status map[string]facts.UnitSt
 			running := u.Running() && !crashed || crashed && !e.opts.Boot && (effect.Unit != desired.Kubelet || e.Joined())
 			keep = !also(desired.Stop) && (status == nil || running && !also(desired.Start))
 		case desired.Reload, desired.Hangup:
-			keep = !also(desired.Stop) && !also(desired.Restart) && (status == nil || u.Active == "active")
+			// A unit that is starting or reloading now may read its files before they are replaced.
+			keep = !also(desired.Stop) && !also(desired.Restart) && (status == nil || u.Running() && u.Sub != "auto-restart")
 		}
 		if keep {
 			kept = append(kept, effect)
@@ -228,7 +229,11 @@ func (p *Plan) sysctl(live facts.Observer, s desired.Sysctl) (have string, known
 		p.undo.Sysctls = append(p.undo.Sysctls, state.Setting{Key: s.Key, Value: have})
 	}
 	p.sysctls = append(p.sysctls, s)
-	p.Changes = append(p.Changes, Change{Action: "set", Kind: "sysctl", Name: s.Key, From: have, To: s.Value})
+	change := Change{Action: "set", Kind: "sysctl", Name: s.Key, From: have, To: s.Value}
+	if s.Key == desired.SELinuxEnforce {
+		change = Change{Action: "set", Kind: "selinux", Name: "SELinux mode", From: facts.SELinuxMode(have), To: facts.SELinuxMode(s.Value)}
+	}
+	p.Changes = append(p.Changes, change)
 	return have, err == nil, nil
 }
 

@@ -81,7 +81,8 @@ func (c *comparison) own(f desired.File, want state.Entry) error {
 		return c.limitMode(f.Path, f.Mode)
 	}
 	// What render delivered is nodeagent's own, not something to put back later.
-	if ours := same && (f.Deliver || c.forgotten && want.Kind == state.File); !wasOwned && !ours {
+	superseded := f.Superseded != nil && have.Kind == state.File && bytes.Equal(have.Content, f.Superseded)
+	if ours := superseded || same && (f.Deliver || c.forgotten && want.Kind == state.File); !wasOwned && !ours {
 		next.Original = have
 	}
 	c.next.Files = append(c.next.Files, next)
@@ -93,7 +94,11 @@ func (c *comparison) own(f desired.File, want state.Entry) error {
 		after.content = f.Display
 	}
 	c.replace(name, have, want, old, next, after)
-	if untouched := have.Sum() == old.Sum; !same && (!untouched || next.EffectSum == "" || next.EffectSum != old.EffectSum) {
+	switch untouched := have.Sum() == old.Sum; {
+	case same:
+	case superseded:
+		c.ask(f.Path, nil)
+	case !untouched || next.EffectSum == "" || next.EffectSum != old.EffectSum:
 		c.ask(f.Path, f.Effects)
 	}
 	return nil

@@ -31,7 +31,7 @@ func (e *Engine) checked(effect desired.Effect) bool {
 }
 
 // watched returns the services whose health decides on a plan: those that it restarts and, since it
-// depends on containerd, the kubelet whenever either is.
+// depends on containerd, the kubelet whenever either is or the SELinux mode changes.
 func (e *Engine) watched(p *Plan) []string {
 	var units []string
 	for _, effect := range p.effects {
@@ -39,7 +39,8 @@ func (e *Engine) watched(p *Plan) []string {
 			units = append(units, effect.Unit)
 		}
 	}
-	if len(units) > 0 && !slices.Contains(units, desired.Kubelet) && e.Joined() {
+	setsSELinux := e.opts.Live != nil && !e.opts.Boot && slices.ContainsFunc(p.sysctls, func(s desired.Sysctl) bool { return s.Key == desired.SELinuxEnforce })
+	if (len(units) > 0 || setsSELinux) && !slices.Contains(units, desired.Kubelet) && e.Joined() {
 		units = append(units, desired.Kubelet)
 	}
 	return units
@@ -62,12 +63,12 @@ func (e *Engine) healthBefore(ctx context.Context, p *Plan) map[string]error {
 
 // awaitHealth polls until the unit has been healthy for long enough. With crashIsFinal it does not wait for
 // systemd to try the same files again.
-func (e *Engine) awaitHealth(ctx context.Context, unit string, crashIsFinal bool) error {
+func (e *Engine) awaitHealth(ctx context.Context, unit string, timeout time.Duration, crashIsFinal bool) error {
 	needed := 1
 	if unit == desired.Kubelet {
 		needed = int(kubeletSettle / healthPoll)
 	}
-	limited, cancel := context.WithTimeout(ctx, healthTimeout)
+	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cause := errors.New("it did not stay healthy")
 	for good := 0; limited.Err() == nil; {

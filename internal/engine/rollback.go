@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"time"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/state"
@@ -50,15 +51,15 @@ func (e *Engine) Hold(hold *state.Hold) error {
 // AwaitServices waits for containerd and, on a joined node, the kubelet. Unlike after a restart of
 // nodeagent's own, a crash is no verdict: at boot the kubelet may well come up before what it needs.
 func (e *Engine) AwaitServices(ctx context.Context) error {
-	if err := e.AwaitContainerd(ctx); err != nil || !e.Joined() {
+	if err := e.AwaitContainerd(ctx, healthTimeout); err != nil || !e.Joined() {
 		return err
 	}
-	return e.awaitHealth(ctx, desired.Kubelet, false)
+	return e.awaitHealth(ctx, desired.Kubelet, healthTimeout, false)
 }
 
 // AwaitContainerd waits until CRI answers and no restart is queued.
-func (e *Engine) AwaitContainerd(ctx context.Context) error {
-	return e.awaitHealth(ctx, desired.Containerd, false)
+func (e *Engine) AwaitContainerd(ctx context.Context, timeout time.Duration) error {
+	return e.awaitHealth(ctx, desired.Containerd, timeout, false)
 }
 
 // Confirm ends the pending state of a change made at boot.

@@ -11,9 +11,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
-// hostsMark ends each of nodeagent's lines in /etc/hosts.
-const hostsMark = " # nodeagent"
-
 // lineEdit returns a file's new lines, what that changes in words, and whether any change of nodeagent's is
 // still in them.
 type lineEdit func(name string, lines []string) (edited, details []string, active bool)
@@ -25,23 +22,44 @@ func (c *comparison) sharedFiles() error {
 		wanted bool
 		edit   lineEdit
 	}{
-		{"/etc/hosts", len(c.want.Hosts) > 0, c.editHosts},
+		{desired.HostsFile, len(c.want.Hosts) > 0, c.editHosts},
 		{"/etc/group", len(c.want.LeaveGroups) > 0, c.editGroups},
 		{"/etc/gshadow", len(c.want.LeaveGroups) > 0, c.editGroups},
 	} {
-		i := slices.IndexFunc(c.old.Edited, func(e state.Edited) bool { return e.Path == f.name })
-		if !f.wanted && i < 0 {
+		old := c.edited(f.name)
+		if !f.wanted && old == nil {
 			continue
-		}
-		var old *state.Edited
-		if i >= 0 {
-			old = &c.old.Edited[i]
 		}
 		if err := c.editFile(f.name, old, f.edit); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// edited returns the old ledger's entry for a shared file, or nil.
+func (c *comparison) edited(name string) *state.Edited {
+	if i := slices.IndexFunc(c.old.Edited, func(e state.Edited) bool { return e.Path == name }); i >= 0 {
+		return &c.old.Edited[i]
+	}
+	return nil
+}
+
+// PlanHosts plans nodeagent's lines in /etc/hosts, and leaves the rest of the machine and the ledger as it is.
+func (e *Engine) PlanHosts(lines []string) (*Plan, error) {
+	p := &Plan{view: newView(e.disk), ledger: e.Record().Ledger()}
+	c := &comparison{Plan: p, want: &desired.State{Hosts: lines}, old: p.ledger}
+	if err := c.editFile(desired.HostsFile, c.edited(desired.HostsFile), c.editHosts); err != nil {
+		return nil, err
+	}
+	p.ledger.Edited = c.next.Edited
+	for _, other := range c.old.Edited {
+		if other.Path != desired.HostsFile {
+			p.ledger.Edited = append(p.ledger.Edited, other)
+		}
+	}
+	p.seal()
+	return p, nil
 }
 
 func (c *comparison) editFile(file string, old *state.Edited, edit lineEdit) error {
@@ -87,7 +105,7 @@ func (c *comparison) editFile(file string, old *state.Edited, edit lineEdit) err
 func (c *comparison) editHosts(_ string, lines []string) (edited, details []string, active bool) {
 	present := map[string]bool{}
 	for _, line := range lines {
-		entry, ours := strings.CutSuffix(line, hostsMark)
+		entry, ours := strings.CutSuffix(line, desired.HostsMark)
 		if ours && !slices.Contains(c.want.Hosts, entry) {
 			details = append(details, fmt.Sprintf("drop %q", entry))
 			continue
@@ -97,7 +115,7 @@ func (c *comparison) editHosts(_ string, lines []string) (edited, details []stri
 	}
 	for _, entry := range c.want.Hosts {
 		if !present[entry] {
-			edited, details, active = append(edited, entry+hostsMark), append(details, fmt.Sprintf("add %q", entry)), true
+			edited, details, active = append(edited, entry+desired.HostsMark), append(details, fmt.Sprintf("add %q", entry)), true
 		}
 	}
 	return edited, details, active
@@ -133,7 +151,11 @@ func (c *comparison) editGroups(name string, lines []string) (edited, details []
 			if !left[user] {
 				c.next.Left = append(c.next.Left, state.Left{Membership: m, Path: name, Index: at})
 			}
-			details, active = append(details, user+" leaves "+group), true
+			detail := user + " leaves " + group
+			if slices.Contains(c.want.KeptGroups, m) {
+				detail = user + " is taken off this file's line for " + group + ", but stays a member"
+			}
+			details, active = append(details, detail), true
 		}
 		if len(details) > changes {
 			fields[3] = strings.Join(kept, ",")

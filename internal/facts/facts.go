@@ -107,6 +107,14 @@ const (
 	BootstrapSentinel = "/run/cluster-api/bootstrap-success.complete"
 )
 
+// Files of the kernel and of Flatcar.
+const (
+	// SELinuxPolicy exists once the kernel has loaded a policy.
+	SELinuxPolicy = "/sys/fs/selinux/class/process"
+	// ImageGroups is Flatcar's read-only group file. A user has the groups of this file and of /etc/group.
+	ImageGroups = "/usr/share/baselayout/group"
+)
+
 // KubeadmConfigs lists where Cluster API puts kubeadm's config, under Ignition and under cloud-init.
 // These files hold the join token.
 func KubeadmConfigs() []string {

@@ -23,6 +23,11 @@ type Observer interface {
 	AuditRules(ctx context.Context) ([]string, error)
 }
 
+// SELinuxMode names a value of the setting desired.SELinuxEnforce. It is empty for any other text.
+func SELinuxMode(enforce string) string {
+	return map[string]string{"0": "permissive", "1": "enforcing"}[enforce]
+}
+
 // UnitStatus is a unit's state in systemd's words.
 type UnitStatus struct {
 	Name   string `json:"name"`

@@ -33,7 +33,7 @@ type Config struct {
 func ReadConfig(root tree.Root) Config {
 	for _, name := range facts.KubeadmConfigs() {
 		if content, err := root.ReadFile(name); err == nil {
-			c := parseConfig(content)
+			c := ParseConfig(content)
 			c.Path = name
 			return c
 		}
@@ -41,7 +41,8 @@ func ReadConfig(root tree.Root) Config {
 	return Config{}
 }
 
-func parseConfig(content []byte) Config {
+// ParseConfig reads an init or a join config, and leaves Path empty.
+func ParseConfig(content []byte) Config {
 	type document struct {
 		Kind                 string `yaml:"kind"`
 		ControlPlaneEndpoint string `yaml:"controlPlaneEndpoint"`
@@ -87,7 +88,7 @@ func Secrets(root tree.Root) []string {
 	var secrets []string
 	for _, name := range append(facts.KubeadmConfigs(), movedConfig) {
 		content, _ := root.ReadFile(name)
-		secrets = append(secrets, parseConfig(content).secrets...)
+		secrets = append(secrets, ParseConfig(content).secrets...)
 	}
 	names, _ := root.Glob(kubeconfigs)
 	for _, name := range names {

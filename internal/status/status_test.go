@@ -219,10 +219,10 @@ func TestWatch(t *testing.T) {
 			events: map[int]func(*surveytest.Node){7: func(n *surveytest.Node) { n.States[kubeadmUnit] = "failed/failed" }}},
 		"cloud-init ends": {config: "/run/kubeadm/kubeadm-join-config.yaml", said: []int{5}, polls: 5,
 			events: map[int]func(*surveytest.Node){2: func(n *surveytest.Node) { n.States[cloudFinalUnit] = "active/exited" }}},
-		"cloud-init is not the one": {config: "/etc/kubeadm.yml", said: []int{100}, polls: 600,
+		"cloud-init is not the one": {config: "/etc/kubeadm.yml", said: []int{120}, polls: 600,
 			states: map[string]string{cloudFinalUnit: "active/exited", kubeadmUnit: "activating/start"}},
 		"overdue, and said once": {config: "/etc/kubeadm.yml", said: []int{45}, polls: 70, events: map[int]func(*surveytest.Node){
-			41: func(n *surveytest.Node) { n.Write("/proc/uptime", "200.51 3.00\n") },
+			41: func(n *surveytest.Node) { n.Write("/proc/uptime", "240.51 3.00\n") },
 			70: func(n *surveytest.Node) { n.States[kubeadmUnit] = "failed/failed" },
 		}},
 	} {
@@ -250,5 +250,30 @@ func TestWatch(t *testing.T) {
 				t.Errorf("said at %v and ended at %d, want %v and %d", said, polls, c.said, c.polls)
 			}
 		})
+	}
+}
+
+func TestWatchSaysWhatALateJoinRunsInto(t *testing.T) {
+	n := surveytest.New(t, "")
+	n.Write("/etc/kubeadm.yml", "")
+	// nodeagent.service has taken all its time.
+	uptime, asked := 270*time.Second, 0
+	var said []time.Duration
+	Watcher{
+		Root: n.Root, Observer: n, Say: func(Diagnosis) { said = append(said, uptime) },
+		Diagnose: func(context.Context) *Diagnosis {
+			if asked++; uptime < 350*time.Second {
+				return &Diagnosis{Code: fault.JoinPending}
+			}
+			return &Diagnosis{Code: fault.APITimeout}
+		},
+		sleep: func(_ context.Context, d time.Duration) {
+			if uptime += d; uptime%(10*time.Second) == 0 && uptime <= lastDiagnosis {
+				n.Write("/proc/uptime", fmt.Sprintf("%.2f 0.00", uptime.Seconds()))
+			}
+		},
+	}.Watch(t.Context())
+	if !slices.Equal(said, []time.Duration{300 * time.Second, 360 * time.Second}) || asked != 6 {
+		t.Errorf("said at %v, and asked %d times", said, asked)
 	}
 }

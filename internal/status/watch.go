@@ -16,10 +16,13 @@ const (
 	filePoll = 2 * time.Second
 	// Asking systemd costs more than looking for a file, on a machine that is busy booting.
 	pollsPerUnitCheck = 5
-	// joinDeadline leaves time to probe and to write before Azure gives up on the VM at 300 s.
-	joinDeadline = 200 * time.Second
+	// A MachineHealthCheck deletes the VM after 480 to 600 s, which may include the time that Azure took to
+	// create it. So a join is overdue from an uptime of joinDeadline, and is diagnosed until lastDiagnosis.
+	joinDeadline    = 240 * time.Second
+	lastDiagnosis   = 600 * time.Second
+	diagnosisPeriod = 60 * time.Second
 	// minWatch gives kubeadm a chance where the boot took most of that time.
-	minWatch = 60 * time.Second
+	minWatch = 30 * time.Second
 	// A join that is only slow is watched on, so that its real end is reported too.
 	maxWatch = 20 * time.Minute
 )
@@ -48,20 +51,22 @@ func (w Watcher) Watch(ctx context.Context) {
 			w.Say(said)
 		}
 	}
-	overdue := false
+	nextDiagnosis := minWatch
 	for poll := 0; ctx.Err() == nil && !w.Root.Exists(facts.BootstrapSentinel); poll++ {
 		watched := time.Duration(poll) * filePoll
 		if poll%pollsPerUnitCheck == 0 {
 			hasConfig := slices.ContainsFunc(facts.KubeadmConfigs(), w.Root.Exists)
 			failed, mayCome := w.look(ctx, hasConfig)
-			switch {
+			switch age := max(w.uptime(), watched); {
 			case failed:
 				report()
 				return
 			case !hasConfig && !mayCome, watched >= maxWatch:
 				return
-			case hasConfig && !overdue && watched >= minWatch && max(w.uptime(), watched) >= joinDeadline:
-				overdue = true
+			case hasConfig && watched >= nextDiagnosis && age >= joinDeadline:
+				if nextDiagnosis = watched + diagnosisPeriod; age >= lastDiagnosis {
+					nextDiagnosis = maxWatch
+				}
 				report()
 			}
 		}

@@ -10,6 +10,7 @@ import (
 	"os"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/engine"
@@ -36,9 +37,13 @@ type Node struct {
 	Running map[string]string
 	// Queued units have a start job, as at boot.
 	Queued map[string]bool
+	// Reloading names a unit that is in the middle of a reload.
+	Reloading string
 	// Attached holds the LUNs that have a disk, and Mounts the mount points in use.
 	Attached map[int]bool
 	Mounts   map[string]bool
+	// FillTime is how long a disk takes to be formatted and filled.
+	FillTime time.Duration
 	// Calls lists every change asked for.
 	Calls []string
 	// Intercept may fail a call before it takes effect.
@@ -120,6 +125,9 @@ func (n *Node) Units(_ context.Context, names ...string) ([]facts.UnitStatus, er
 		} else if ok {
 			u.Active, u.Sub = "active", "running"
 		}
+		if name == n.Reloading {
+			u.Active, u.Sub = "reloading", "reload"
+		}
 		if n.Queued[name] {
 			u.Job = "start"
 		}
@@ -170,6 +178,15 @@ func (n *Node) LoadModules(_ context.Context, names ...string) error {
 // DaemonReload implements engine.Actuator.
 func (n *Node) DaemonReload(context.Context) error { return n.call("daemon-reload", "") }
 
+// ExtendStartTimeout implements engine.Actuator.
+func (n *Node) ExtendStartTimeout(_ context.Context, unit string, timeout time.Duration) error {
+	if n.Intercept == nil {
+		return nil
+	}
+	// It is not among the Calls, which belong to another goroutine.
+	return n.Intercept("extend", unit+" "+timeout.String())
+}
+
 // Control implements engine.Actuator. A job that is not waited for shows as "queue".
 func (n *Node) Control(_ context.Context, action desired.Action, unit string, wait bool) error {
 	op := string(action)
@@ -192,16 +209,30 @@ func (n *Node) Control(_ context.Context, action desired.Action, unit string, wa
 func (n *Node) LoadAuditRules(context.Context) ([]string, error) { return nil, n.call("audit", "") }
 
 // MountDisks implements engine.Actuator.
-func (n *Node) MountDisks(_ context.Context, disks []desired.Disk) ([]engine.DiskResult, error) {
+func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]engine.DiskResult, error) {
 	var results []engine.DiskResult
 	for _, d := range disks {
 		if !n.Attached[d.LUN] {
 			return nil, fault.New(fault.DiskMissing, "no disk at LUN %d", d.LUN)
 		}
 		if !n.Mounts[d.MountPoint] {
+			if err := n.fill(ctx); err != nil {
+				return nil, err
+			}
 			n.Mounts[d.MountPoint], n.Calls = true, append(n.Calls, "mount "+d.MountPoint)
 			results = append(results, engine.DiskResult{Disk: d, Device: "/dev/sdc", Formatted: true, Mounted: true})
 		}
 	}
 	return results, nil
+}
+
+func (n *Node) fill(ctx context.Context) error {
+	if n.FillTime == 0 {
+		return nil
+	}
+	select {
+	case <-ctx.Done():
+	case <-time.After(n.FillTime):
+	}
+	return fault.FromContext(ctx, "filling a disk")
 }

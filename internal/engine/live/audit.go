@@ -3,12 +3,15 @@ package live
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/nodeagent/nodeagent/internal/command"
+	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/fault"
 )
@@ -32,13 +35,23 @@ func (n *Node) LoadAuditRules(ctx context.Context) (rejected []string, err error
 }
 
 func (n *Node) loadAuditRules(ctx context.Context) (rejected []string, err error) {
+	justStarted := n.auditdStarted
+	n.auditdStarted = false
+	// From audit 4.1 on, this unit runs after auditd has started. Two loads at once would mix their rules.
+	if err := n.awaitIdle(ctx, desired.AuditRules); err != nil {
+		return nil, err
+	}
 	status, err := n.run(ctx, toolTimeout, "auditctl", "-s")
 	if err != nil {
 		return nil, err
 	}
+	earlier, _ := n.root.ReadFile(compiledRules) // without the file, nothing has been loaded from it
 	rules, err := n.compileAuditRules(ctx)
 	if err != nil {
 		return nil, err
+	}
+	if justStarted && slices.Equal(rules, strictRules(string(earlier))) && n.allLoaded(ctx, rules) {
+		return nil, nil // a second load would only leave a gap in the log
 	}
 	// auditctl can report success for a file that a locked kernel ignored.
 	if slices.Contains(strings.Split(string(status), "\n"), "enabled 2") {
@@ -62,6 +75,35 @@ func (n *Node) loadAuditRules(ctx context.Context) (rejected []string, err error
 		}
 	}
 	return rejected, nil
+}
+
+// awaitIdle waits until a oneshot unit neither runs nor is about to.
+func (n *Node) awaitIdle(ctx context.Context, unit string) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, toolTimeout, fmt.Errorf("%s has not finished after %s", unit, toolTimeout))
+	defer cancel()
+	for {
+		units, err := n.bus.Units(ctx, unit)
+		if err != nil || units[0].JobId == 0 && units[0].ActiveState != "activating" {
+			return err
+		}
+		select {
+		case <-ctx.Done():
+			return context.Cause(ctx)
+		case <-time.After(n.jobPoll / 10):
+		}
+	}
+}
+
+// allLoaded reports whether the kernel took every rule of a load. It counts them, since it lists them in
+// other words.
+func (n *Node) allLoaded(ctx context.Context, rules []string) bool {
+	count := func(lines []string) int {
+		return len(slices.DeleteFunc(slices.Clone(lines), func(line string) bool {
+			return !strings.HasPrefix(strings.ToLower(line), "-a") && !strings.HasPrefix(line, "-w")
+		}))
+	}
+	listing, err := n.run(ctx, toolTimeout, "auditctl", "-l")
+	return err == nil && count(strings.Split(string(listing), "\n")) == count(rules)
 }
 
 func refused(err error) bool {

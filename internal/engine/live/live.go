@@ -15,7 +15,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/facts/observe"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/sdbus"
-	"github.com/nodeagent/nodeagent/internal/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
@@ -30,6 +29,8 @@ type Node struct {
 	bus  *sdbus.Bus
 	// jobTimeout bounds the wait for a unit, whose state is also read every jobPoll in case a signal is lost.
 	jobTimeout, jobPoll time.Duration
+	// auditdStarted is set from a start of auditd, which has systemd load the rules, until the next LoadAuditRules.
+	auditdStarted bool
 }
 
 var _ engine.Actuator = (*Node)(nil)
@@ -57,7 +58,7 @@ func (n *Node) SetSysctl(key, value string) error {
 }
 
 func (n *Node) writeSysctl(key, value string) error {
-	file, err := sysctlconf.ProcFile(key)
+	file, err := observe.SysctlFile(key)
 	if err != nil {
 		return err
 	}

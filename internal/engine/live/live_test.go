@@ -13,6 +13,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/command"
+	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/tree"
 )
@@ -29,6 +30,16 @@ func wantFault(t *testing.T, err error, code fault.Code, text string) {
 	t.Helper()
 	if err == nil || fault.CodeOf(err) != code || !strings.Contains(err.Error(), text) {
 		t.Errorf("got %v (%s); want %s with %q", err, fault.CodeOf(err), code, text)
+	}
+}
+
+func TestSetSELinuxMode(t *testing.T) {
+	const file = "/sys/fs/selinux/enforce"
+	n := &Node{root: tree.New(t.TempDir())}
+	write(t, n.root, file, "0")
+	err := n.SetSysctl(desired.SELinuxEnforce, "1")
+	if got, _ := n.root.ReadFile(file); err != nil || string(got) != "1\n" {
+		t.Errorf("got %q, %v", got, err)
 	}
 }
 

@@ -3,6 +3,8 @@ package live
 import (
 	"context"
 	"fmt"
+	"os"
+	"path"
 	"syscall"
 	"time"
 
@@ -26,6 +28,20 @@ type jobMethod func(c *systemd.Conn, ctx context.Context, unit, mode string, res
 // DaemonReload returns once systemd has read its unit files.
 func (n *Node) DaemonReload(ctx context.Context) error { return n.bus.Reload(ctx) }
 
+// ExtendStartTimeout relies on a reload, at which systemd sets each starting unit's timer anew from its files
+// (service_coldplug_timeout in service.c). EXTEND_TIMEOUT_USEC would need NotifyAccess in the unit.
+func (n *Node) ExtendStartTimeout(ctx context.Context, unit string, timeout time.Duration) error {
+	// The name sorts first, so that an operator's own drop-in wins.
+	file := n.root.Host("/run/systemd/system/" + unit + ".d/00-nodeagent-timeout.conf")
+	if err := os.MkdirAll(path.Dir(file), 0o755); err != nil {
+		return fault.FromOS(err)
+	}
+	if err := os.WriteFile(file, fmt.Appendf(nil, "[Service]\nTimeoutStartSec=%.0f\n", timeout.Seconds()), 0o644); err != nil {
+		return fault.FromOS(err)
+	}
+	return n.DaemonReload(ctx)
+}
+
 // Control passes over a unit that is down for Reload and Hangup. Restart passes over an inactive unit but not a
 // failed one, which is what a bad change leaves behind for its rollback.
 func (n *Node) Control(ctx context.Context, action desired.Action, unit string, wait bool) error {
@@ -33,6 +49,7 @@ func (n *Node) Control(ctx context.Context, action desired.Action, unit string, 
 	defer cancel()
 	switch action {
 	case desired.Start:
+		n.auditdStarted = n.auditdStarted || unit == desired.Auditd
 		return n.start(ctx, action, (*systemd.Conn).StartUnitContext, unit, wait)
 	case desired.Stop:
 		return n.stop(ctx, unit, wait)
@@ -49,7 +66,7 @@ func (n *Node) Control(ctx context.Context, action desired.Action, unit string, 
 		}
 		return n.restart(ctx, unit, wait)
 	case desired.Reload:
-		if down(state) {
+		if state != "active" && state != "reloading" { // one that is starting has yet to read its files
 			return nil
 		}
 		return n.runJob(ctx, action, (*systemd.Conn).ReloadUnitContext, unit, wait)

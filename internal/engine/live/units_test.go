@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/sdbus/sdbustest"
+	"github.com/nodeagent/nodeagent/internal/tree"
 )
 
 // fakeUnit is how systemd behaves for the one unit of a test.
@@ -87,6 +88,8 @@ func TestControl(t *testing.T) {
 		{"restart at the start limit", desired.Restart, fakeUnit{state: "failed", result: "done"}, "ResetFailed Restart", ""},
 		{"restart of a stopped unit", desired.Restart, fakeUnit{state: "inactive"}, "", ""},
 		{"reload", desired.Reload, fakeUnit{state: "active", result: "done"}, "Reload", ""},
+		{"reload during a reload", desired.Reload, fakeUnit{state: "reloading", result: "done"}, "Reload", ""},
+		{"reload before the start", desired.Reload, fakeUnit{state: "activating"}, "", ""},
 		{"reload of a failed unit", desired.Reload, fakeUnit{state: "failed"}, "", ""},
 		{"hangup", desired.Hangup, fakeUnit{state: "active"}, "Kill:main:1", ""},
 		{"hangup between two starts", desired.Hangup, fakeUnit{state: "activating", refusals: refuses("Kill:main:1", noSuchProcess)}, "Kill:main:1", ""},
@@ -115,5 +118,21 @@ func TestAJobThatNeverEnds(t *testing.T) {
 		}
 		n.jobTimeout = 300 * time.Millisecond
 		wantFault(t, n.Control(t.Context(), desired.Stop, "a.service", true), fault.UnitFailed, "not finished after 300ms")
+	}
+}
+
+func TestExtendStartTimeout(t *testing.T) {
+	root := tree.New(t.TempDir())
+	read := make(chan string, 1)
+	server := sdbustest.Start(t, func(method string, _ []any) sdbustest.Reply {
+		dropIn, _ := root.ReadFile("/run/systemd/system/a.service.d/00-nodeagent-timeout.conf")
+		read <- method + " " + string(dropIn)
+		return sdbustest.Reply{}
+	})
+	if err := (&Node{root: root, bus: server.Bus(t)}).ExtendStartTimeout(t.Context(), "a.service", 290*time.Second); err != nil {
+		t.Fatal(err)
+	}
+	if got := <-read; got != "Reload [Service]\nTimeoutStartSec=290\n" {
+		t.Errorf("systemd saw %q", got)
 	}
 }

@@ -26,9 +26,9 @@ const (
 	// The first pause keeps us under the limit of five requests a second, which the whole VM shares.
 	firstPause = 250 * time.Millisecond
 	maxPause   = 4 * time.Second
-	// Azure promises to be back within 70 s of a 410. Other passing failures get less of the boot's time.
-	gonePatience  = 70 * time.Second
-	otherPatience = 20 * time.Second
+	// Azure promises to be back within 70 s of a 410. Other passing failures get as long, because giving
+	// up costs a new node its join.
+	retryFor = 70 * time.Second
 )
 
 // clock lets tests skip the pauses.
@@ -42,10 +42,10 @@ type wallClock struct{}
 func (wallClock) Now() time.Time                         { return time.Now() }
 func (wallClock) After(d time.Duration) <-chan time.Time { return time.After(d) }
 
-// failure is one failed request. Without patience it is final.
+// failure is one failed request.
 type failure struct {
 	err        error
-	patience   time.Duration
+	retry      bool
 	retryAfter time.Duration
 }
 
@@ -66,19 +66,17 @@ func fetch(ctx context.Context, endpoint string, clock clock) (*facts.Azure, err
 	}
 
 	start := clock.Now()
-	var patience time.Duration
 	for pause := firstPause; ; pause = min(2*pause, maxPause) {
 		azure, failed := ask(ctx, request)
 		switch {
 		case failed == nil:
 			return azure, nil
-		case failed.patience == 0:
+		case !failed.retry:
 			return nil, unavailable(failed.err)
 		}
-		patience = max(patience, failed.patience)
-		left := patience - clock.Now().Sub(start)
+		left := retryFor - clock.Now().Sub(start)
 		if left <= 0 {
-			return nil, unavailable(fmt.Errorf("%w, for %s", failed.err, patience))
+			return nil, unavailable(fmt.Errorf("%w, for %s", failed.err, retryFor))
 		}
 		select {
 		case <-ctx.Done():
@@ -97,7 +95,7 @@ func ask(ctx context.Context, request *http.Request) (*facts.Azure, *failure) {
 	transport := &http.Transport{DisableKeepAlives: true, MaxResponseHeaderBytes: maxBody}
 	response, err := transport.RoundTrip(request.WithContext(ctx))
 	if err != nil {
-		return nil, &failure{err: err, patience: otherPatience}
+		return nil, &failure{err: err, retry: true}
 	}
 	defer func() { _ = response.Body.Close() }()
 	if response.StatusCode != http.StatusOK {
@@ -107,7 +105,7 @@ func ask(ctx context.Context, request *http.Request) (*facts.Azure, *failure) {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody+1))
 	switch {
 	case err != nil:
-		return nil, &failure{err: fmt.Errorf("reading the answer: %w", err), patience: otherPatience}
+		return nil, &failure{err: fmt.Errorf("reading the answer: %w", err), retry: true}
 	case len(body) > maxBody:
 		return nil, &failure{err: fmt.Errorf("the answer is larger than %d MiB", maxBody>>20)}
 	}
@@ -121,12 +119,9 @@ func ask(ctx context.Context, request *http.Request) (*facts.Azure, *failure) {
 func refusal(response *http.Response) *failure {
 	status := response.StatusCode
 	f := &failure{err: fmt.Errorf("answered %d %s", status, http.StatusText(status))}
-	switch {
-	case status == http.StatusGone:
-		f.patience = gonePatience
-	case status == http.StatusTooManyRequests, status >= http.StatusInternalServerError:
-		f.patience = otherPatience
-	}
+	// A VM that has only just been created may get a 404.
+	f.retry = status == http.StatusNotFound || status == http.StatusGone || status == http.StatusTooManyRequests ||
+		status >= http.StatusInternalServerError
 	if seconds, err := strconv.ParseUint(response.Header.Get("Retry-After"), 10, 16); err == nil {
 		f.retryAfter = time.Duration(seconds) * time.Second
 	}

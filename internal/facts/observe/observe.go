@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/command"
 	"github.com/nodeagent/nodeagent/internal/cri"
+	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/mountinfo"
@@ -47,9 +48,17 @@ func Sharing(bus *sdbus.Bus) *Observer {
 // Close drops the connection to systemd, if there is one.
 func (o *Observer) Close() { o.bus.Close() }
 
+// SysctlFile returns the kernel's file for a setting.
+func SysctlFile(key string) (string, error) {
+	if key == desired.SELinuxEnforce {
+		return "/sys/fs/selinux/enforce", nil
+	}
+	return sysctlconf.ProcFile(key)
+}
+
 // Sysctl takes the key in either of sysctl.d's forms.
 func (o *Observer) Sysctl(key string) (string, error) {
-	file, err := sysctlconf.ProcFile(key)
+	file, err := SysctlFile(key)
 	if err != nil {
 		return "", &fault.Error{Code: fault.Sysctl, Err: err}
 	}

@@ -25,6 +25,8 @@ const (
 	probeTimeout   = 20 * time.Second
 	syscallTimeout = 30 * time.Second
 	workTimeout    = 90 * time.Second
+	// fillTimeout covers copying one disk's files and writing them out. That is 1 GB at 5 MB/s.
+	fillTimeout = 200 * time.Second
 )
 
 // Result says what was done to one disk. Mounted is false for a disk that was mounted already.

@@ -13,6 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodeagent/nodeagent/internal/command"
+	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/fault"
 )
 
@@ -231,6 +232,55 @@ func TestDisksShareOneDeadline(t *testing.T) {
 			t.Errorf("waited %s of the fake clock and did %q", waited, r.steps)
 		}
 	})
+}
+
+// slowDisk takes its time to write a copy out.
+type slowDisk struct {
+	*rig
+	copyTime, flushTime time.Duration
+}
+
+func (s *slowDisk) run(ctx context.Context, timeout time.Duration, program string, args ...string) ([]byte, error) {
+	if program != "cp" {
+		return s.rig.run(ctx, timeout, program, args...)
+	}
+	if time.Sleep(min(timeout, s.copyTime)); timeout < s.copyTime {
+		return nil, errors.New("cp: killed")
+	}
+	return nil, nil
+}
+
+func (s *slowDisk) flush(string) error {
+	pause := s.flushTime
+	s.flushTime = 0
+	time.Sleep(pause)
+	return nil
+}
+
+func TestCopyAndFlushShareALongDeadline(t *testing.T) {
+	for name, tt := range map[string]struct {
+		copyTime, flushTime time.Duration
+		fails               bool
+	}{
+		"a slow OS disk":   {180 * time.Second, 0, false},
+		"a slow data disk": {10 * time.Second, 170 * time.Second, false},
+		"both":             {110 * time.Second, 110 * time.Second, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRig(t)
+				r.attach("sdc", scsiPrefix+"2")
+				slow := &slowDisk{r, tt.copyTime, tt.flushTime}
+				_, err := host{root: r.root, run: slow.run, kernel: slow}.mountAll(t.Context(), []desired.Disk{kubeletDisk})
+				if tt.fails {
+					wantFault(t, err, fault.DiskFailed, "copying the image's /var/lib/kubelet onto it: writing it out: not finished after 3m20s")
+				} else if err != nil {
+					t.Error(err)
+				}
+				time.Sleep(time.Hour) // an abandoned flush ends
+			})
+		})
+	}
 }
 
 func TestADeadDiskIsAbandoned(t *testing.T) {

@@ -43,11 +43,16 @@ func (h host) format(ctx context.Context, d *disk) error {
 // fill copies what the image has under the mount point, and then sets the final label. The originals stay where
 // they are, hidden by the mount.
 func (h host) fill(ctx context.Context, d *disk) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, fillTimeout, fmt.Errorf("not finished after %s", fillTimeout))
+	defer cancel()
 	err := h.staged(ctx, d, func(staging string) error {
 		// "/." also gives the filesystem's root the owner and mode of the mount point.
-		_, err := h.run(ctx, workTimeout, "cp", "-a", h.root.Host(d.dir)+"/.", staging)
+		_, err := h.run(ctx, fillTimeout, "cp", "-a", h.root.Host(d.dir)+"/.", staging)
 		return err
 	})
+	if err != nil && ctx.Err() != nil {
+		return fmt.Errorf("copying the image's %s onto it: %w; use faster disks, or an image with less there", d.dir, err)
+	}
 	if err != nil {
 		return err
 	}
@@ -69,8 +74,9 @@ func (h host) staged(ctx context.Context, d *disk, work func(staging string) err
 	}
 	err := work(staging)
 	if err == nil {
-		// Unmounting writes everything out too, but does not report a failure to.
-		err = bounded(ctx, "writing it out", func() error { return h.kernel.flush(staging) })
+		// Unmounting writes everything out too, but does not report a failure to. The page cache can hold
+		// the whole copy, so this may take longer than the copying did.
+		err = await(ctx, "writing it out", func() error { return h.kernel.flush(staging) })
 	}
 	unmountErr := bounded(context.WithoutCancel(ctx), "unmounting it", func() error { return h.kernel.unmount(staging) })
 	return cmp.Or(err, unmountErr)
@@ -91,11 +97,16 @@ func (h host) mountsWithoutStaging(ctx context.Context) ([]mountinfo.Mount, erro
 
 // bounded abandons a system call that waits for a dead disk.
 func bounded(ctx context.Context, what string, call func() error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, syscallTimeout, fmt.Errorf("not finished after %s", syscallTimeout))
+	defer cancel()
+	return await(ctx, what, call)
+}
+
+// await abandons a system call when ctx ends.
+func await(ctx context.Context, what string, call func() error) error {
 	if ctx.Err() != nil {
 		return fmt.Errorf("%s: %w", what, context.Cause(ctx))
 	}
-	ctx, cancel := context.WithTimeoutCause(ctx, syscallTimeout, fmt.Errorf("not finished after %s", syscallTimeout))
-	defer cancel()
 	done := make(chan error, 1)
 	go func() { done <- call() }()
 	var err error

@@ -1,0 +1,73 @@
+package agent
+
+import (
+	"context"
+
+	"github.com/nodeagent/nodeagent/internal/apihosts"
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/facts/gather"
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/report"
+)
+
+// BeforeKubeadm waits until containerd can serve kubeadm. It also brings /etc/hosts up to date, because
+// the operator's commands may have edited kubeadm's config since the boot. It may run more than once.
+func (a *Agent) BeforeKubeadm(ctx context.Context) *report.Run {
+	r := a.begin("pre-kubeadm", a.engineOptions())
+	if err := r.engine.AwaitContainerd(ctx, containerdStartWait); err != nil {
+		_ = r.engine.Inspect() // only to learn which secrets the logs must not show
+		return r.end(err)
+	}
+	return r.updateHosts(ctx)
+}
+
+// AfterKubeadm adds the /etc/hosts lines that had to wait for the join.
+func (a *Agent) AfterKubeadm(ctx context.Context) *report.Run {
+	return a.begin("post-kubeadm", a.engineOptions()).updateHosts(ctx)
+}
+
+// updateHosts amends the generation that the boot made. It touches no other file, so that what the
+// operator's commands did stays. With nothing to do it takes no lock and keeps the boot's report.
+func (r *run) updateHosts(ctx context.Context) *report.Run {
+	r.Outcome = report.Unchanged
+	if err := r.engine.Inspect(); err != nil {
+		return r.end(err)
+	}
+	if p, err := r.planHosts(); err != nil || p == nil {
+		return r.end(err)
+	}
+	if err := r.engine.Open(ctx); err != nil {
+		return r.publish(err)
+	}
+	p, err := r.planHosts() // another run may have held the lock
+	if err != nil || p == nil {
+		return r.publish(err)
+	}
+	r.enter(p)
+	return r.publish(r.engine.Apply(ctx, p, engine.Commit{Inputs: r.engine.Record().Inputs(), Amend: true, KeepHold: true}))
+}
+
+// planHosts returns nil when there is nothing to change.
+func (r *run) planHosts() (*engine.Plan, error) {
+	in := lastGood(r.engine.Record().Inputs())
+	c := &in.Config
+	if !in.Parsed || !apihosts.Applies(c.Cluster, c.Node) {
+		return nil, nil
+	}
+	f := facts.Facts{Joined: r.engine.Joined()}
+	if err := gather.Answer(r.agent.Root, &f, apihosts.Needs()); err != nil {
+		return nil, err
+	}
+	var want desired.State
+	problems := diag.NewReport()
+	apihosts.Render(feature.Input{Cluster: c.Cluster, Node: c.Node, Facts: f, Proxy: c.Proxy.Env(c.Cluster)}, &want, problems.At("cluster"))
+	p, err := r.engine.PlanHosts(want.Hosts)
+	if err != nil || p.Empty() {
+		return nil, err
+	}
+	r.ConfigHash, r.Problems = in.stored.Hash, in.Locate(problems.Problems())
+	return p, nil
+}
