@@ -146,18 +146,19 @@ func (r auditRule) subject() string {
 	return strings.Join(slices.Compact(parts), " ")
 }
 
-// The types of the records that a watch or a rule on execve produces.
+// The types of the records that a watch or a rule on execve produces, and that of an SELinux denial.
 const (
 	syscallRecord = 1300
 	pathRecord    = 1302
 	execveRecord  = 1309
+	denialRecord  = 1400
 )
 
 // discards reports whether the rule drops the events of the others wholesale. A narrower exception is
 // someone's choice.
 func (r auditRule) discards() bool {
 	if r.list == "exclude" { // the kernel ignores the action on this list
-		return slices.ContainsFunc([]int64{syscallRecord, pathRecord, execveRecord}, func(record int64) bool {
+		return slices.ContainsFunc([]int64{syscallRecord, pathRecord, execveRecord, denialRecord}, func(record int64) bool {
 			return !slices.ContainsFunc(r.fields, func(f auditField) bool { return !f.selects(record) })
 		})
 	}
@@ -197,7 +198,7 @@ func recordType(name string) (int64, bool) {
 	case "EXECVE":
 		return execveRecord, true
 	case "AVC":
-		return 1400, true
+		return denialRecord, true
 	}
 	n, err := strconv.ParseInt(name, 0, 64)
 	return n, err == nil

@@ -37,7 +37,7 @@ func (v verifier) changes() {
 	sysctls := v.sysctlConfig()
 	for _, c := range n.Plan.Changes {
 		switch {
-		case c.Kind == "disk", slices.Contains(diskUnits, c.Name):
+		case c.Kind == "disk", c.Kind == "selinux", slices.Contains(diskUnits, c.Name):
 		case c.Kind == "sysctl":
 			v.add(judgeSysctl(c, n.Resolved.Node.Sysctls, sysctls))
 		case c.Kind == "module":

@@ -96,15 +96,20 @@ func Run(ctx context.Context, n *survey.Node, cis bool) *Report {
 	if n.Compiled() {
 		v.changes()
 		v.sysctlFiles()
+		v.keptGroups()
 		v.unitOverrides()
 		v.kubelet(kubelet)
 	}
 	if v.Live {
 		v.services(ctx)
 		v.audit(ctx)
+		v.selinux()
 	} else {
 		for _, check := range []string{"sysctl values", "kernel modules", "mounts", "services", "loaded audit rules", "running command lines"} {
 			v.skip(check, "--root has no live state")
+		}
+		if n.Compiled() && n.Resolved.Config.Config.Hardening.SELinux != "" {
+			v.skip("the SELinux mode", "--root has no live state")
 		}
 	}
 	for _, c := range v.Certificates {

@@ -53,6 +53,14 @@ func TestFindings(t *testing.T) {
 	const later = kubeletflags.ConfigDir + "/60-x.conf"
 	write := func(name, content string) func(*node) { return func(n *node) { n.Write(name, content) } }
 	remove := func(name string) func(*node) { return func(n *node) { _ = os.Remove(n.Root.Host(name)) } }
+	selinux := func(enforce string) func(*node) {
+		return func(n *node) {
+			n.Apply(strings.Replace(sections, "hardening: {", "hardening: {selinux: enforcing, ", 1))
+			if n.Sysctls[desired.SELinuxEnforce] = enforce; enforce != "" {
+				n.Write(facts.SELinuxPolicy, "")
+			}
+		}
+	}
 	restarted := func(name, content string) func(*node) {
 		return func(n *node) {
 			n.Write(name, content)
@@ -88,10 +96,15 @@ func TestFindings(t *testing.T) {
 			n.Write(auditRulesDir+"/98-x.rules", "# stock\n-a exclude,always -F msgtype<1400 -F msgtype!=CONFIG_CHANGE\n")
 			n.Audit = append(n.Audit, "-a always,exclude -F msgtype<AVC -F msgtype!=CONFIG_CHANGE", "-a always,exclude -F msgtype=CWD", "-a never,exit -S all")
 		}, []string{"error AUDIT_EVENTS_DISCARDED …| /etc/audit/rules.d/98-x.rules:2"}},
-		"later drop-in":   {write(later, "maxPods: 5\nshutdownGracePeriod: 300s\nlogging: {verbosity: 4}"), []string{"error KUBELET_OVERRIDDEN maxPods | 5 | " + later}},
-		"earlier drop-in": {write(kubeletflags.ConfigDir+"/10-x.conf", "maxPods: 5"), nil},
-		"nested null":     {write(kubeletflags.ConfigDir+"/z/a.conf", "maxPods: null"), []string{"error KUBELET_OVERRIDDEN maxPods | not set | …/z/a.conf"}},
-		"broken drop-in":  {write(later, "{"), []string{"error KUBELET_CONFIG_UNREADABLE " + later}},
+		"denials discarded":  {func(n *node) { n.Audit = append(n.Audit, "-a never,exclude -F msgtype>=AVC -F msgtype<=1499") }, []string{"error AUDIT_EVENTS_DISCARDED"}},
+		"the image's groups": {write(facts.ImageGroups, "wheel:x:10:root,core\n"), []string{"warning GROUP_KEPT core in wheel | a member | " + facts.ImageGroups}},
+		"enforcing":          {selinux("1"), nil},
+		"permissive":         {selinux("0"), []string{"error SELINUX_DIFFERS SELinux | permissive"}},
+		"no policy":          {selinux(""), []string{"error SELINUX_DIFFERS SELinux | no policy is loaded"}},
+		"later drop-in":      {write(later, "maxPods: 5\nshutdownGracePeriod: 300s\nlogging: {verbosity: 4}"), []string{"error KUBELET_OVERRIDDEN maxPods | 5 | " + later}},
+		"earlier drop-in":    {write(kubeletflags.ConfigDir+"/10-x.conf", "maxPods: 5"), nil},
+		"nested null":        {write(kubeletflags.ConfigDir+"/z/a.conf", "maxPods: null"), []string{"error KUBELET_OVERRIDDEN maxPods | not set | …/z/a.conf"}},
+		"broken drop-in":     {write(later, "{"), []string{"error KUBELET_CONFIG_UNREADABLE " + later}},
 		"kubeadm's flag": {restarted(facts.KubeadmFlags, `KUBELET_KUBEADM_ARGS="--max-pods 9 --cgroup-driver=systemd"`),
 			[]string{"error KUBELET_OVERRIDDEN maxPods | 9 | --max-pods in " + facts.KubeadmFlags}},
 		"flag long gone": {func(n *node) { runKubelet(n, "--max-pods=9") },

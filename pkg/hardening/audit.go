@@ -8,14 +8,16 @@ import (
 )
 
 const (
-	auditdUnit = "auditd.service"
+	auditdUnit = desired.Auditd
 
 	// augenrules joins the files of this directory in the order of their names.
 	rulesDir     = "/etc/audit/rules.d"
 	rulesPattern = rulesDir + "/*.rules"
 	preambleFile = rulesDir + "/00-nodeagent.rules"
 	rulesFile    = rulesDir + "/50-nodeagent.rules"
-	stockFile    = rulesDir + "/99-default.rules"
+	// Flatcar's own files. Both have rules on the exclude list, where the kernel drops a record whatever the action.
+	stockSELinuxFile = rulesDir + "/80-selinux.rules"
+	stockFile        = rulesDir + "/99-default.rules"
 )
 
 const (
@@ -23,7 +25,8 @@ const (
 	preamble = "# Start from an empty list: the image may have no file that says so.\n-D\n" +
 		"# Go on after a rule that the kernel rejects.\n-i\n" +
 		"# Queue the burst of events from starting many containers.\n-b 8192\n"
-	stockOverride = "# Flatcar's rules in this file discard nearly every event. They return when auditd is switched off.\n"
+	stockOverride        = "# Flatcar's rules in this file discard nearly every event. They return when auditd is switched off.\n"
+	stockSELinuxOverride = "# Flatcar's rule in this file discards SELinux's denials. It returns when auditd is switched off.\n"
 )
 
 // Needs names the other people's files that Render looks at.
@@ -56,8 +59,12 @@ func (a Audit) Render(in feature.Input, out *desired.State, r diag.Report) {
 		out.Units = append(out.Units, desired.Unit{Name: auditdUnit, Masked: true})
 		return
 	}
-	warnForeignRules(in.Facts, r)
-	out.Files = append(out.Files, ruleFile(preambleFile, preamble), ruleFile(rulesFile, rules), ruleFile(stockFile, stockOverride), conf)
+	files := []desired.File{
+		ruleFile(preambleFile, preamble), ruleFile(rulesFile, rules),
+		ruleFile(stockSELinuxFile, stockSELinuxOverride), ruleFile(stockFile, stockOverride),
+	}
+	warnForeignRules(in.Facts, files, r)
+	out.Files = append(append(out.Files, files...), conf)
 	out.Units = append(out.Units, desired.Unit{Name: auditdUnit, WantedBy: "multi-user.target", Running: true})
 }
 

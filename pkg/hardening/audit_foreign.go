@@ -1,17 +1,20 @@
 package hardening
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/auditrule"
+	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/facts"
 )
 
 // warnForeignRules looks through the files that augenrules joins with ours.
-func warnForeignRules(f facts.Facts, r diag.Report) {
+func warnForeignRules(f facts.Facts, ours []desired.File, r diag.Report) {
 	for _, file := range f.Glob(rulesPattern) {
-		if file.Path == preambleFile || file.Path == rulesFile || file.Path == stockFile {
+		if slices.ContainsFunc(ours, func(our desired.File) bool { return our.Path == file.Path }) {
 			continue
 		}
 		for i, line := range strings.Split(string(file.Content), "\n") {
@@ -41,6 +44,31 @@ func harmOf(rule auditrule.Rule) string {
 		return "hides every process from the other rules"
 	case len(rule) == 2 && list == "exclude" && rule[1].Arg == "msgtype>0":
 		return "discards every event"
+	case list == "exclude" && (strings.HasSuffix(text, " -F msgtype>=1400 -F msgtype<=1499") || len(rule) == 2 && rule[1].Arg == "msgtype=AVC"):
+		return "discards SELinux's denials"
+	}
+	if dir := busyDir(rule); dir != "" && action != "never" {
+		return "records the containers' own use of files in " + dir + ", which floods the log and rotates other events out"
+	}
+	return ""
+}
+
+// busyDir returns a directory of containers' files that the rule watches whole. image-builder's
+// containerd.rules has such watches, which do no harm while Flatcar's 99-default.rules discards their events.
+func busyDir(rule auditrule.Rule) string {
+	watched := ""
+	for _, o := range rule {
+		switch dir, isDir := strings.CutPrefix(o.Arg, "dir="); {
+		case o.Flag == "-w", o.Flag == "-F" && isDir:
+			watched = strings.TrimSuffix(path.Clean(dir), "/") + "/"
+		case o.Flag == "-C", o.Flag == "-F" && !slices.Contains([]string{"arch", "perm", "key"}, strings.Split(o.Arg, "=")[0]):
+			return "" // narrowed, as to one user or program
+		}
+	}
+	for _, dir := range []string{"/var/lib/containerd", "/run/containerd", "/var/lib/kubelet/pods", "/var/log/pods"} {
+		if watched != "" && strings.HasPrefix(dir+"/", watched) {
+			return dir
+		}
 	}
 	return ""
 }

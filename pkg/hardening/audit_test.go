@@ -13,6 +13,9 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
 )
 
+// dropDenials is the rule of Flatcar's 80-selinux.rules.
+const dropDenials = "-a exclude,never -F msgtype>=1400 -F msgtype<=1499"
+
 func renderAudit(a Audit, files pairs) featuretest.Result {
 	return featuretest.Render(a.Render, feature.Input{Facts: featuretest.Machine(a.Needs(), files)})
 }
@@ -33,18 +36,18 @@ func TestAuditOff(t *testing.T) {
 func TestAuditOn(t *testing.T) {
 	const own = "-w /etc/kubernetes -p wa -k kubernetes"
 	got := renderAudit(Audit{Enabled: true, Rules: []string{own + "\n", "-w /etc/containerd  -p wa -k containerd"}, MaxLogFiles: 3},
-		pairs{stockFile: "-a always,exclude -F msgtype>0\n"})
+		pairs{stockFile: "-a exclude,always -F msgtype>0\n", stockSELinuxFile: dropDenials})
 	got.Expect(t)
 	if want := []desired.Unit{{Name: "auditd.service", WantedBy: "multi-user.target", Running: true}}; !slices.Equal(got.Units, want) {
 		t.Errorf("units: %+v", got.Units)
 	}
-	for _, name := range []string{preambleFile, rulesFile, stockFile} {
+	for _, name := range []string{preambleFile, rulesFile, stockSELinuxFile, stockFile} {
 		if f := got.File(name); !slices.Equal(f.Effects, []desired.Effect{{Action: desired.LoadAuditRules}}) || f.Content[0] != '\n' {
 			t.Errorf("%s: %+v", name, f)
 		}
 	}
-	if rules := rulesIn(got.Text(stockFile)); len(rules) > 0 {
-		t.Errorf("the stock file still has %q", rules)
+	if rules := rulesIn(got.Text(stockSELinuxFile) + got.Text(stockFile)); len(rules) > 0 {
+		t.Errorf("the stock files still have %q", rules)
 	}
 	if rules := rulesIn(got.Text(preambleFile)); !slices.Equal(rules, []string{"-D", "-i", "-b 8192"}) {
 		t.Errorf("preamble: %q", rules)
@@ -115,4 +118,20 @@ func TestAuditProblems(t *testing.T) {
 	}
 	renderAudit(on(), pairs{rulesDir + "/10-a.rules": "-a task,never\r\n", rulesDir + "/99-z.rules": "# -e 2\n-e 2"}).
 		Expect(t, "warning…10-a.rules:1: …hides", "warning…99-z.rules:2: …locks")
+}
+
+func TestForeignRulesThatOurChangeBringsToLife(t *testing.T) {
+	for rule, want := range map[string][]string{
+		"-w /var/lib/containerd/ -p rwxa -k containerd":         {"warning…containerd.rules:1: …in /var/lib/containerd, which floods"},
+		"-w /run/containerd/ -p rwxa -k containerd":             {"warning…in /run/containerd, which floods"},
+		"-a always,exit -F arch=b64 -F dir=/var/lib -F perm=wa": {"warning…floods"},
+		dropDenials: {"warning…SELinux's denials"},
+		"-w /etc/containerd/ -p rwxa -k containerd":               nil,
+		"-w /run/containerd/containerd.sock -p rwxa":              nil,
+		"-w /var/lib/container":                                   nil,
+		"-a never,exit -F dir=/var/lib/containerd":                nil,
+		"-a always,exit -F dir=/var/lib/containerd -F auid>=1000": nil,
+	} {
+		renderAudit(Audit{Enabled: true}, pairs{rulesDir + "/containerd.rules": rule}).Expect(t, want...)
+	}
 }

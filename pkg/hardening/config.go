@@ -7,9 +7,9 @@ type Config struct {
 	Sysctls       map[string]string   `json:"sysctls,omitempty" doc:"Kernel settings, added to the defaults or replacing them. The inotify limits and vm.max_map_count are floors: raised, never lowered."`
 	SkipSysctls   []string            `json:"skipSysctls,omitempty" doc:"Default sysctls to leave as the image has them. The six that the kubelet demands cannot be skipped."`
 	KernelModules []string            `json:"kernelModules,omitempty" doc:"Kernel modules to load at each boot, before sysctls are set."`
-	MaskUnits     map[string]bool     `json:"maskUnits,omitempty" doc:"Units to stop and mask (true), or to leave as the image has them (false). By default update-engine.service, locksmithd.service and sshkeys.service are masked."`
-	LeaveGroups   map[string][]string `json:"leaveGroups,omitempty" doc:"For each user, the groups that it must not be in. By default core leaves docker, rkt and wheel; a list for core replaces these, and [] keeps them all."`
-	SELinux       string              `json:"selinux,omitempty" enum:"permissive,enforcing" doc:"The SELinux mode from the next boot on. Default: as the image has it."`
+	MaskUnits     map[string]bool     `json:"maskUnits,omitempty" doc:"Units to stop and mask (true), or to leave as the image has them (false). By default update-engine.service, locksmithd.service and sshkeys.service are masked, unless the profile is upstream."`
+	LeaveGroups   map[string][]string `json:"leaveGroups,omitempty" doc:"For each user, the groups to take it out of in /etc/group. Default: docker, rkt and wheel for core; a list for core replaces these, and [] keeps them all. A membership in Flatcar's read-only group file stays, and gets a warning."`
+	SELinux       string              `json:"selinux,omitempty" enum:"permissive,enforcing" doc:"The SELinux mode, set at once and for later boots. Default: as the image has it."`
 }
 
 // Audit is the auditd section. Its zero value keeps auditd off.

@@ -3,13 +3,16 @@ package hardening
 import (
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/charset"
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/facts"
 )
 
-func renderGroups(configured map[string][]string, out *desired.State, r diag.Report) {
+func renderGroups(configured map[string][]string, f facts.Facts, out *desired.State, r diag.Report) {
+	imageGroups, _ := f.File(facts.ImageGroups)
 	// Each of these groups is a way to root.
 	leave := map[string][]string{"core": {"docker", "rkt", "wheel"}}
 	maps.Copy(leave, configured)
@@ -22,10 +25,29 @@ func renderGroups(configured map[string][]string, out *desired.State, r diag.Rep
 				r.At(user).Index(i).Errorf("%q is not a group's name", group).Hintf("give one name for each entry")
 			}
 		}
+		var kept []string
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(leave[user]))) {
-			out.LeaveGroups = append(out.LeaveGroups, desired.Membership{User: user, Group: group})
+			m := desired.Membership{User: user, Group: group}
+			out.LeaveGroups = append(out.LeaveGroups, m)
+			if isMember(imageGroups, m) {
+				out.KeptGroups, kept = append(out.KeptGroups, m), append(kept, group)
+			}
+		}
+		if len(kept) > 0 {
+			r.At(user).Warnf("%s stays in %s: the read-only %s lists it there too", user, strings.Join(kept, " and "), facts.ImageGroups).
+				Hintf("treat a login as %s as a login as root; to accept that, set hardening.leaveGroups.%[1]s to []", user)
 		}
 	}
+}
+
+func isMember(groupFile []byte, m desired.Membership) bool {
+	for line := range strings.Lines(string(groupFile)) {
+		fields := strings.Split(strings.TrimSpace(line), ":")
+		if len(fields) == 4 && fields[0] == m.Group && slices.Contains(strings.Split(fields[3], ","), m.User) {
+			return true
+		}
+	}
+	return false
 }
 
 func isAccountName(s string) bool { return charset.Only(s, "._-") && s[0] != '-' && len(s) <= 32 }

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
 	"github.com/nodeagent/nodeagent/internal/sysctlconf"
@@ -195,11 +196,49 @@ func TestSELinuxKeepsTheImagesPolicy(t *testing.T) {
 		"# SELINUX= is the mode\nSELINUX=permissive\nSELINUXTYPE=targeted": "# SELINUX= is the mode\nSELINUX=enforcing\nSELINUXTYPE=targeted",
 		"SELINUXTYPE=mcs": "SELINUX=enforcing\nSELINUXTYPE=mcs",
 	} {
-		got := render(c, pairs{selinuxFile: old})
-		got.Expect(t, "note…next boot")
+		got := render(c, pairs{selinuxFile: old, facts.SELinuxPolicy: ""})
+		got.Expect(t)
 		if got.Text(selinuxFile) != want {
 			t.Errorf("got %q, want %q", got.Text(selinuxFile), want)
 		}
-		render(c, pairs{selinuxFile: want}).Expect(t)
 	}
+}
+
+func TestSELinuxIsSetOnlyWithAPolicy(t *testing.T) {
+	for _, tt := range []struct {
+		mode     string
+		policy   bool
+		value    string
+		problems []string
+	}{
+		{"enforcing", true, "1", nil},
+		{"permissive", true, "0", nil},
+		{"enforcing", false, "", []string{"warning: selinux: SELinux is not enforcing"}},
+		{"permissive", false, "", nil},
+	} {
+		files := pairs{selinuxFile: "SELINUX=permissive\n"}
+		if tt.policy {
+			files[facts.SELinuxPolicy] = ""
+		}
+		got, value := render(Config{SELinux: tt.mode}, files), ""
+		got.Expect(t, tt.problems...)
+		for _, s := range got.Sysctls {
+			if s.Key == desired.SELinuxEnforce {
+				value = s.Value
+			}
+		}
+		if value != tt.value {
+			t.Errorf("%+v: the kernel gets %q", tt, value)
+		}
+	}
+}
+
+func TestGroupsThatTheImageKeeps(t *testing.T) {
+	image := pairs{facts.ImageGroups: "wheel:x:10:root,core\ndocker:x:233:core\nrkt:x:251:corey\nportage:x:250:core\n"}
+	got := render(Config{}, image)
+	got.Expect(t, "warning: leaveGroups.core: core stays in docker and wheel…read-only")
+	if want := []desired.Membership{{User: "core", Group: "docker"}, {User: "core", Group: "wheel"}}; !slices.Equal(got.KeptGroups, want) {
+		t.Errorf("got %v", got.KeptGroups)
+	}
+	render(Config{LeaveGroups: map[string][]string{"core": {}}}, image).Expect(t)
 }

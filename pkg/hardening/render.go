@@ -12,9 +12,10 @@ const header = "# Written by nodeagent. Change the NodeConfig instead.\n"
 
 // Needs names the other people's files that Render looks at.
 func (c Config) Needs() facts.Needs {
-	needs := facts.Needs{Read: sysctlconf.Patterns()}
+	needs := facts.Needs{Read: append(sysctlconf.Patterns(), facts.ImageGroups)}
 	if c.SELinux != "" {
 		needs.Read = append(needs.Read, selinuxFile)
+		needs.Exist = []string{facts.SELinuxPolicy}
 	}
 	return needs
 }
@@ -24,6 +25,6 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	c.renderSysctls(in.Facts, out, r)
 	renderModules(c.KernelModules, out, r.At("kernelModules"))
 	renderMasks(c.MaskUnits, out, r.At("maskUnits"))
-	renderGroups(c.LeaveGroups, out, r.At("leaveGroups"))
+	renderGroups(c.LeaveGroups, in.Facts, out, r.At("leaveGroups"))
 	renderSELinux(c.SELinux, in.Facts, out, r.At("selinux"))
 }

@@ -27,11 +27,20 @@ func renderSELinux(mode string, f facts.Facts, out *desired.State, r diag.Report
 		}
 		old = []byte("SELINUXTYPE=mcs\n") // Flatcar's policy
 	}
-	content := withSELinuxMode(old, mode)
-	if f.Live && !bytes.Equal(content, old) {
-		r.Notef("SELinux becomes %s at the next boot", mode)
+	out.Files = append(out.Files, desired.File{Path: selinuxFile, Mode: 0o644, Content: withSELinuxMode(old, mode)})
+
+	// systemd read that file before nodeagent ran, so this boot's mode is set in the kernel.
+	enforce := desired.Sysctl{Key: desired.SELinuxEnforce, Value: "0", Optional: true}
+	if mode == "enforcing" {
+		enforce.Value = "1"
 	}
-	out.Files = append(out.Files, desired.File{Path: selinuxFile, Mode: 0o644, Content: content})
+	switch {
+	case !f.Live || f.Exists(facts.SELinuxPolicy):
+		out.Sysctls = append(out.Sysctls, enforce)
+	case mode == "enforcing":
+		r.Warnf("SELinux is not enforcing, because the kernel has loaded no policy").
+			Hintf("reboot if %s had it disabled; otherwise look for selinux=0 on the kernel's command line", selinuxFile)
+	}
 }
 
 // withSELinuxMode keeps every other line, since the image knows the name of its policy.
