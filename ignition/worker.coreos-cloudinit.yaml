@@ -127,8 +127,26 @@ write_files:
       WantedBy=multi-user.target
   - path: /etc/systemd/system/teleport.service
     permissions: "0644"
-    encoding: base64
-    content: W1VuaXRdCkRlc2NyaXB0aW9uPVRlbGVwb3J0IG5vZGUgYWdlbnQKV2FudHM9dGVsZXBvcnQtaW5pdC5zZXJ2aWNlCkFmdGVyPW5ldHdvcmsudGFyZ2V0IHRlbGVwb3J0LWluaXQuc2VydmljZQpTdGFydExpbWl0SW50ZXJ2YWxTZWM9MAoKW1NlcnZpY2VdCkVudmlyb25tZW50RmlsZT0tL2V0Yy9kZWZhdWx0L25vZGVhZ2VudC10ZWxlcG9ydApFeGVjU3RhcnRQcmU9L3Vzci9iaW4vdGVzdCAtcyAvZXRjL3RlbGVwb3J0LnlhbWwKRXhlY1N0YXJ0UHJlPS9vcHQvYmluL3RlbGVwb3J0IGNvbmZpZ3VyZSAtLXRlc3QgL2V0Yy90ZWxlcG9ydC55YW1sCkV4ZWNTdGFydD0vb3B0L2Jpbi90ZWxlcG9ydCBzdGFydCAtLWNvbmZpZyAvZXRjL3RlbGVwb3J0LnlhbWwgLS1waWQtZmlsZSAvcnVuL3RlbGVwb3J0LnBpZApFeGVjUmVsb2FkPS91c3IvYmluL2tpbGwgLUhVUCAkTUFJTlBJRApQSURGaWxlPS9ydW4vdGVsZXBvcnQucGlkClJlc3RhcnQ9YWx3YXlzClJlc3RhcnRTZWM9NQpMaW1pdE5PRklMRT01MjQyODgKCltJbnN0YWxsXQpXYW50ZWRCeT1tdWx0aS11c2VyLnRhcmdldAo=
+    content: |
+      [Unit]
+      Description=Teleport node agent
+      Wants=teleport-init.service
+      After=network.target teleport-init.service
+      StartLimitIntervalSec=0
+
+      [Service]
+      EnvironmentFile=-/etc/default/nodeagent-teleport
+      ExecStartPre=/usr/bin/test -s /etc/teleport.yaml
+      ExecStartPre=/opt/bin/teleport configure --test /etc/teleport.yaml
+      ExecStart=/opt/bin/teleport start --config /etc/teleport.yaml --pid-file /run/teleport.pid
+      ExecReload=/opt/bin/nodeagent hook teleport-reload
+      PIDFile=/run/teleport.pid
+      Restart=always
+      RestartSec=5
+      LimitNOFILE=524288
+
+      [Install]
+      WantedBy=multi-user.target
 coreos:
   units:
     - name: locksmithd.service

@@ -49,7 +49,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		return
 	}
 	if !isSet(c.HTTPS) {
-		r.At("http").Warnf("without proxy.https, image pulls and Teleport do not use the proxy").Hintf("set proxy.https, usually to the same URL")
+		r.At("http").Warnf("without proxy.https, image pulls do not use the proxy").Hintf("set proxy.https, usually to the same URL")
 	}
 	if list, _ := envfile.Lookup(vars, "NO_PROXY"); len(list) > maxVariable {
 		r.At("noProxy").Errorf("NO_PROXY would have %d bytes, and at most %d fit", len(list), maxVariable).Hintf("list domains and CIDRs instead of single hosts")

@@ -10,6 +10,6 @@ type Config struct {
 	JoinToken     spec.Secret       `json:"joinToken,omitzero" secret:"optional" doc:"The secret for the method token. Without it the node still joins Kubernetes, and Teleport is degraded."`
 	TokenName     string            `json:"tokenName,omitempty" doc:"For the method azure, the name of the token resource that admits this VM. It is not a secret."`
 	AzureClientID string            `json:"azureClientID,omitempty" doc:"For the method azure, the client ID of a user-assigned managed identity."`
-	CAPin         []string          `json:"caPin,omitempty" doc:"Pins of the Teleport cluster's certificate authority, each as sha256:HEX."`
+	CAPin         []string          `json:"caPin,omitempty" doc:"Pins of the Teleport cluster's certificate authority, each as sha256:HEX. Teleport ignores them in a join through a proxy, so they get a warning."`
 	Labels        map[string]string `json:"labels,omitempty" doc:"Static labels. They win over the built-in ones and over those from Azure."`
 }

@@ -25,6 +25,9 @@ func (c Config) staticLabels(in feature.Input, r diag.Report) labels {
 		"cluster":    in.Cluster.Name,
 		"baseDomain": in.Cluster.BaseDomain,
 	}
+	if in.Profile.IsUpstream() {
+		delete(static, "ins") // Giant Swarm's word for a management cluster is "installation"
+	}
 	maps.DeleteFunc(static, func(_, value string) bool { return value == "" })
 	maps.Copy(static, in.TeleportLabels)
 	// What comes from outside the section must not keep Teleport from starting.

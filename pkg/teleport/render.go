@@ -1,14 +1,16 @@
 package teleport
 
 import (
+	"bytes"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/envfile"
 	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/netname"
 	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
@@ -32,7 +34,7 @@ func (c Config) Needs() facts.Needs {
 	if c.ProxyServer == "" {
 		return facts.Needs{}
 	}
-	return facts.Needs{Exist: []string{binary}}
+	return facts.Needs{Read: []string{configFile}, Exist: []string{binary}}
 }
 
 // Render validates the section and adds what it asks for to out. Facts decide only its warnings:
@@ -45,6 +47,8 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	if in.Facts.Live && !in.Facts.Exists(binary) {
 		r.Warnf("%s is missing, so Teleport cannot start", binary).Hintf("put Teleport into the image, or download it there at first boot")
 	}
+
+	c.noteMove(in.Facts, r.At("proxyServer"))
 
 	// A reload keeps open sessions, among them that of whoever runs apply.
 	reload := []desired.Effect{{Action: desired.Reload, Unit: serviceUnit}}
@@ -63,16 +67,37 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		})
 	}
 	if len(in.Proxy) > 0 {
-		content, display := envfile.Encode(in.Proxy)
-		out.Files = append(out.Files, desired.File{Path: envFile, Mode: 0o600, Content: content, Display: display, Effects: restart})
+		env := c.proxyFile(in.Proxy)
+		env.Effects = restart
+		out.Files = append(out.Files, env)
 	}
 
 	service := systemd.File(serviceUnit)
 	service.Effects = restart
+	// The first release signalled systemd's main process. Correcting that is no reason to end sessions.
+	service.Superseded = bytes.Replace(service.Content, []byte(systemd.Binary+" hook teleport-reload"), []byte("/usr/bin/kill -HUP $MAINPID"), 1)
 	out.Files = append(out.Files, systemd.File(initUnit), service)
 	out.Units = append(out.Units,
 		desired.Unit{Name: initUnit, WantedBy: "multi-user.target", Deliver: true},
 		desired.Unit{Name: serviceUnit, WantedBy: "multi-user.target", Deliver: true, Running: true})
+}
+
+// noteMove says what a new proxy does not do. Only Teleport could tell whether it belongs to another cluster.
+func (c Config) noteMove(f facts.Facts, r diag.Report) {
+	content, _ := f.File(configFile)
+	type document struct {
+		Teleport struct {
+			ProxyServer string `yaml:"proxy_server"`
+		} `yaml:"teleport"`
+	}
+	for old := range yamldoc.Documents[document](content) {
+		before, _, ok := netname.Split(old.Teleport.ProxyServer)
+		if after, _, _ := netname.Split(c.ProxyServer); ok && !strings.EqualFold(before, after) {
+			r.Notef("Teleport keeps the identity that it got through %s, and does not join again. If the new proxy belongs to another "+
+				"Teleport cluster, apply the config with that cluster's token and then run: "+
+				"systemd-run sh -c 'systemctl stop teleport; rm -rf %s; systemctl start teleport'", before, dataDir)
+		}
+	}
 }
 
 // token returns nil without a token, which leaves whatever the node has in place.

@@ -15,6 +15,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
 	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/systemd"
 )
 
 const token = "s3cr3t"
@@ -95,10 +96,17 @@ ssh_service:
 			t.Errorf("%s: %+v", name, effects)
 		}
 	}
-	for _, path := range []string{binary, configFile, envFile} {
+	for _, path := range []string{binary, configFile, envFile, "--pid-file " + systemd.TeleportPIDFile} {
 		if !strings.Contains(got.Text(service), path) {
 			t.Errorf("%s does not name %s", serviceUnit, path)
 		}
+	}
+}
+
+func TestUpstreamHasNoInstallationLabel(t *testing.T) {
+	got := featuretest.Render(plain().Render, feature.Input{Profile: "upstream", Cluster: spec.Cluster{ManagementCluster: "hub"}}).Text(configFile)
+	if strings.Contains(got, "ins:") || !strings.Contains(got, "mc: hub") {
+		t.Error(got)
 	}
 }
 
@@ -107,10 +115,53 @@ func TestAzureMethod(t *testing.T) {
 	pin := "sha256:" + strings.Repeat("ab", 32)
 	c := Config{ProxyServer: "[fd00::7]:443", JoinMethod: "azure", TokenName: "nodes", AzureClientID: id, CAPin: []string{pin}}
 	got := featuretest.Render(c.Render, feature.Input{})
-	got.Expect(t)
+	got.Expect(t, "warning: caPin: Teleport ignores CA pins…CA of this system")
 	want := "    method: azure\n    token_name: nodes\n    azure:\n      client_id: " + id + "\n  ca_pin:\n    - " + pin + "\n"
 	if !strings.Contains(got.Text(configFile), want) || got.File(tokenFile).Path != "" || got.File(envFile).Path != "" {
 		t.Errorf("got %d files and:\n%s", len(got.Files), got.Text(configFile))
+	}
+}
+
+func TestProxyURLIsOneThatTeleportDials(t *testing.T) {
+	for given, want := range map[string]string{
+		"http://proxy.invalid":             "http://proxy.invalid:80",
+		"HTTPS://proxy.invalid/":           "HTTPS://proxy.invalid:443",
+		"http://u:p%40:1@proxy.invalid":    "http://u:p%40:1@proxy.invalid:80",
+		"socks5://[fd00::1]":               "socks5://[fd00::1]:1080",
+		"socks5h://u:p@proxy.invalid:9050": "socks5://u:p@proxy.invalid:9050",
+		"http://u:p@proxy.invalid:3128/":   "http://u:p@proxy.invalid:3128/",
+	} {
+		for _, name := range []string{"HTTPS_PROXY", "HTTP_PROXY"} {
+			file := featuretest.Render(plain().Render, feature.Input{Proxy: []envfile.Var{{Name: name, Value: given}}}).File(envFile)
+			if got, _ := envfile.Lookup(envfile.Parse(file.Content), name); got != want {
+				t.Errorf("%s=%s became %s, want %s", name, given, got, want)
+			}
+			if restarts := file.Superseded == nil; restarts != (given != want) {
+				t.Errorf("%s=%s: an upgrade restarts Teleport: %v", name, given, restarts)
+			}
+		}
+	}
+}
+
+func TestUpgradeKeepsATeleportThatBypassesTheProxy(t *testing.T) {
+	env := []envfile.Var{
+		{Name: "HTTPS_PROXY", Value: "http://u:" + token + "@proxy.invalid", Display: "http://<redacted>@proxy.invalid"},
+		{Name: "NO_PROXY", Value: "teleport.example.com"},
+	}
+	file := featuretest.Render(plain().Render, feature.Input{Proxy: env}).File(envFile)
+	if old, _ := envfile.Encode(env); string(file.Superseded) != string(old) || !strings.Contains(string(file.Display), "<redacted>@proxy.invalid:80") {
+		t.Errorf("superseded:\n%s\nshown:\n%s", file.Superseded, file.Display)
+	}
+}
+
+func TestAnotherProxyGetsANote(t *testing.T) {
+	for old, want := range map[string][]string{
+		"teleport: {proxy_server: 'old.example.com:443'}":       {"note: proxyServer: …through old.example.com…rm -rf /teleport;"},
+		"teleport: {proxy_server: 'Teleport.example.com:3080'}": nil,
+		"{": nil,
+	} {
+		f := featuretest.Machine(plain().Needs(), map[string]string{binary: "", configFile: old})
+		featuretest.Render(plain().Render, feature.Input{Facts: f}).Expect(t, want...)
 	}
 }
 

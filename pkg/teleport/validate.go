@@ -19,10 +19,16 @@ func (c Config) validate(r diag.Report) {
 		r.Warnf("Teleport is off, because proxyServer is not set").Hintf("set teleport.proxyServer, or remove the section")
 	}
 	c.validateJoin(r)
+	pinsValid := true
 	for i, pin := range c.CAPin {
 		if digest, ok := strings.CutPrefix(pin, "sha256:"); !ok || !isHex(digest, 64) {
 			r.At("caPin").Index(i).Errorf("this is not a CA pin").Hintf("write sha256: and 64 hex digits, as tctl status prints it")
+			pinsValid = false
 		}
+	}
+	if len(c.CAPin) > 0 && pinsValid && c.ProxyServer != "" {
+		r.At("caPin").Warnf("Teleport ignores CA pins when it joins through a proxy; it trusts any certificate for the proxy's name from a CA of this system").
+			Hintf("remove caPin; if the proxy's certificate comes from a private CA, add that CA to the image's trust store")
 	}
 	for _, key := range slices.Sorted(maps.Keys(c.Labels)) {
 		if err := teleportlabel.KeyError(key); err != nil {

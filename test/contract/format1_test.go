@@ -2,20 +2,26 @@ package contract
 
 import (
 	"bytes"
+	"encoding/base64"
 	"errors"
 	"os"
+	"regexp"
 	"strings"
 	"testing"
 
+	"github.com/aymanbagabas/go-udiff"
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodeagent/nodeagent/internal/cli"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
 	"github.com/nodeagent/nodeagent/internal/report"
 	"github.com/nodeagent/nodeagent/internal/state"
 	"github.com/nodeagent/nodeagent/internal/tree"
 	"github.com/nodeagent/nodeagent/internal/treetest"
+	"github.com/nodeagent/nodeagent/pkg/teleport"
 )
 
 // The files in format1 were written by the first release, and are never regenerated. Its state is that of
@@ -97,7 +103,8 @@ func TestFormat1JournalIsUndone(t *testing.T) {
 	wantPassword(t, dir, "first-password")
 }
 
-// A changed byte would roll every node pool that is upgraded.
+// A changed byte would roll every node pool that is upgraded. So the only differences are the corrections in
+// testdata/corrections, each of which docs/install.md lists as an upgrade step.
 func TestFormat1ConfigRendersTheSameBytes(t *testing.T) {
 	for name, args := range map[string][]string{
 		"ignition": {"ignition"}, "ignition-2.3": {"ignition", "--ignition-version=2.3"}, "butane": {"butane"},
@@ -106,8 +113,23 @@ func TestFormat1ConfigRendersTheSameBytes(t *testing.T) {
 	} {
 		args = append([]string{"render"}, append(args, "-c", format1+"config.yaml",
 			"--binary-url=https://downloads.example.com/nodeagent", "--binary-sha512="+strings.Repeat("0", 128))...)
-		if diff := cmp.Diff(read(t, format1+"render/"+name), string(nodeagent(t, cli.ExitOK, args...))); diff != "" {
+		changed := udiff.Unified("format1/render/"+name, name, read(t, format1+"render/"+name), string(nodeagent(t, cli.ExitOK, args...)))
+		if diff := cmp.Diff(read(t, "testdata/corrections/"+name+".diff"), changed); diff != "" {
 			t.Errorf("%s:\n%s", name, diff)
 		}
+	}
+}
+
+// The corrections show the old unit only as base64. This shows that ExecReload is all that changed in it,
+// and that a node knows the old one, which it replaces without restarting Teleport.
+func TestFormat1TeleportUnitDiffersOnlyInItsReload(t *testing.T) {
+	rendered := featuretest.Render(teleport.Config{ProxyServer: "teleport.invalid:443"}.Render, feature.Input{})
+	unit := rendered.File("/etc/systemd/system/teleport.service")
+	if !strings.Contains(read(t, format1+"render/capi"), "content: "+base64.StdEncoding.EncodeToString(unit.Superseded)+"\n") {
+		t.Errorf("the first release did not write:\n%s", unit.Superseded)
+	}
+	reload := regexp.MustCompile("(?m)^ExecReload=.*$")
+	if diff := cmp.Diff(string(reload.ReplaceAll(unit.Superseded, nil)), string(reload.ReplaceAll(unit.Content, nil))); diff != "" {
+		t.Error(diff)
 	}
 }

@@ -1,5 +1,8 @@
 // Teleport stands in for the real agent in the guest. It reads its config as strictly as the real
 // one, connects to nothing, and appends a line to /var/log/teleport-starts.jsonl on each start.
+//
+// It handles signals as Teleport does: see serve. "teleport session" plays a user's session: it prints the
+// ID of the process that serves it, and lasts until it is killed or that process exits.
 package main
 
 import (
@@ -8,9 +11,6 @@ import (
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
-	"strconv"
-	"syscall"
 	"time"
 )
 
@@ -23,6 +23,9 @@ type record struct {
 	Labels      map[string]string
 }
 
+// inRoot lets a test outside a guest keep the stand-in's own files in a directory.
+func inRoot(name string) string { return os.Getenv("TELEPORT_STANDIN_ROOT") + name }
+
 func main() {
 	if err := run(os.Args[1:]); err != nil {
 		fmt.Fprintln(os.Stderr, "FAIL:", err)
@@ -31,7 +34,7 @@ func main() {
 }
 
 func run(args []string) error {
-	usage := errors.New("usage: teleport start --config FILE [--pid-file FILE] | teleport configure --test FILE")
+	usage := errors.New("usage: teleport start --config FILE [--pid-file FILE] | teleport configure --test FILE | teleport session")
 	if len(args) == 0 {
 		return usage
 	}
@@ -44,6 +47,8 @@ func run(args []string) error {
 			return err
 		}
 		return serve(*path, *pidFile)
+	case "session":
+		return session()
 	case "configure":
 		path := flags.String("test", "", "config file to check")
 		if err := flags.Parse(args[1:]); err != nil {
@@ -56,24 +61,6 @@ func run(args []string) error {
 		return nil
 	}
 	return usage
-}
-
-func serve(path, pidFile string) error {
-	signals := make(chan os.Signal, 1)
-	signal.Notify(signals, syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM)
-	if pidFile != "" {
-		if err := os.WriteFile(pidFile, []byte(strconv.Itoa(os.Getpid())+"\n"), 0o644); err != nil {
-			return err
-		}
-	}
-	for reload := false; ; reload = true {
-		if err := start(path, reload); err != nil {
-			return err
-		}
-		if <-signals != syscall.SIGHUP {
-			return nil
-		}
-	}
 }
 
 func start(path string, reload bool) error {
@@ -91,7 +78,7 @@ func start(path string, reload bool) error {
 	if token == "" {
 		fmt.Fprintln(os.Stderr, "warning: the join token is empty")
 	}
-	log, err := os.OpenFile("/var/log/teleport-starts.jsonl", os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
+	log, err := os.OpenFile(inRoot("/var/log/teleport-starts.jsonl"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600)
 	if err != nil {
 		return err
 	}
