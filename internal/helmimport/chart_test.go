@@ -176,7 +176,12 @@ func TestSELinuxLabels(t *testing.T) {
 		opts  Options
 		layer string
 		want  bool
-	}{{payments8, inContainerd("selinux: {enabled: true}"), true}, {payments8, enforcing, true}, {payments, enforcing, false}} {
+	}{
+		{payments8, inContainerd("selinux: {enabled: true}"), true},
+		{payments8, enforcing, true},
+		{payments8, "cluster: {" + enforcing + "}", true},
+		{payments, enforcing, false},
+	} {
 		l, _ := imported(t, tc.opts, sample(t), tc.layer)
 		_, files := render(t, l)
 		equal(t, tc.layer, strings.Contains(files["/etc/containerd/config.toml"], "enable_selinux = true"), tc.want)

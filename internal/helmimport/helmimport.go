@@ -79,6 +79,7 @@ func Convert(sources []config.Source, opts Options) (Result, diag.Problems) {
 	c.containerd()
 	c.proxy()
 	c.operatingSystem()
+	c.selinux()
 	c.teleport()
 	c.leftovers(given, group)
 	if len(c.problems.Errors()) == 0 {

@@ -14,7 +14,14 @@ func (c *converter) operatingSystem() {
 			"changes to containerd's and the kubelet's files are audited too, and the log's size is bounded")
 	}
 	c.differs("hardening.sysctls", "net.ipv4.conf.all.rp_filter is no longer set to 1, because strict mode breaks Cilium", "")
+}
+
+func (c *converter) selinux() {
+	// cluster-azure's schema refuses the first key, so the second hands it to the subchart directly.
 	mode := c.values.at("global.components.selinux.mode")
+	if direct := c.values.at("cluster.global.components.selinux.mode"); !mode.given() {
+		mode = direct
+	}
 	c.config.Containerd.EnableSELinux = c.values.at(containerdKeys+".selinux.enabled").enabled() ||
 		c.chart.labelsWhenEnforcing && mode.text() == "enforcing"
 	switch mode.text() {
