@@ -16,11 +16,11 @@ import (
 // TestFailedFirstBoot boots a node with several faults, and mends one after the other. The node
 // runs Flatcar's stock containerd, and gets nodeagent as a system extension.
 func TestFailedFirstBoot(t *testing.T) {
-	l := lab.New(t, newest)
+	l := lab.New(t, lab.Options{Kubernetes: newest.Kubernetes, Containerd: "1.7"})
 	n := node{l, l.Boot(lab.Machine{
 		Files:    []lab.File{sysext(t), {Path: layerFile, Content: withTypo}},
 		Disks:    []lab.Disk{{LUN: 0}},
-		Ignition: l.Ignition(lab.Bootstrap{}, render(t, l, "ignition", nil, withKubeletDisk)),
+		Ignition: []string{l.Ignition(lab.Bootstrap{}), render(t, l, "ignition", nil, withKubeletDisk)},
 	})}
 	n.WaitBooted()
 
@@ -60,7 +60,7 @@ func TestFailedFirstBoot(t *testing.T) {
 		n.Run("systemctl daemon-reload; systemctl stop containerd kubelet")
 		n.retryBoot()
 		n.Run("test -e " + lab.Sentinel)
-		contains(t, "the runtime", n.Cluster.WaitNode(n.Guest).Status.NodeInfo.ContainerRuntimeVersion, "containerd://1.7.")
+		contains(t, "the runtime", n.Cluster.WaitNode(n.Guest).Status.NodeInfo.ContainerRuntimeVersion, "containerd://2.2.")
 	})
 }
 
@@ -115,7 +115,7 @@ func TestWrongSHA512(t *testing.T) {
 	other, err := os.ReadFile(binaryPath(nextVersion))
 	must(t, err)
 	l.Files.Add(filepath.Base(promised.URL), other)
-	n := node{l, l.Boot(lab.Machine{Ignition: l.Ignition(lab.Bootstrap{}, render(t, l, "ignition", promised))})}
+	n := node{l, l.Boot(lab.Machine{Ignition: []string{l.Ignition(lab.Bootstrap{}), render(t, l, "ignition", promised)}})}
 	n.WaitBooted()
 
 	contains(t, "the console", strings.Join(n.failures(fault.Download), "\n"), promised.URL, "SHA-512")

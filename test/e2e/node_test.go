@@ -29,7 +29,7 @@ type node struct {
 func bootIgnition(t *testing.T, l *lab.Lab, m lab.Machine, layers ...string) node {
 	t.Helper()
 	m.Files = append(m.Files, imageBuilderFiles...)
-	m.Ignition = l.Ignition(lab.Bootstrap{}, render(t, l, "ignition", download(l), layers...))
+	m.Ignition = []string{l.Ignition(lab.Bootstrap{}), render(t, l, "ignition", download(l), layers...)}
 	return node{l, l.Boot(m)}
 }
 

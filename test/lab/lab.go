@@ -29,7 +29,7 @@ const (
 type Options struct {
 	// Kubernetes is 1.29.4, 1.30.3 or 1.34.3, for the API server, kubeadm and the kubelet alike.
 	Kubernetes string
-	// Containerd is 1.7 or 2.2, for /opt/bin/containerd. The one in /usr/bin is always 1.7.
+	// Containerd is 1.7 or 2.2, for /opt/bin/containerd. The one in /usr/bin is always 2.2.
 	Containerd string
 }
 

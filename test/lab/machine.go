@@ -12,6 +12,9 @@ import (
 	"strings"
 )
 
+// PrepulledDir is where Machine.Prepulled puts its files.
+const PrepulledDir = "/var/lib/containerd/lab.prepulled"
+
 // Size is a VM size. The zero value is 2 CPUs and 4096 MiB.
 type Size struct{ CPUs, MemoryMiB int }
 
@@ -28,10 +31,14 @@ type Disk struct {
 type Machine struct {
 	Size  Size
 	Disks []Disk
+	// Stock is Flatcar's own image, without the Kubernetes and containerd that Cluster API's image adds.
+	Stock bool
+	// Prepulled puts 1 GB in /var/lib/containerd, under PrepulledDir.
+	Prepulled bool
 	// Files are on the root disk before the first boot, as if the image had them. /usr is refused.
 	Files []File
-	// Ignition is a config of spec 3.0 to 3.3, applied on the first boot only.
-	Ignition string
+	// Ignition holds configs of spec 2.0 to 2.4 or 3.0 to 3.3, applied in turn on the first boot only.
+	Ignition []string
 	// CloudConfig is user data for cloud-init, which then runs on every boot.
 	CloudConfig string
 }
@@ -44,15 +51,18 @@ func (g *Guest) firstBootArguments() []string {
 		const seed = "/var/lib/cloud/seed/nocloud/"
 		files = append(files, File{seed + "user-data", m.CloudConfig, 0o600}, File{seed + "meta-data", "instance-id: lab\n", 0o600})
 	}
-	args := []string{
-		"lab_seed=" + l.Files.Add("seed.tar", archive(g.t, files...)).URL,
-		"lab_kubernetes=" + l.options.Kubernetes,
-		"lab_containerd=" + l.options.Containerd,
+	args := []string{"lab_seed=" + l.Files.Add("seed.tar", archive(g.t, files...)).URL}
+	if !m.Stock {
+		args = append(args, "lab_kubernetes="+l.options.Kubernetes, "lab_containerd="+l.options.Containerd)
 	}
-	if m.Ignition != "" {
-		args = append(args, "lab_ignition=1", "ignition.config.url="+l.Files.Add("ignition.json", []byte(m.Ignition)).URL)
+	if m.Prepulled {
+		args = append(args, "lab_prepulled=1")
 	}
-	return args
+	var configs []string
+	for i, config := range m.Ignition {
+		configs = append(configs, l.Files.Add(fmt.Sprintf("%d.ign", i), []byte(config)).URL)
+	}
+	return append(args, "lab_ignition="+strings.Join(configs, ","))
 }
 
 func (g *Guest) kernelCommandLine(extra []string) string {
