@@ -87,6 +87,26 @@ func TestEachRunLeavesARecord(t *testing.T) {
 	}
 }
 
+func TestTheRecordTellsAUnitFromAPerson(t *testing.T) {
+	for _, name := range []string{"NODEAGENT_USER", "SSH_TELEPORT_USER", "SUDO_USER"} {
+		t.Setenv(name, "")
+	}
+	for _, c := range []struct{ user, invocation, want string }{
+		{"", "1f", "systemd"},
+		{"root", "1f", "systemd"},
+		{"backup", "1f", "backup"},
+		{"root", "", "root"},
+	} {
+		t.Setenv("USER", c.user)
+		t.Setenv("INVOCATION_ID", c.invocation)
+		v := newVM(t)
+		v.configure(mirror)
+		if got := v.apply().User; got != c.want {
+			t.Errorf("USER=%q INVOCATION_ID=%q: the user is %q, want %q", c.user, c.invocation, got, c.want)
+		}
+	}
+}
+
 func TestLabelsRestartNothingAndPlanSaysWhy(t *testing.T) {
 	onVM(t, func(t *testing.T, v *vm) {
 		v.join("node: {labels: {team: a}}\n")

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -87,13 +88,15 @@ func (r *run) journal() {
 // who names the person or unit behind a run, as far as the environment tells. The journal adds the
 // fields that cannot be forged, such as _UID and _AUDIT_LOGINUID.
 func who() string {
-	for _, name := range []string{"NODEAGENT_USER", "SSH_TELEPORT_USER", "SUDO_USER", "USER"} {
+	for _, name := range []string{"NODEAGENT_USER", "SSH_TELEPORT_USER", "SUDO_USER"} {
 		if user := os.Getenv(name); user != "" {
 			return oneLine(user)
 		}
 	}
-	if os.Getenv("INVOCATION_ID") != "" {
+	user := oneLine(os.Getenv("USER"))
+	// Newer versions of systemd, such as 257, give USER=root to every unit that names no user.
+	if os.Getenv("INVOCATION_ID") != "" && (user == "" || user == "root") {
 		return "systemd"
 	}
-	return "uid " + strconv.Itoa(os.Getuid())
+	return cmp.Or(user, "uid "+strconv.Itoa(os.Getuid()))
 }
