@@ -76,6 +76,9 @@ func (g *Guest) kernelCommandLine(extra []string) string {
 		"norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests randomize_kstack_offset=0 rodata=off nowatchdog",
 		// Any clock but the TSC makes each time.Now a system call and an emulated device read.
 		"tsc=reliable no_timer_check",
+		// The kernel patches its own code as it starts, and QEMU 7.2 can leave a second CPU with a stale
+		// translation of that, which ends in "Oops: int3". The initramfs starts the other CPUs.
+		"maxcpus=1 noreplace-smp",
 		"lab_host=" + HostIP, "lab_address=" + GuestIP + prefixLength, cloudInit,
 	}, extra...), " ")
 }
