@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"os"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -93,7 +94,7 @@ func teleportReloadCommand(a *app) *cobra.Command {
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			a.timeout = time.Minute // systemd gives a reload 90 s
-			return live.ReloadTeleport(a.context(), systemd.TeleportPIDFile)
+			return live.ReloadTeleport(a.context(), systemd.TeleportPIDFile, os.Getenv("MAINPID"))
 		},
 	}
 }

@@ -19,7 +19,10 @@ const pidFilePoll = 100 * time.Millisecond
 // On SIGHUP Teleport starts a successor, and from then on ignores the signal while its sessions drain. So
 // the signal must not go to systemd's main process, and the next reload must not come before the successor
 // is there. Teleport writes the file after reading its config, so a missing file is waited for too.
-func ReloadTeleport(ctx context.Context, pidFile string) error {
+//
+// It returns at once when Teleport has exited, because systemd does not start it again during a reload.
+// mainPID is systemd's $MAINPID, or empty.
+func ReloadTeleport(ctx context.Context, pidFile, mainPID string) error {
 	signalled := 0
 	for {
 		switch pid := teleportPID(pidFile); {
@@ -28,7 +31,7 @@ func ReloadTeleport(ctx context.Context, pidFile string) error {
 				return fault.New(fault.UnitFailed, "cannot signal Teleport's process %d: %w", pid, err)
 			}
 			signalled = pid
-		case pid != 0 && pid != signalled:
+		case signalled != 0 && pid != signalled, pid == 0 && hasExited(mainPID):
 			return nil
 		}
 		select {
@@ -50,4 +53,9 @@ func teleportPID(pidFile string) int {
 		return 0
 	}
 	return pid
+}
+
+func hasExited(pid string) bool {
+	_, err := os.Stat("/proc/" + pid)
+	return pid != "" && err != nil
 }

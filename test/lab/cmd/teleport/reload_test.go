@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"syscall"
 	"testing"
@@ -71,7 +72,7 @@ func (a agent) reload(token string) {
 	a.configure(token)
 	ctx, cancel := context.WithTimeout(a.t.Context(), time.Minute)
 	defer cancel()
-	must(a.t, live.ReloadTeleport(ctx, inRoot("/run/teleport.pid")))
+	must(a.t, live.ReloadTeleport(ctx, inRoot("/run/teleport.pid"), strconv.Itoa(a.first.Process.Pid)))
 	if starts := a.starts(); !strings.Contains(starts[len(starts)-1], `"Reload":true,"Token":"`+token) {
 		a.t.Fatalf("the change to %s is lost: %q", token, starts)
 	}
@@ -118,12 +119,21 @@ func TestReloadsReachTheSuccessorAndKeepTheSession(t *testing.T) {
 
 func TestReloadRightAfterTheStart(t *testing.T) { startAgent(t).reload("second") }
 
+func TestReloadDoesNotWaitForATeleportThatExited(t *testing.T) {
+	a := startAgent(t)
+	must(t, a.first.Process.Kill())
+	_ = a.first.Wait() // it reports the signal
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	must(t, live.ReloadTeleport(ctx, inRoot("/run/teleport.pid"), strconv.Itoa(a.first.Process.Pid)))
+}
+
 func TestReloadSignalsNoOtherProgram(t *testing.T) {
 	pidFile := t.TempDir() + "/teleport.pid"
 	must(t, os.WriteFile(pidFile, fmt.Appendln(nil, os.Getpid()), 0o644)) // a SIGHUP would end this test
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if err := live.ReloadTeleport(ctx, pidFile); err == nil || !strings.Contains(err.Error(), "names no Teleport process") {
+	if err := live.ReloadTeleport(ctx, pidFile, ""); err == nil || !strings.Contains(err.Error(), "names no Teleport process") {
 		t.Errorf("got %v", err)
 	}
 }
