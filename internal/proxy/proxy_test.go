@@ -88,6 +88,7 @@ func TestProblems(t *testing.T) {
 	render(https("socks5://[::1]:1080/", "a", ".a.b", "*.a.b", "a.b:443", "example.com.", ".a.b.:443", "fd00::/8", "fd00::1", "10.0.0.1")).Expect(t)
 	render(https("http://p", "a,b", "https://a", "", "10.0.0.0/33", "a\nb", "*")).Expect(t,
 		"error: noProxy[0]: …more than one", "error…is a URL", "error…not a host", "error…not a host", "error…not a host", "warning…everything")
+	render(https("socks5h://p:1080")).Expect(t, "warning: https: …write socks5://")
 	render(Config{HTTP: spec.NewSecret("http://p")}).Expect(t, "warning…without proxy.https")
 
 	long := https("http://p")

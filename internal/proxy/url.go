@@ -19,6 +19,9 @@ func validateURL(secret spec.Secret, r diag.Report) {
 	}
 	if message, hint := checkURL(secret.Reveal()); message != "" {
 		r.Errorf("%s", message).Hintf("%s", hint)
+	} else if strings.HasPrefix(strings.ToLower(secret.Reveal()), "socks5h:") {
+		r.Warnf("a containerd or kubelet that was built with Go before 1.23 cannot use socks5h://").
+			Hintf("write socks5://, with which they also leave it to the proxy to resolve names")
 	}
 }
 

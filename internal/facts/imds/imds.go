@@ -31,6 +31,9 @@ const (
 	retryFor = 70 * time.Second
 )
 
+// errPartial is retried: the service answers 200 with what it has while one of its own sources is down.
+var errPartial = errors.New("the answer is incomplete: it lacks compute.vmSize")
+
 // clock lets tests skip the pauses.
 type clock interface {
 	Now() time.Time
@@ -111,7 +114,7 @@ func ask(ctx context.Context, request *http.Request) (*facts.Azure, *failure) {
 	}
 	azure, err := decode(body)
 	if err != nil {
-		return nil, &failure{err: err}
+		return nil, &failure{err: err, retry: errors.Is(err, errPartial)}
 	}
 	return azure, nil
 }
@@ -130,7 +133,8 @@ func refusal(response *http.Response) *failure {
 
 func decode(body []byte) (*facts.Azure, error) {
 	var instance struct {
-		Compute struct {
+		Network *struct{} `json:"network"`
+		Compute *struct {
 			VMSize   string `json:"vmSize"`
 			Location string `json:"location"`
 			Zone     string `json:"zone"`
@@ -146,8 +150,11 @@ func decode(body []byte) (*facts.Azure, error) {
 		return nil, fmt.Errorf("the answer is not instance metadata: %w", err)
 	}
 	compute := instance.Compute
-	if compute.VMSize == "" {
+	if compute == nil && instance.Network == nil {
 		return nil, errors.New("the answer is not instance metadata: it lacks compute.vmSize")
+	}
+	if compute == nil || compute.VMSize == "" {
+		return nil, errPartial
 	}
 	azure := &facts.Azure{VMSize: compute.VMSize, Location: compute.Location, Zone: compute.Zone, Priority: compute.Priority}
 	for _, tag := range compute.TagsList {

@@ -73,6 +73,7 @@ func TestRetries(t *testing.T) {
 		{name: "told too long", status: 429, retryAfter: "9000", until: never, waited: 70 * time.Second, err: "429"},
 		{name: "server error", status: 503, until: never, waited: 70 * time.Second, err: "503"},
 		{name: "lost connection", status: hangUp, until: 1, waited: firstPause},
+		{name: "a partial answer at first", status: 200, until: 1, waited: firstPause},
 		{name: "bad request", status: 400, until: never, err: "400"},
 		{name: "not found at first", status: 404, until: time.Second, waited: 1750 * time.Millisecond},
 		{name: "never found", status: 404, until: never, waited: 70 * time.Second, err: "404"},
@@ -93,6 +94,7 @@ func TestRetries(t *testing.T) {
 				w.Header().Set("Retry-After", tt.retryAfter)
 				w.Header().Set("Location", "/elsewhere")
 				w.WriteHeader(tt.status)
+				_, _ = io.WriteString(w, `{"compute": {}}`)
 			})
 			_, err := fetch(t.Context(), endpoint, clock)
 			wantError(t, err, tt.err)
