@@ -78,7 +78,7 @@ func parseText(name string, text []byte) ([]*yaml.Node, *diag.Problem) {
 			return docs, nil
 		}
 	}
-	return nil, new(explain(name, text, err))
+	return nil, new(Explain(name, text, err))
 }
 
 func parseYAML(text []byte) ([]*yaml.Node, error) {

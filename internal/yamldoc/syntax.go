@@ -12,9 +12,9 @@ import (
 
 const quoteHint = "if this is text, put it in single quotes"
 
-// explain turns the parser's error into a problem that names the cause. The parser's messages are fixed
+// Explain turns the parser's error into a problem that names the cause. The parser's messages are fixed
 // strings, except the one about an unknown anchor.
-func explain(name string, text []byte, err error) diag.Problem {
+func Explain(name string, text []byte, err error) diag.Problem {
 	message := strings.TrimPrefix(err.Error(), "yaml: ")
 	reported := 0
 	if rest, ok := strings.CutPrefix(message, "line "); ok {

@@ -1,0 +1,82 @@
+package yamledit
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// oldBooleans are strings to the encoder, but not to Kubernetes, which reads YAML 1.1.
+var oldBooleans = []string{"y", "n", "yes", "no", "on", "off"}
+
+// YAML returns n as a document of its own, in the encoder's layout.
+func (n *Node) YAML() (string, error) { return encode(n.toYAML()) }
+
+func encode(n *yaml.Node) (string, error) {
+	var out bytes.Buffer
+	encoder := yaml.NewEncoder(&out)
+	encoder.SetIndent(2)
+	encoder.CompactSeqIndent()
+	if err := encoder.Encode(n); err != nil {
+		return "", err
+	}
+	if err := encoder.Close(); err != nil {
+		return "", err
+	}
+	return showVariables(out.String()), nil
+}
+
+// toYAML spells out aliases and merge keys, and keeps comments, anchors and the quoting of scalars.
+func (n *Node) toYAML() *yaml.Node {
+	out := &yaml.Node{Kind: n.kind, Value: n.value}
+	if s := n.source; s != nil {
+		out.Tag = s.Tag
+		if !n.copied {
+			out.Anchor, out.HeadComment, out.LineComment, out.FootComment = s.Anchor, s.HeadComment, s.LineComment, s.FootComment
+		}
+		if n.kind == yaml.ScalarNode {
+			out.Style = s.Style &^ yaml.FlowStyle
+		}
+	}
+	if n.kind == yaml.ScalarNode && out.Tag == "" {
+		out.Tag = "!!str"
+		if len(n.value) <= 3 && slices.Contains(oldBooleans, strings.ToLower(n.value)) {
+			out.Style = yaml.DoubleQuotedStyle
+		}
+	}
+	for _, child := range n.children {
+		out.Content = append(out.Content, child.entry(n.kind)...)
+	}
+	return out
+}
+
+// entry returns what n adds to the content of a list or a map.
+func (n *Node) entry(parent yaml.Kind) []*yaml.Node {
+	value := n.toYAML()
+	if parent == yaml.SequenceNode {
+		return []*yaml.Node{value}
+	}
+	key := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: n.Key}
+	if n.sourceKey != nil && n.sourceKey.Kind == yaml.ScalarNode {
+		*key = *n.sourceKey
+	}
+	if len(value.Content) > 0 && value.LineComment != "" {
+		// The comment was behind brackets, which have become lines.
+		key.LineComment, value.LineComment = value.LineComment, ""
+	}
+	return []*yaml.Node{key, value}
+}
+
+// encodeEntries returns some children of a list or a map, without the comments above and below each.
+func encodeEntries(parent yaml.Kind, entries ...*Node) (string, error) {
+	out := &yaml.Node{Kind: parent}
+	for _, n := range entries {
+		out.Content = append(out.Content, n.entry(parent)...)
+	}
+	for _, n := range out.Content {
+		n.HeadComment, n.FootComment = "", ""
+	}
+	return encode(out)
+}
