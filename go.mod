@@ -26,6 +26,7 @@ require (
 	k8s.io/apimachinery v0.35.12
 	k8s.io/cri-api v0.35.12
 	k8s.io/kubelet v0.35.12
+	mvdan.cc/sh/v3 v3.14.1
 	pgregory.net/rapid v1.3.0
 )
 

@@ -88,7 +88,7 @@ Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing to
 3 verify, or plan --exit-code, found a difference.`,
 		Example: `  nodeagent validate worker.yaml
   nodeagent plan -c worker.yaml --root /tmp/node
-  nodeagent render capi -c worker.yaml`,
+  nodeagent inject -c worker.yaml cluster.yaml`,
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
@@ -107,7 +107,7 @@ Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing to
 			planCommand, applyCommand, rollbackCommand, verifyCommand, statusCommand, bundleCommand,
 		}},
 		{"anywhere", "Anywhere:", []func(*app) *cobra.Command{
-			validateCommand, reserveCommand, renderCommand, importCommand, schemaCommand, versionCommand,
+			validateCommand, reserveCommand, injectCommand, renderCommand, importCommand, schemaCommand, versionCommand,
 		}},
 	} {
 		root.AddGroup(&cobra.Group{ID: group.id, Title: group.title})

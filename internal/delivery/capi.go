@@ -2,11 +2,11 @@ package delivery
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/charset"
+	"github.com/nodeagent/nodeagent/internal/customdata"
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/fault"
 	"github.com/nodeagent/nodeagent/internal/spec"
@@ -21,8 +21,15 @@ const (
 	V1Beta2 = "v1beta2"
 )
 
-// ClusterAPI is a KubeadmConfigTemplate or, for a control plane, the part of a KubeadmControlPlane that
-// is nodeagent's.
+// The kinds of object that hold a kubeadm config.
+const (
+	KubeadmConfig               = "KubeadmConfig"
+	KubeadmConfigTemplate       = "KubeadmConfigTemplate"
+	KubeadmControlPlane         = "KubeadmControlPlane"
+	KubeadmControlPlaneTemplate = "KubeadmControlPlaneTemplate"
+)
+
+// ClusterAPI is a bootstrap object, or the part of a control plane that is nodeagent's.
 type ClusterAPI struct {
 	// Name defaults to CLUSTER-POOL. It, Namespace and Secrets' names may use clusterctl's variables.
 	Name, Namespace string
@@ -30,10 +37,9 @@ type ClusterAPI struct {
 	Bootstrap string
 	// APIVersion is V1Beta1 or V1Beta2.
 	APIVersion string
-	// SecretFrom says where a secret file, or configPath, comes from.
-	SecretFrom map[string]SecretKey
-	// SecretName is the Secret that holds every other secret file, under its base name.
-	SecretName string
+	// Kind defaults to KubeadmConfigTemplate, or for a control plane to KubeadmControlPlane.
+	Kind string
+	Secrets
 }
 
 // The fields that we set are spelled alike in both API versions.
@@ -44,12 +50,16 @@ type capiObject struct {
 		Name      string `yaml:"name"`
 		Namespace string `yaml:"namespace,omitempty"`
 	} `yaml:"metadata"`
-	Spec struct {
-		Template struct {
-			Spec *kubeadmConfig `yaml:"spec"`
-		} `yaml:"template,omitempty"`
-		KubeadmConfigSpec *kubeadmConfig `yaml:"kubeadmConfigSpec,omitempty"`
-	} `yaml:"spec"`
+	Spec *capiSpec `yaml:"spec"`
+}
+
+// capiSpec has one of its three parts, by the kind.
+type capiSpec struct {
+	Config            *kubeadmConfig `yaml:",inline"`
+	KubeadmConfigSpec *kubeadmConfig `yaml:"kubeadmConfigSpec,omitempty"`
+	Template          struct {
+		Spec *capiSpec `yaml:"spec"`
+	} `yaml:"template,omitempty"`
 }
 
 type kubeadmConfig struct {
@@ -64,7 +74,7 @@ type kubeadmConfig struct {
 	JoinConfiguration   *kubeadmPhase `yaml:"joinConfiguration,omitempty"`
 	PreKubeadmCommands  []string      `yaml:"preKubeadmCommands,omitempty"`
 	PostKubeadmCommands []string      `yaml:"postKubeadmCommands,omitempty"`
-	Files               []capiFile    `yaml:"files"`
+	Files               []File        `yaml:"files"`
 }
 
 type kubeadmPhase struct {
@@ -79,7 +89,8 @@ type taint struct {
 	Effect string `yaml:"effect"`
 }
 
-type capiFile struct {
+// File is an entry of a kubeadm config's files.
+type File struct {
 	Path        string `yaml:"path"`
 	Permissions string `yaml:"permissions"`
 	Encoding    string `yaml:"encoding,omitempty"`
@@ -89,57 +100,77 @@ type capiFile struct {
 	} `yaml:"contentFrom,omitempty"`
 }
 
-const sentinel = "/run/cluster-api/bootstrap-success.complete"
+func (f file) listed() File {
+	entry := File{Path: f.path, Permissions: permissions(f.mode)}
+	entry.Content, entry.Encoding = textOrBase64(f.content)
+	return entry
+}
+
+func pathsOf(files []File) []string {
+	paths := make([]string, len(files))
+	for i, f := range files {
+		paths[i] = f.Path
+	}
+	return paths
+}
 
 func (c ClusterAPI) encode(p payload, r diag.Report) (document, error) {
 	c.Name = cmp.Or(c.Name, defaultName(p.in.Cluster, p.in.Node))
 	if err := c.checkNames(); err != nil {
 		return document{}, err
 	}
-	sources, err := c.secretSources(p.in)
+	var err error
+	if c.Kind, err = c.kind(p.in.Node); err != nil {
+		return document{}, err
+	}
+	fromSecrets, err := p.takeFromSecrets(c.Secrets, r)
 	if err != nil {
 		return document{}, err
 	}
-	_, configFromSecret := sources[configPath]
-	if configFromSecret {
-		p.files = slices.DeleteFunc(slices.Clone(p.files), func(f file) bool { return f.path == configPath })
-	}
-	referenced := slices.Sorted(maps.Keys(sources))
-	if err := checkPaths(append(p.paths(), referenced...)); err != nil {
-		return document{}, err
-	}
-	warnOfExposed(p.in, !configFromSecret, r)
 
 	config := kubeadmConfig{Format: c.Bootstrap}
 	size, err := config.carry(p, r)
 	if err != nil {
 		return document{}, err
 	}
-	for _, name := range referenced {
-		entry := capiFile{Path: name, Permissions: permissions(0o600)}
-		entry.ContentFrom.Secret = sources[name]
-		config.Files = append(config.Files, entry)
-		size.total += len(name) + ignitionFileOverhead
+	for _, f := range fromSecrets {
+		config.Files = append(config.Files, f)
+		size.total += len(f.Path) + ignitionFileOverhead
 	}
 	config.setTaints(p.in.Node)
 	if err := config.checkCounts(); err != nil {
 		return document{}, err
 	}
-	content, err := encodeYAML("", c.object(&config, p.in.Node))
-	return document{content: content, customData: size, referenced: referenced}, err
+	content, err := encodeYAML("", c.object(&config))
+	return document{content: content, customData: size, referenced: pathsOf(fromSecrets)}, err
 }
 
-func (c ClusterAPI) object(config *kubeadmConfig, node spec.Node) capiObject {
-	var o capiObject
+func (c ClusterAPI) object(config *kubeadmConfig) capiObject {
+	o := capiObject{APIVersion: "bootstrap.cluster.x-k8s.io/" + c.APIVersion, Kind: c.Kind, Spec: &capiSpec{Config: config}}
 	o.Metadata.Name, o.Metadata.Namespace = c.Name, c.Namespace
-	if node.IsControlPlane() {
-		o.APIVersion, o.Kind = "controlplane.cluster.x-k8s.io/"+c.APIVersion, "KubeadmControlPlane"
-		o.Spec.KubeadmConfigSpec = config
-	} else {
-		o.APIVersion, o.Kind = "bootstrap.cluster.x-k8s.io/"+c.APIVersion, "KubeadmConfigTemplate"
-		o.Spec.Template.Spec = config
+	if strings.HasPrefix(c.Kind, KubeadmControlPlane) {
+		o.APIVersion = "controlplane.cluster.x-k8s.io/" + c.APIVersion
+		o.Spec = &capiSpec{KubeadmConfigSpec: config}
+	}
+	if strings.HasSuffix(c.Kind, "Template") {
+		var outer capiSpec
+		outer.Template.Spec = o.Spec
+		o.Spec = &outer
 	}
 	return o
+}
+
+// kind returns the object's kind, which must suit the node's role. A KubeadmConfig may be a single Machine's of either role.
+func (c ClusterAPI) kind(node spec.Node) (string, error) {
+	switch {
+	case c.Kind == "" && node.IsControlPlane():
+		return KubeadmControlPlane, nil
+	case c.Kind == "":
+		return KubeadmConfigTemplate, nil
+	case c.Kind != KubeadmConfig && strings.HasPrefix(c.Kind, KubeadmControlPlane) != node.IsControlPlane():
+		return "", refuse(fault.Usage, "change --kind or node.role", "a %s is not for the role %s", c.Kind, cmp.Or(node.Role, spec.RoleWorker))
+	}
+	return c.Kind, nil
 }
 
 // carry adds the payload. Units go in files too, which leaves the small additionalConfig to the operator
@@ -147,8 +178,8 @@ func (c ClusterAPI) object(config *kubeadmConfig, node spec.Node) capiObject {
 func (k *kubeadmConfig) carry(p payload, r diag.Report) (footprint, error) {
 	var fitting, oversized []file
 	for _, f := range p.files {
-		entry := capiFile{Path: f.path, Permissions: permissions(f.mode)}
-		if entry.Content, entry.Encoding = textOrBase64(f.content); len(entry.Content) > maxFileContent {
+		entry := f.listed()
+		if len(entry.Content) > customdata.MaxFileContent {
 			oversized = append(oversized, f)
 			continue
 		}
@@ -163,13 +194,12 @@ func (k *kubeadmConfig) carry(p payload, r diag.Report) (footprint, error) {
 		return clusterAPIIgnitionFootprint(p, fitting, oversized), err
 	}
 	if len(oversized) > 0 {
-		return footprint{}, refuse(fault.TooLarge, shrinkHint, "Cluster API allows %d bytes in a file; too large: %s",
-			maxFileContent, largest(partsOf(oversized, encodedSize)))
+		return footprint{}, refuse(fault.TooLarge, customdata.ShrinkHint, "Cluster API allows %d bytes in a file; too large: %s",
+			customdata.MaxFileContent, customdata.Largest(partsOf(oversized, encodedSize)))
 	}
 	k.PreKubeadmCommands = gateCommands(p)
 	if p.needsPostKubeadm() {
-		// cloud-init goes on after a failed kubeadm.
-		k.PostKubeadmCommands = []string{"test -e " + sentinel + " && " + postKubeadmHook}
+		k.PostKubeadmCommands = []string{postKubeadmIfJoined}
 	}
 	return clusterAPICloudFootprint(p, slices.Concat(k.PreKubeadmCommands, k.PostKubeadmCommands)), nil
 }
@@ -190,8 +220,8 @@ func (k *kubeadmConfig) setTaints(node spec.Node) {
 }
 
 func (k *kubeadmConfig) checkCounts() error {
-	if len(k.Files) > maxFiles {
-		return refuse(fault.TooLarge, "bake some secret files into the image", "Cluster API allows %d files, not %d", maxFiles, len(k.Files))
+	if len(k.Files) > customdata.MaxFiles {
+		return refuse(fault.TooLarge, "bake some secret files into the image", "Cluster API allows %d files, not %d", customdata.MaxFiles, len(k.Files))
 	}
 	if j := k.JoinConfiguration; j != nil && len(j.NodeRegistration.Taints) > maxTaints {
 		return refuse(fault.TooLarge, "shorten node.taints", "Cluster API allows %d taints, not %d", maxTaints, len(j.NodeRegistration.Taints))
@@ -217,9 +247,9 @@ func defaultName(cluster spec.Cluster, node spec.Node) string {
 	return strings.ReplaceAll(strings.ToLower(cmp.Or(cluster.Name, "nodeagent")+"-"+pool), "_", "-")
 }
 
-// checkObjectName lets a name with a variable pass: what it becomes is clusterctl's business.
+// checkObjectName lets a name with a variable pass: what it becomes is the business of clusterctl, or of a ClusterClass.
 func checkObjectName(what, name string, maxLength int) error {
-	if strings.Contains(name, "${") {
+	if strings.Contains(name, "${") || strings.Contains(name, "{{") {
 		return nil
 	}
 	labels := []string{name}

@@ -1,6 +1,7 @@
 package delivery
 
 import (
+	"github.com/nodeagent/nodeagent/internal/customdata"
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/fault"
 )
@@ -37,14 +38,14 @@ func additionalConfig(p payload, oversized []file, r diag.Report) (string, error
 	if err != nil {
 		return "", err
 	}
-	parts := largest(partsOf(oversized, dataURLSize))
+	parts := customdata.Largest(partsOf(oversized, dataURLSize))
 	switch size := len(content); {
 	case size > maxAdditionalConfig:
-		return "", refuse(fault.TooLarge, shrinkHint, "additionalConfig takes %d bytes, and Cluster API allows %d (%d in 1.10.0 to 1.10.2); largest: %s",
+		return "", refuse(fault.TooLarge, customdata.ShrinkHint, "additionalConfig takes %d bytes, and Cluster API allows %d (%d in 1.10.0 to 1.10.2); largest: %s",
 			size, maxAdditionalConfig, oldMaxAdditionalConfig, parts)
 	case size > oldMaxAdditionalConfig:
 		r.Warnf("additionalConfig takes %d bytes, and Cluster API 1.10.0 to 1.10.2 allows %d; largest: %s",
-			size, oldMaxAdditionalConfig, parts).Hintf("%s", shrinkHint)
+			size, oldMaxAdditionalConfig, parts).Hintf("%s", customdata.ShrinkHint)
 	}
 	return string(content), nil
 }

@@ -6,18 +6,23 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/charset"
 	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/proxy"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
 const (
 	postKubeadmHook = systemd.Binary + " hook post-kubeadm"
+	// cloud-init goes on after a failed kubeadm.
+	postKubeadmIfJoined = "test -e " + facts.BootstrapSentinel + " && " + postKubeadmHook
 )
 
 // gateCommands do under cloud-init what kubeadm.service's drop-in does under Ignition. cloud-init joins
 // all of runcmd into one shell script without set -e: so exit keeps kubeadm from running, what is exported
 // reaches it, and a step that nodeagent will repeat may fail.
-func gateCommands(p payload) []string {
+func gateCommands(p payload) []string { return append(startCommands(p), waitCommands()...) }
+
+func startCommands(p payload) []string {
 	var commands []string
 	systemctl := func(verb string, units []string) {
 		if len(units) > 0 {
@@ -32,9 +37,14 @@ func gateCommands(p payload) []string {
 	return append(commands,
 		"systemctl start "+desired.Nodeagent+" || exit 1",
 		"systemctl start --no-block "+desired.Containerd,
-		systemd.Binary+" hook pre-kubeadm || exit 1",
-		"if test -f "+proxy.EnvFile+"; then set -a; . "+proxy.EnvFile+"; set +a; fi",
 	)
+}
+
+func waitCommands() []string {
+	return []string{
+		systemd.Binary + " hook pre-kubeadm || exit 1",
+		"if test -f " + proxy.EnvFile + "; then set -a; . " + proxy.EnvFile + "; set +a; fi",
+	}
 }
 
 // teleportUnits start apart from nodeagent, because they are the way into a node on which it failed.

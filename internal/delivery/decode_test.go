@@ -141,7 +141,7 @@ func kubeadmConfigOf(t tester, out []byte) *kubeadmConfig {
 	if object.Kind == "KubeadmControlPlane" {
 		return object.Spec.KubeadmConfigSpec
 	}
-	return object.Spec.Template.Spec
+	return object.Spec.Template.Spec.Config
 }
 
 func (b *builder) run(commands []string) {

@@ -362,8 +362,8 @@ func TestBadNames(t *testing.T) {
 		`--name "Pool"`:         {Name: "Pool"},
 		`--name "pool-"`:        {Name: "pool-"},
 		`--namespace "a.b"`:     {Namespace: "a.b"},
-		`Secret name "my node"`: {SecretName: "my node"},
-		`"a/b" cannot be`:       {SecretFrom: map[string]SecretKey{token: {"node", "a/b"}}},
+		`Secret name "my node"`: {Secrets: Secrets{SecretName: "my node"}},
+		`"a/b" cannot be`:       {Secrets: Secrets{SecretFrom: map[string]SecretKey{token: {"node", "a/b"}}}},
 	} {
 		in := worker()
 		in.SecretFiles = []string{token}

@@ -18,6 +18,34 @@ type SecretKey struct {
 	Key  string `yaml:"key"`
 }
 
+// Secrets says which Kubernetes Secrets hold a node's secret files.
+type Secrets struct {
+	// SecretFrom says where a secret file, or the config, comes from.
+	SecretFrom map[string]SecretKey
+	// SecretName is the Secret that holds every other secret file, under its base name.
+	SecretName string
+}
+
+// takeFromSecrets returns the files that come from Secrets. If the config is one, it leaves the payload.
+func (p *payload) takeFromSecrets(s Secrets, r diag.Report) ([]File, error) {
+	sources, err := s.sources(p.in)
+	if err != nil {
+		return nil, err
+	}
+	_, configFromSecret := sources[configPath]
+	if configFromSecret {
+		p.files = slices.DeleteFunc(slices.Clone(p.files), func(f file) bool { return f.path == configPath })
+	}
+	var files []File
+	for _, name := range slices.Sorted(maps.Keys(sources)) {
+		entry := File{Path: name, Permissions: permissions(0o600)}
+		entry.ContentFrom.Secret = sources[name]
+		files = append(files, entry)
+	}
+	warnOfExposed(p.in, !configFromSecret, r)
+	return files, checkPaths(append(p.paths(), pathsOf(files)...))
+}
+
 func (p *payload) addEmbeddedSecrets() error {
 	for _, name := range slices.Sorted(maps.Keys(p.in.Embedded)) {
 		if !slices.Contains(p.in.SecretFiles, name) {
@@ -36,8 +64,8 @@ func unknownSecret(flag, name string, known []string) error {
 	return refuse(fault.Usage, hint.Hint, "%s: the config takes no secret from %q", flag, name)
 }
 
-// secretSources returns the key that each file comes from, by the file's path.
-func (c ClusterAPI) secretSources(in Input) (map[string]SecretKey, error) {
+// sources returns the key that each file comes from, by the file's path.
+func (c Secrets) sources(in Input) (map[string]SecretKey, error) {
 	sources := map[string]SecretKey{}
 	for _, name := range slices.Sorted(maps.Keys(c.SecretFrom)) {
 		if name != configPath && !slices.Contains(in.SecretFiles, name) {

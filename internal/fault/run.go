@@ -31,6 +31,7 @@ const (
 	Metadata       Code = "METADATA_UNAVAILABLE"
 	ProbeFailed    Code = "PROBE_FAILED"
 	Download       Code = "DOWNLOAD_FAILED"
+	NotDelivered   Code = "NOT_DELIVERED"
 	TooLarge       Code = "OUTPUT_TOO_LARGE"
 	Internal       Code = "INTERNAL"
 )
@@ -66,6 +67,7 @@ func runCodes() []Entry {
 		{Metadata, "Azure's metadata service did not answer.", "Check the route to it, or take the azure section out."},
 		{ProbeFailed, "A mirror refused its credentials or could not be asked.", "Mend the credentials or the mirror; without --probe the config is applied unasked."},
 		{Download, "The binary could not be downloaded, or its SHA-512 differs.", "Check --binary-url and --binary-sha512, the proxy and the CA, then render again."},
+		{NotDelivered, "A file of nodeagent's is missing from the bootstrap data, so kubeadm did not run.", "Find the patch or edit that replaces `files` after `nodeagent inject`, and run inject last."},
 		{TooLarge, "The rendered output exceeds Azure's or Cluster API's size limit.", "Shrink the largest parts named, or bake them into the image."},
 		{Internal, "A failure that nodeagent has no name for.", "Report it with the output of `nodeagent bundle`."},
 	}

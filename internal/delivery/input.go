@@ -1,0 +1,35 @@
+package delivery
+
+import (
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/pipeline"
+	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/yamldoc"
+)
+
+// InputOf returns the part of an Input that follows from a config, its canonical YAML and its offline compile.
+func InputOf(loaded *config.Loaded, yaml []byte, compiled *pipeline.Result) Input {
+	c := &loaded.Config
+	return Input{
+		Config: yaml, Cluster: c.Cluster, Node: c.Node, Proxy: c.Proxy,
+		States:      []desired.State{compiled.Node, compiled.Teleport},
+		SecretFiles: loaded.SecretFiles(), InlineSecrets: inlineSecrets(c),
+	}
+}
+
+// inlineSecrets names the keys whose value is in the config itself, and worth hiding.
+func inlineSecrets(c *config.NodeConfig) []string {
+	var keys []string
+	yamldoc.EachSecret(c, func(at diag.Path, s *spec.Secret, _ bool) {
+		value, key := s.Reveal(), at[len(at)-1]
+		public := at[0] == "proxy" && !strings.Contains(value, "@") || key == "ca" || key == "certificate"
+		if value != "" && (!public || strings.Contains(value, "PRIVATE KEY")) {
+			keys = append(keys, at.String())
+		}
+	})
+	return keys
+}

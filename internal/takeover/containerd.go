@@ -1,0 +1,118 @@
+package takeover
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/nodeagent/nodeagent/internal/registry"
+)
+
+// containerdSettings names a setting without its plugin, which differs between config versions.
+func containerdSettings(content []byte) settings {
+	var document map[string]any // any key may appear
+	if toml.Unmarshal(content, &document) != nil {
+		return nil
+	}
+	all := settings{}
+	var walk func(keys []string, value any)
+	walk = func(keys []string, value any) {
+		if table, ok := value.(map[string]any); ok {
+			for key, inner := range table {
+				walk(append(slices.Clone(keys), key), inner)
+			}
+			return
+		}
+		if keys[0] == "plugins" && len(keys) > 2 {
+			if keys[1] == "io.containerd.runtime.v1.linux" { // the shim of before 1.4
+				return
+			}
+			keys = keys[2:]
+		}
+		all.setContainerd(keys, value)
+	}
+	walk(nil, document)
+	return all
+}
+
+func (into settings) setContainerd(keys []string, value any) {
+	name, text := strings.Join(keys, "."), fmt.Sprint(value)
+	switch list, _ := value.([]any); {
+	case text == "" || text == "false" || text == "[]":
+	case len(keys) == 4 && strings.HasPrefix(name, "registry.mirrors."):
+		for _, endpoint := range list {
+			into.setMirror(strings.Replace(keys[2], "*", registry.Default, 1), fmt.Sprint(endpoint))
+		}
+	case len(keys) > 3 && strings.HasPrefix(name, "registry.configs."):
+		if keys[3] == "auth" {
+			into["credentials for "+hostOf(keys[2])] = ""
+		} else {
+			into[keys[len(keys)-1]+" for "+hostOf(keys[2])] = text
+		}
+	case name == "pinned_images.sandbox":
+		into["sandbox_image"] = text
+	case keys[0] == "debug" && !slices.Contains([]string{"level", "format", "address", "uid", "gid"}, keys[len(keys)-1]):
+		// containerd ignores a top-level key that stands below [debug].
+	default:
+		into.set(name, text)
+	}
+}
+
+type hostsFile struct {
+	Host map[string]struct {
+		Header     struct{ Authorization any } `toml:"header"` // a string or a list
+		SkipVerify bool                        `toml:"skip_verify"`
+		CA         any                         `toml:"ca"`
+	} `toml:"host"`
+}
+
+func hostsSettings(registryName string, content []byte) settings {
+	var file hostsFile
+	if toml.Unmarshal(content, &file) != nil {
+		return nil
+	}
+	all := settings{}
+	for url, host := range file.Host {
+		all.setMirror(registryName, url)
+		all.setAccess(hostOf(url), host.Header.Authorization != nil, host.SkipVerify, host.CA != nil)
+	}
+	return all
+}
+
+func (j *Jobs) ourRegistries() settings {
+	all := settings{}
+	for _, e := range j.Endpoints {
+		all.setMirror(e.Registry, e.URL)
+		all.setAccess(hostOf(e.URL), !e.Credentials.IsZero(), e.SkipVerify, !e.CA.IsZero())
+	}
+	return all
+}
+
+func (into settings) setMirror(registryName, url string) {
+	if host := hostOf(url); host != registryName && host != "registry-1."+registryName {
+		into["the mirror "+host+" of "+registryName] = ""
+	}
+}
+
+func (into settings) setAccess(host string, credentials, skipVerify, ca bool) {
+	if credentials {
+		into["credentials for "+host] = ""
+	}
+	if skipVerify {
+		into["insecure_skip_verify for "+host] = "true"
+	}
+	if ca {
+		into["a CA for "+host] = ""
+	}
+}
+
+// hostOf leaves out a URL's password, so that the result may be shown.
+func hostOf(url string) string {
+	if _, rest, ok := strings.Cut(url, "://"); ok {
+		url = rest
+	}
+	host, _, _ := strings.Cut(url[strings.LastIndexByte(url, '@')+1:], "/")
+	return host
+}

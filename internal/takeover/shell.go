@@ -1,0 +1,115 @@
+package takeover
+
+import (
+	"path"
+	"slices"
+	"strings"
+
+	"mvdan.cc/sh/v3/syntax"
+)
+
+// call is one simple command of a script.
+type call struct {
+	// program has no directory. It is "export" for assignments, and empty for a redirection of a compound command.
+	program string
+	// word is the program as it was written.
+	word string
+	args []string
+	// writes are the files that it changes, as far as its words tell.
+	writes []string
+}
+
+// callsOf returns nothing for a script that is not valid shell.
+func callsOf(script string) []call {
+	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
+	if err != nil {
+		return nil
+	}
+	var calls []call
+	syntax.Walk(file, func(node syntax.Node) bool {
+		if statement, ok := node.(*syntax.Stmt); ok {
+			calls = append(calls, callsOfStatement(statement, script)...)
+		}
+		return true
+	})
+	return calls
+}
+
+func callsOfStatement(statement *syntax.Stmt, script string) []call {
+	var words, redirected []string
+	var assignments []*syntax.Assign
+	switch command := statement.Cmd.(type) {
+	case *syntax.CallExpr:
+		for _, word := range command.Args {
+			words = append(words, unquote(word.Parts, script))
+		}
+		if len(words) == 0 {
+			words, assignments = []string{"export"}, command.Assigns
+		}
+	case *syntax.DeclClause:
+		words, assignments = []string{"export"}, command.Args
+	}
+	for _, a := range assignments {
+		if a.Name != nil && a.Value != nil {
+			words = append(words, a.Name.Value+"="+unquote(a.Value.Parts, script))
+		}
+	}
+	for _, r := range statement.Redirs {
+		if slices.Contains([]syntax.RedirOperator{syntax.RdrOut, syntax.AppOut, syntax.RdrAll, syntax.AppAll}, r.Op) {
+			redirected = append(redirected, unquote(r.Word.Parts, script))
+		}
+	}
+	if len(words) > 1 && words[0] == "sudo" {
+		words = words[1:]
+	}
+	if len(words) == 0 {
+		return []call{{writes: redirected}}
+	}
+	c := call{program: path.Base(words[0]), word: words[0], args: words[1:]}
+	if (c.program == "sh" || c.program == "bash") && len(c.args) > 0 {
+		if len(c.args) > 1 && c.args[0] == "-c" {
+			return append(callsOf(c.args[1]), call{writes: redirected})
+		}
+		c = call{program: path.Base(c.args[0]), word: c.args[0], args: c.args[1:]}
+	}
+	c.writes = append(redirected, c.changedFiles()...)
+	return []call{c}
+}
+
+// unquote takes the quotes off a word, and leaves its variables as they were written.
+func unquote(parts []syntax.WordPart, script string) string {
+	var text strings.Builder
+	for _, part := range parts {
+		switch part := part.(type) {
+		case *syntax.SglQuoted:
+			text.WriteString(part.Value)
+		case *syntax.DblQuoted:
+			text.WriteString(unquote(part.Parts, script))
+		default:
+			text.WriteString(script[part.Pos().Offset():part.End().Offset()])
+		}
+	}
+	return text.String()
+}
+
+func (c call) operands() []string {
+	return slices.DeleteFunc(slices.Clone(c.args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+}
+
+func (c call) changedFiles() []string {
+	operands := c.operands()
+	last := operands[max(0, len(operands)-1):]
+	switch c.program {
+	case "tee", "rm", "truncate":
+		return operands
+	case "cp", "mv", "install", "ln":
+		return last
+	case "sed":
+		if slices.ContainsFunc(c.args, func(arg string) bool {
+			return strings.HasPrefix(arg, "--in-place") || len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && strings.Contains(arg, "i")
+		}) {
+			return last
+		}
+	}
+	return nil
+}
