@@ -46,10 +46,7 @@ func features(c *config.NodeConfig, res *Result) []entry {
 	return []entry{
 		{"proxy", nil, c.Proxy.Render},
 		{"disks", nil, c.Disks.Render},
-		{"hardening", c.Hardening.Needs, func(in feature.Input, out *desired.State, r diag.Report) {
-			c.Hardening.Render(in, out, r)
-			c.Hardening.DropDefaultMasks(in, out)
-		}},
+		{"hardening", c.Hardening.Needs, c.Hardening.Render},
 		{"auditd", c.Auditd.Needs, c.Auditd.Render},
 		{"containerd", c.Containerd.Needs, c.Containerd.Render},
 		{"kubelet", c.Kubelet.Needs, func(in feature.Input, out *desired.State, r diag.Report) {

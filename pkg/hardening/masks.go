@@ -9,30 +9,17 @@ import (
 	"github.com/nodeagent/nodeagent/internal/charset"
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/spec"
 )
 
 const maxUnitName = 255
 
-// defaultMasks are Giant Swarm's, whose nodes are replaced, not updated in place, and reached through Teleport.
-func defaultMasks() map[string]bool {
-	return map[string]bool{"update-engine.service": true, "locksmithd.service": true, "sshkeys.service": true}
-}
-
-// DropDefaultMasks takes the masks that the config does not name out of what Render added, under the profile
-// upstream. Listing those units as not masked would lift the image's own masks.
-func (c Config) DropDefaultMasks(in feature.Input, out *desired.State) {
-	if !in.Profile.IsUpstream() {
-		return
+func renderMasks(configured map[string]bool, profile spec.Profile, out *desired.State, r diag.Report) {
+	masks := map[string]bool{}
+	if !profile.IsUpstream() {
+		// Giant Swarm replaces nodes instead of updating them, and masks sshkeys.service on every cloud.
+		masks = map[string]bool{"update-engine.service": true, "locksmithd.service": true, "sshkeys.service": true}
 	}
-	out.Units = slices.DeleteFunc(out.Units, func(u desired.Unit) bool {
-		_, configured := c.MaskUnits[u.Name]
-		return defaultMasks()[u.Name] && !configured
-	})
-}
-
-func renderMasks(configured map[string]bool, out *desired.State, r diag.Report) {
-	masks := defaultMasks()
 	maps.Copy(masks, configured)
 	for _, name := range slices.Sorted(maps.Keys(masks)) {
 		if checkMask(name, masks[name], r.Key(name)) {

@@ -24,7 +24,7 @@ func (c Config) Needs() facts.Needs {
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	c.renderSysctls(in.Facts, out, r)
 	renderModules(c.KernelModules, out, r.At("kernelModules"))
-	renderMasks(c.MaskUnits, out, r.At("maskUnits"))
+	renderMasks(c.MaskUnits, in.Profile, out, r.At("maskUnits"))
 	renderGroups(c.LeaveGroups, in.Facts, out, r.At("leaveGroups"))
 	renderSELinux(c.SELinux, in.Facts, out, r.At("selinux"))
 }
