@@ -17,10 +17,13 @@ type addition struct {
 }
 
 // additions returns new nodes on each call.
-func (p *pool) additions() []addition {
+func (r *run) additions(p *pool) []addition {
 	files := []*yamledit.Node{fileNode(delivery.File{Path: delivery.IdentityPath, Permissions: "0644", Content: p.identity.layer()})}
 	for _, f := range p.attachment.Files {
-		files = append(files, fileNode(f))
+		if r.fileNodes[f] == nil {
+			r.fileNodes[f] = yamledit.Reusable(fileNode(f))
+		}
+		files = append(files, r.fileNodes[f]())
 	}
 	all := []addition{
 		{list: kubeadmspec.FilesKey, items: files},

@@ -68,7 +68,7 @@ func (r *run) injectSlot(t *target) (d definitions) {
 	if p == nil {
 		return d
 	}
-	additions := p.additions()
+	additions := r.additions(p)
 	base := t.node.Clone()
 	if operations := makeLists(base, t.specPath(), additions); len(operations) > 0 {
 		d.first = definition(t.slot, operations)

@@ -33,12 +33,11 @@ func (r *run) injectDirectly(t *target) {
 		}
 	}
 	// Ours go in first, so that a list which loses all of the operator's entries keeps its place.
-	attach(node, isOld, p.additions()...)
+	attach(node, isOld, r.additions(p)...)
 	r.takeOver(t, own, p.jobs.Find(own))
-	if whole, ok := r.read(t, node, nothing); ok {
-		r.checkWhole(t, p, whole)
-		r.reportSize(t, r.sizeOf(t, whole))
-	}
+	whole := own.Current()
+	r.checkWhole(t, p, whole)
+	r.reportSize(t, r.sizeOf(t, whole))
 }
 
 // read takes apart a kubeadm config of the target's.

@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery"
 	"github.com/nodeagent/nodeagent/internal/diag"
 	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/yamledit"
 )
 
 // MaxInput is the most that one run reads, in bytes.
@@ -54,8 +55,9 @@ type run struct {
 	problems diag.Problems
 	reported map[string]bool
 
-	configs map[string]*loadedConfig
-	pools   map[poolKey]*pool
+	configs   map[string]*loadedConfig
+	pools     map[poolKey]*pool
+	fileNodes map[delivery.File]func() *yamledit.Node
 	// usedLayers holds the indexes in For that have matched.
 	usedLayers map[int]bool
 }
@@ -65,6 +67,7 @@ func Inject(manifests []config.Source, opts Options) Result {
 	r := &run{
 		Options: opts, reported: map[string]bool{},
 		configs: map[string]*loadedConfig{}, pools: map[poolKey]*pool{}, usedLayers: map[int]bool{},
+		fileNodes: map[delivery.File]func() *yamledit.Node{},
 	}
 	if r.stream, r.problems = readStream(manifests); r.failed() {
 		return Result{Problems: r.problems}

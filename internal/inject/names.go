@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"crypto/sha256"
 	"fmt"
-	"io"
 	"regexp"
 	"slices"
 	"sync"
@@ -43,9 +42,8 @@ func (o *object) canBeRenamed() bool {
 }
 
 func (r *run) renameByContent(t *target) {
-	hash := sha256.New()
-	writeValue(hash, t.node.Get("spec"))
-	name := fmt.Sprintf("%s-na%x", t.baseName(), hash.Sum(nil)[:4])
+	hash := sha256.Sum256(appendValue(nil, t.node.Get("spec")))
+	name := fmt.Sprintf("%s-na%x", t.baseName(), hash[:4])
 	node := t.node.Get("metadata", "name")
 	if node == nil || name == node.Text() {
 		return
@@ -64,13 +62,11 @@ func (r *run) renameByContent(t *target) {
 	r.report(p)
 }
 
-// writeValue spells a value the same however its YAML is laid out. Changing it would roll every pool.
-func writeValue(w io.Writer, n *yamledit.Node) {
-	children := slices.SortedStableFunc(slices.Values(n.Items()), func(a, b *yamledit.Node) int { return cmp.Compare(a.Key, b.Key) })
-	_, _ = fmt.Fprintf(w, "%d:%s[", len(n.Text()), n.Text()) // a hash takes all
-	for _, child := range children {
-		_, _ = fmt.Fprintf(w, "%d:%s", len(child.Key), child.Key)
-		writeValue(w, child)
+// appendValue spells a value the same however its YAML is laid out. Changing it would roll every pool.
+func appendValue(out []byte, n *yamledit.Node) []byte {
+	out = append(append(out, n.Text()...), 0)
+	for _, child := range slices.SortedStableFunc(slices.Values(n.Items()), func(a, b *yamledit.Node) int { return cmp.Compare(a.Key, b.Key) }) {
+		out = appendValue(append(append(out, child.Key...), 0), child)
 	}
-	_, _ = io.WriteString(w, "]")
+	return append(out, 1)
 }

@@ -97,7 +97,7 @@ var controlLine = sync.OnceValue(func() *regexp.Regexp {
 func valueOf(op *yamledit.Node) *yamledit.Node {
 	value := op.Get("value").Clone()
 	if text := op.Text("valueFrom", "template"); text != "" {
-		if doc, problem := yamledit.Parse([]byte(resolve(controlLine().ReplaceAllString(text, ""))), 1); problem == nil {
+		if doc, problem := yamledit.Parse([]byte(kubeadmspec.Resolve(controlLine().ReplaceAllString(text, ""))), 1); problem == nil {
 			value = doc.Root.Clone()
 		}
 	}
@@ -123,8 +123,8 @@ func (r *run) checkOutcomes(t *target, p *pool, outcomes []outcome) {
 				r.reportUnremovable(t, f, "--replace does not edit patches: take it out yourself")
 			}
 		}
-		attach(o.spec, nothing, p.additions()...)
-		whole, _ := r.read(t, o.spec, nothing)
+		attach(o.spec, nothing, r.additions(p)...)
+		whole := own.Current()
 		if !o.improbable {
 			r.checkWhole(t, p, whole)
 		}

@@ -5,10 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
-	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/delivery"
@@ -111,7 +109,7 @@ func (r *run) identityOf(t *target, c config.NodeConfig) identity {
 		}
 	}
 	differs := func(key, configured, found, outcome string) {
-		if configured != "" && found != "" && configured != found && !hasVariable(found) {
+		if configured != "" && found != "" && configured != found && !kubeadmspec.HasVariable(found) {
 			r.report(withHint(t.problem(diag.Warning, nil, "the config's %s is %q, but this is for %q; %s", key, configured, found, outcome),
 				"leave the key out of a config that several objects share, or choose objects with --only and --for"))
 		}
@@ -131,8 +129,8 @@ func (r *run) identityOf(t *target, c config.NodeConfig) identity {
 func (r *run) compile(base *loadedConfig, key poolKey) *pool {
 	loaded := *base.Loaded
 	c := &loaded.Config
-	c.Cluster.Name = cmp.Or(resolve(key.cluster), c.Cluster.Name)
-	c.Node.Pool, c.Node.Role = resolve(key.pool), key.role
+	c.Cluster.Name = cmp.Or(kubeadmspec.Resolve(key.cluster), c.Cluster.Name)
+	c.Node.Pool, c.Node.Role = kubeadmspec.Resolve(key.pool), key.role
 	machine := r.Facts
 	machine.Kubelet.Version = key.kubelet
 	machine.Address = "192.0.2.1" // so that the label of the node's address counts as nodeagent's
@@ -144,7 +142,7 @@ func (r *run) compile(base *loadedConfig, key poolKey) *pool {
 
 	in := delivery.InputOf(&loaded, base.yaml, compiled)
 	in.Binary = r.Binary
-	if hasVariable(key.cluster) {
+	if kubeadmspec.HasVariable(key.cluster) {
 		in.Cluster.Name = "" // the stand-in must not reach the download's NO_PROXY
 	}
 	provided := strings.Split(key.provided, "\n")
@@ -159,7 +157,7 @@ func (r *run) compile(base *loadedConfig, key poolKey) *pool {
 	p.attachment, p.problems = attachment, append(p.problems, warnings...)
 	p.jobs = takeover.New(takeover.Node{
 		States: in.States, Delivered: attachment.Paths, Labels: compiled.Kubelet.Labels, Proxy: compiled.Proxy,
-		Endpoints: c.Containerd.Endpoints(), PrivateAPI: c.Cluster.Private && c.Node.IsControlPlane(), Resolve: resolve,
+		Endpoints: c.Containerd.Endpoints(), PrivateAPI: c.Cluster.Private && c.Node.IsControlPlane(),
 	})
 	return p
 }
@@ -194,19 +192,4 @@ func (id identity) layer() string {
 		text = "cluster:\n  name: '" + id.cluster + "'\n"
 	}
 	return text + "node:\n  role: " + id.role + "\n  pool: '" + id.pool + "'\n"
-}
-
-// variable matches clusterctl's variables, also nested once, and a ClusterClass's.
-var variable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$\{(?:[^{}]|\{[^{}]*\})*\}|\{\{.*?\}\}`) })
-
-func hasVariable(text string) bool {
-	return strings.Contains(text, "${") || strings.Contains(text, "{{")
-}
-
-// resolve puts a stand-in for each variable, so that a name can be checked before it is known.
-func resolve(text string) string {
-	if !hasVariable(text) {
-		return text
-	}
-	return variable().ReplaceAllString(text, "variable")
 }

@@ -12,8 +12,8 @@ func (s *Spec) additionalText() *yamledit.Node {
 	return s.Node.Get("ignition", "containerLinuxConfig", "additionalConfig")
 }
 
-// readAdditional reads the Container Linux Config that Cluster API appends to its own.
-func (s *Spec) readAdditional() diag.Problems {
+// parseAdditional parses the Container Linux Config that Cluster API appends to its own.
+func (s *Spec) parseAdditional() diag.Problems {
 	text := s.additionalText()
 	if !s.Ignition || text.Text() == "" {
 		return nil
@@ -24,7 +24,11 @@ func (s *Spec) readAdditional() diag.Problems {
 		return diag.Problems{*p}
 	}
 	s.additional = doc
-	storage := doc.Root.Get("storage")
+	return nil
+}
+
+func (s *Spec) readAdditional(root *yamledit.Node) {
+	storage := root.Get("storage")
 	for _, entry := range storage.Items("files") {
 		f := File{Node: entry, Path: entry.Text("path"), Executable: isExecutable(entry.Text("mode"))}
 		if inline := entry.Get("contents", "inline"); inline != nil {
@@ -44,10 +48,9 @@ func (s *Spec) readAdditional() diag.Problems {
 	for _, entry := range storage.Items("filesystems") {
 		s.Disks = append(s.Disks, Disk{Node: entry, Device: entry.Text("mount", "device"), Label: entry.Text("mount", "label")})
 	}
-	for _, entry := range doc.Root.Items("systemd", "units") {
+	for _, entry := range root.Items("systemd", "units") {
 		s.readUnit(entry)
 	}
-	return nil
 }
 
 func (s *Spec) readUnit(entry *yamledit.Node) {

@@ -7,11 +7,10 @@ import (
 	"github.com/nodeagent/nodeagent/internal/yamledit"
 )
 
-// What Cluster API's controller adds to kubeadm's config. NAME is the cluster's, and each other value is as long
-// as a long real one.
+// What Cluster API's controller adds to kubeadm's config. Each value is as long as a long real one.
 const (
 	header   = "---\napiVersion: kubeadm.k8s.io/v1beta4\nkind: ClusterConfiguration\n"
-	endpoint = "NAME-0123456789abcdef.germanywestcentral.cloudapp.azure.com:6443"
+	endpoint = "${CLUSTER_NAME}-0123456789abcdef.germanywestcentral.cloudapp.azure.com:6443"
 
 	joinExtras = "discovery:\n  bootstrapToken:\n    apiServerEndpoint: " + endpoint + "\n    caCertHashes:\n" +
 		"    - sha256:0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef\n" +
@@ -19,25 +18,24 @@ const (
 	workerExtras       = "  taints:\n  - effect: NoSchedule\n    key: node.cluster.x-k8s.io/uninitialized\n"
 	controlPlaneExtras = "  taints: null\ncontrolPlane:\n  localAPIEndpoint: {}\n"
 
-	initExtras = "clusterName: NAME\ncontrolPlaneEndpoint: " + endpoint + "\nkubernetesVersion: v1.30.10\n" +
-		"dns: {}\netcd: {}\nscheduler: {}\nproxy: {}\nfeatureGates:\n  ControlPlaneKubeletLocalMode: true\n" +
+	initExtras = "clusterName: ${CLUSTER_NAME}\ncontrolPlaneEndpoint: " + endpoint + "\nkubernetesVersion: v1.30.10\n" +
+		"dns: {}\nscheduler: {}\nproxy: {}\nfeatureGates:\n  ControlPlaneKubeletLocalMode: true\n" +
 		"networking:\n  dnsDomain: cluster.local\n  podSubnet: 192.168.100.0/16\n  serviceSubnet: 192.168.100.0/16\n" +
-		"localAPIEndpoint: {}\n  taints: null\ntimeouts:\n  controlPlaneComponentHealthCheck: 20m0s\n"
+		"localAPIEndpoint: {}\nnodeRegistration:\n  taints: null\ntimeouts:\n  controlPlaneComponentHealthCheck: 20m0s\n"
 )
 
 // kubeadmConfig returns a text as long as kubeadm's config, for the machine with the longest.
-func (s *Spec) kubeadmConfig(m Machine) []byte {
+func (s *Spec) kubeadmConfig(m Machine) string {
 	// From 1.31 on, Cluster API writes kubeadm's v1beta4, in which arguments are lists.
 	argLists := m.Version == facts.Version{} || m.Version.AtLeast(1, 31)
-	section := func(key, extras string) []byte {
-		extras = strings.ReplaceAll(extras, "NAME", strings.Repeat("x", m.nameLength()))
-		return appendYAML([]byte(header+extras), s.Node.Get(key), 0, argLists)
+	section := func(key, extras string) string {
+		return string(appendYAML([]byte(header+extras), s.Node.Get(key), 0, argLists))
 	}
 	if !m.ControlPlane {
 		return section("joinConfiguration", joinExtras+workerExtras)
 	}
 	join := section("joinConfiguration", joinExtras+controlPlaneExtras)
-	if first := append(section("clusterConfiguration", initExtras), section("initConfiguration", "")...); len(first) > len(join) {
+	if first := section("clusterConfiguration", initExtras) + section("initConfiguration", ""); len(first) > len(join) {
 		return first
 	}
 	return join

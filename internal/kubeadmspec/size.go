@@ -25,13 +25,11 @@ type Size struct {
 // What is not in the object.
 const (
 	// The Azure provider's azure.json, with a service principal, holds the cluster's name several times.
-	azureJSONSize, azureJSONLines, azureJSONNames = 850, 26, 9
+	azureJSONSize, azureJSONLines, azureJSONNames = 840, 22, 9
 	// unknownNameLength is for a cluster whose name is still a variable.
-	unknownNameLength = 20
+	unknownNameLength = 16
 	// unknownSecret suits a password or a token.
 	unknownSecretSize = 48
-	// variableRoom is for a value that is longer than its variable's name.
-	variableRoom = 8
 )
 
 // format holds the bytes that Cluster API puts around each thing.
@@ -46,8 +44,8 @@ type format struct {
 }
 
 var (
-	ignition    = format{fixed: 1090, file: 92, owner: 48, command: 3, mount: 260, text: customdata.PercentEncodedSize, perLine: 2, perPEMByte: 7}
-	cloudConfig = format{fixed: 585, file: 52, owner: 21, command: 7, mount: 20, text: indentedSize, perLine: 6}
+	ignition    = format{fixed: 1010, file: 92, owner: 47, command: 3, mount: 190, text: customdata.PercentEncodedSize, perLine: 2, perPEMByte: 7}
+	cloudConfig = format{fixed: 575, file: 51, owner: 21, command: 7, mount: 20, text: indentedSize, perLine: 6}
 )
 
 func indentedSize(content []byte) int { return len(content) + 6*(bytes.Count(content, []byte("\n"))+1) }
@@ -80,21 +78,16 @@ func (s *Spec) Size(m Machine) Size {
 			size.Unknown = append(size.Unknown, file.Secret)
 		}
 	}
-	add("the commands", s.commandsSize(f))
-	add("kubeadm's config", f.text(s.kubeadmConfig(m)))
+	add("the commands", s.commandsSize(f, m))
+	add("kubeadm's config", f.text([]byte(m.fill(s.kubeadmConfig(m)))))
 	if m.ControlPlane {
 		add("the cluster's keys", s.keysSize(f))
 	}
 	if s.additional != nil {
-		add("additionalConfig", ignitionSize(s.additional.Root))
+		add("additionalConfig", ignitionSize(s.additional.Root, m))
 	}
 	for _, key := range []string{"users", "ntp", "diskSetup", "mounts"} {
-		add(key, s.sectionSize(f, key))
-	}
-	for node := range s.Node.All() {
-		if node.Key == "content" || node.Key == "value" {
-			size.Total += variableRoom * (strings.Count(node.Text(), "${") + strings.Count(node.Text(), "{{"))
-		}
+		add(key, s.sectionSize(f, key, m))
 	}
 	return size
 }
@@ -111,6 +104,8 @@ func (s *Spec) fileSize(f format, file File, m Machine) int {
 	switch {
 	case file.Known && !s.Ignition && encoding != "":
 		content = make([]byte, (len(content)+2)/3*4)
+	case file.Known && encoding == "" && file.Secret == "":
+		content = []byte(m.fill(string(content)))
 	case file.Known:
 	case file.Secret == "":
 		content = []byte(file.Node.Text("content"))
@@ -129,12 +124,12 @@ func (s *Spec) fileSize(f format, file File, m Machine) int {
 	return size + f.text(content)
 }
 
-func (s *Spec) commandsSize(f format) (size int) {
+func (s *Spec) commandsSize(f format, m Machine) (size int) {
 	for _, c := range s.Commands {
 		if s.Ignition {
-			size += f.command + f.text([]byte(c.Text))
+			size += f.command + f.text([]byte(m.fill(c.Text)))
 		} else {
-			size += f.command + len(strconv.Quote(c.Text)) - 2
+			size += f.command + len(strconv.Quote(m.fill(c.Text))) - 2
 		}
 	}
 	return size
@@ -142,7 +137,7 @@ func (s *Spec) commandsSize(f format) (size int) {
 
 // keysSize is for three CAs and the service accounts' key pair, in PEM.
 func (s *Spec) keysSize(f format) int {
-	key, certificate, public := 1679, 1150, 451 // RSA with 2048 bits
+	key, certificate, public := 1679, 1110, 451 // RSA with 2048 bits
 	switch s.Node.Text("clusterConfiguration", "encryptionAlgorithm") {
 	case "RSA-3072":
 		key, certificate, public = 2459, 1500, 625
@@ -153,13 +148,13 @@ func (s *Spec) keysSize(f format) int {
 	case "ECDSA-P384":
 		key, certificate, public = 306, 700, 215
 	}
-	const files, pathLength, lineLength = 8, 30, 60
+	const files, pathLength, lineLength = 8, 31, 64
 	pem := 4*key + 3*certificate + public
 	return pem + pem*f.perPEMByte/100 + (pem/lineLength+files)*f.perLine + files*(f.file+f.owner+pathLength)
 }
 
 // sectionSize is for the sections that Cluster API translates field by field.
-func (s *Spec) sectionSize(f format, key string) int {
+func (s *Spec) sectionSize(f format, key string, m Machine) int {
 	node := s.Node.Get(key)
 	if len(node.Items()) == 0 {
 		return 0
@@ -167,10 +162,10 @@ func (s *Spec) sectionSize(f format, key string) int {
 	if !s.Ignition {
 		return len(appendYAML(nil, node, 2, false)) + len(key) + 12*len(node.Items())
 	}
-	size := ignitionSize(node)
+	size := ignitionSize(node, m)
 	switch key {
 	case "mounts":
-		size += len(node.Items()) * f.mount
+		size += size + len(node.Items())*f.mount // each name appears twice
 	case "ntp":
 		const ntpConf = 850
 		size += ntpConf
@@ -191,16 +186,19 @@ func (s *Spec) sectionSize(f format, key string) int {
 }
 
 // ignitionSize measures a part of a Container Linux Config as JSON, which has nearly the same shape.
-func ignitionSize(n *yamledit.Node) int {
+func ignitionSize(n *yamledit.Node, m Machine) int {
 	if n.IsNull() {
 		return 0
 	}
 	size := len(`"",`)
+	if n.Key == "remote" { // Ignition has no such level
+		size = -len(`"remote":`) + len("source") - len("url")
+	}
 	if n.Key != "" {
 		size += len(n.Key) + len(`"":`)
 	}
-	switch text := n.Text(); {
-	case n.Key == "inline":
+	switch text := m.fill(n.Text()); n.Key {
+	case "inline":
 		size += len("data:,") + customdata.PercentEncodedSize([]byte(text))
 	default:
 		// JSON escapes the first three with one more byte, and Go the others with five.
@@ -215,10 +213,16 @@ func ignitionSize(n *yamledit.Node) int {
 		size += len(text)
 	}
 	if n.Get("path") != nil {
-		size += len(`"filesystem":"root","verification":{},"mode":420,`)
+		size += len(`"filesystem":"root",`)
+		if n.Parent().Key == "files" {
+			size += len(`"verification":{},`)
+		}
+		if n.Parent().Key == "files" && n.Get("contents") == nil {
+			size += len(`"contents":{"source":"data:,"},`)
+		}
 	}
 	for _, child := range n.Items() {
-		size += ignitionSize(child)
+		size += ignitionSize(child, m)
 	}
 	return size
 }

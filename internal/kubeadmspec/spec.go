@@ -34,6 +34,7 @@ type Spec struct {
 	// PatchDirs are where kubeadm looks for its patches.
 	PatchDirs []Path
 
+	secrets Secrets
 	// additional is nil without an additionalConfig.
 	additional *yamledit.Document
 }
@@ -89,16 +90,29 @@ type Secrets func(name, key string) (value []byte, ok bool)
 
 // Read takes apart a kubeadm config, less the entries that skip is true of. A problem has a line but no file.
 func Read(node *yamledit.Node, secrets Secrets, skip func(*yamledit.Node) bool) (*Spec, diag.Problems) {
-	s := &Spec{Node: node, Ignition: node.Text("format") == "ignition"}
-	var problems diag.Problems
+	s := &Spec{Node: node, Ignition: node.Text("format") == "ignition", secrets: secrets}
+	problems := s.parseAdditional()
+	s.read(skip)
 	for _, key := range []string{FilesKey, PreKey, PostKey} {
 		if list := node.Get(key); !list.IsNull() && !list.IsList() {
 			problems = append(problems, problem(diag.Error, list, "write each entry on a line that starts with a dash", "%s is not a list", key))
 		}
 	}
+	return s, problems
+}
+
+// Current returns the whole config as it is now, after additions and removals.
+func (s *Spec) Current() *Spec {
+	now := &Spec{Node: s.Node, Ignition: s.Ignition, secrets: s.secrets, additional: s.additional}
+	now.read(func(*yamledit.Node) bool { return false })
+	return now
+}
+
+func (s *Spec) read(skip func(*yamledit.Node) bool) {
+	node := s.Node
 	for _, entry := range node.Items(FilesKey) {
 		if !skip(entry) {
-			s.Files = append(s.Files, listedFile(entry, secrets))
+			s.Files = append(s.Files, listedFile(entry, s.secrets))
 		}
 	}
 	for _, list := range []string{"bootCommands", PreKey, PostKey} {
@@ -115,7 +129,9 @@ func Read(node *yamledit.Node, secrets Secrets, skip func(*yamledit.Node) bool) 
 		}
 	}
 	s.readDisks()
-	return s, append(problems, s.readAdditional()...)
+	if s.additional != nil {
+		s.readAdditional(s.additional.Root)
+	}
 }
 
 func listedFile(entry *yamledit.Node, secrets Secrets) File {

@@ -2,6 +2,7 @@ package takeover
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -78,6 +79,12 @@ func hostsSettings(registryName string, content []byte) settings {
 		all.setMirror(registryName, url)
 		all.setAccess(hostOf(url), host.Header.Authorization != nil, host.SkipVerify, host.CA != nil)
 	}
+	return all
+}
+
+func (j *Jobs) ourContainerdSettings() settings {
+	all := j.ourRegistries()
+	maps.Copy(all, containerdSettings(j.files[containerdConfig]))
 	return all
 }
 

@@ -98,7 +98,7 @@ func (s *search) lost(f kubeadmspec.File) string {
 	if isSysctlFile(f.Path) {
 		return s.compareSysctls(theirs).String()
 	}
-	return theirs.minus(format.ours).String()
+	return theirs.minus(format.ours()).String()
 }
 
 func isSysctlFile(name string) bool {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/envfile"
+	"github.com/nodeagent/nodeagent/internal/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/kubeletflags"
 )
@@ -48,7 +49,7 @@ func (s *search) labelsOf(flag string) settings {
 		if ours, ok := s.Labels[key]; ok && strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {
 			labels[key] = ours
 		} else {
-			labels[key] = s.Resolve(value)
+			labels[key] = kubeadmspec.Resolve(value)
 		}
 	}
 	return labels

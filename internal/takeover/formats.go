@@ -23,42 +23,34 @@ const (
 	auditRulesDir    = "/etc/audit/rules.d"
 )
 
-// format reads the settings of one kind of file, and has ours of that kind. read returns nil for what it cannot read.
+// format reads the settings of one kind of file, and ours of that kind. read returns nil for what it cannot read.
 type format struct {
 	read func(content []byte) settings
-	ours settings
+	ours func() settings
 }
 
 func (s *search) formatOf(name string) (format, bool) {
-	like := func(read func([]byte) settings, ourFile string) (format, bool) {
-		return format{read, read(s.files[ourFile])}, true
+	like := func(read func([]byte) settings) (format, bool) {
+		return format{read, func() settings { return read(s.files[name]) }}, true
 	}
 	switch {
 	case isSysctlFile(name):
 		return format{read: sysctlSettings}, true
 	case s.isKubeletPatch(name), strings.HasPrefix(name, kubeletflags.ConfigDir+"/"):
-		return format{kubeletSettings, s.ourKubeletSettings()}, true
+		return format{kubeletSettings, s.ourKubeletSettings}, true
 	case path.Base(name) == "hosts.toml":
 		registryName := path.Base(path.Dir(name))
-		return format{func(content []byte) settings { return hostsSettings(registryName, content) }, s.ourRegistries()}, true
+		return format{func(content []byte) settings { return hostsSettings(registryName, content) }, s.ourRegistries}, true
 	case path.Ext(name) == ".toml":
-		ours := containerdSettings(s.files[containerdConfig])
-		maps.Copy(ours, s.ourRegistries())
-		return format{containerdSettings, ours}, true
+		return format{containerdSettings, s.ourContainerdSettings}, true
 	case path.Dir(name) == auditRulesDir:
-		ours := settings{}
-		for file, content := range s.files {
-			if path.Dir(file) == auditRulesDir {
-				maps.Copy(ours, auditSettings(content))
-			}
-		}
-		return format{auditSettings, ours}, true
+		return format{auditSettings, s.ourAuditRules}, true
 	case path.Ext(name) == ".yaml" && s.files[name] != nil:
-		return like(yamlSettings, name)
+		return like(yamlSettings)
 	case strings.HasPrefix(name, desired.UnitDir+"/") && s.files[name] != nil:
-		return like(serviceOptions, name)
+		return like(serviceOptions)
 	case name == "/etc/selinux/config", name == "/etc/audit/auditd.conf":
-		return like(assignments, name)
+		return like(assignments)
 	}
 	return format{}, false
 }
@@ -167,6 +159,16 @@ func yamlSettings(content []byte) settings {
 }
 
 var switchWords = strings.NewReplacer("yes", "true", "no", "false")
+
+func (j *Jobs) ourAuditRules() settings {
+	all := settings{}
+	for name, content := range j.files {
+		if path.Dir(name) == auditRulesDir {
+			maps.Copy(all, auditSettings(content))
+		}
+	}
+	return all
+}
 
 // auditSettings has a key for each rule, and for each system call of one.
 func auditSettings(content []byte) settings {

@@ -26,8 +26,6 @@ type Node struct {
 	Endpoints []registry.Endpoint
 	// PrivateAPI is set where nodeagent points the API server's name at the node itself.
 	PrivateAPI bool
-	// Resolve fills in a text's variables as they were filled in for Labels.
-	Resolve func(string) string
 }
 
 // Finding is one thing of the operator's.

@@ -69,14 +69,14 @@ func (n *Node) entry(parent yaml.Kind) []*yaml.Node {
 	return []*yaml.Node{key, value}
 }
 
-// encodeEntries returns some children of a list or a map, without the comments above and below each.
-func encodeEntries(parent yaml.Kind, entries ...*Node) (string, error) {
-	out := &yaml.Node{Kind: parent}
-	for _, n := range entries {
-		out.Content = append(out.Content, n.entry(parent)...)
+// encodeEntry returns one child of a list or a map, without the comments above and below it.
+func encodeEntry(parent yaml.Kind, n *Node) (string, error) {
+	if n.encoded != nil && !n.changed && parent == yaml.SequenceNode {
+		return n.encoded()
 	}
-	for _, n := range out.Content {
-		n.HeadComment, n.FootComment = "", ""
+	out := &yaml.Node{Kind: parent, Content: n.entry(parent)}
+	for _, part := range out.Content {
+		part.HeadComment, part.FootComment = "", ""
 	}
 	return encode(out)
 }

@@ -8,6 +8,7 @@ package yamledit
 import (
 	"iter"
 	"slices"
+	"sync"
 
 	"go.yaml.in/yaml/v3"
 )
@@ -31,6 +32,8 @@ type Node struct {
 	uses []*Node
 	// copied marks a node that stands in the text only as a part of an alias.
 	copied bool
+	// encoded, which Reusable sets, returns the node's text as an element of a list.
+	encoded func() (string, error)
 	// changed marks a node that differs from its text, or is gone.
 	changed bool
 }
@@ -144,6 +147,17 @@ func (n *Node) Clone() *Node {
 		c.children[i].parent = c
 	}
 	return c
+}
+
+// Reusable returns a function that gives copies of n, to be added to lists as they are. All of them are encoded
+// only once, which is most of the work of adding one value to many documents.
+func Reusable(n *Node) func() *Node {
+	encoded := sync.OnceValues(func() (string, error) { return encodeEntry(yaml.SequenceNode, n) })
+	return func() *Node {
+		c := n.Clone()
+		c.encoded = encoded
+		return c
+	}
 }
 
 // SetText changes a string.

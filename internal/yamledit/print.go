@@ -101,12 +101,11 @@ func (p *printer) write(prefix, text string) {
 }
 
 func (p *printer) writeEntries(prefix string, parent *Node, entries ...*Node) {
-	if len(entries) == 0 {
-		return
+	for _, n := range entries {
+		text, err := encodeEntry(parent.kind, n)
+		p.err = errors.Join(p.err, err)
+		p.write(prefix, text)
 	}
-	text, err := encodeEntries(parent.kind, entries...)
-	p.err = errors.Join(p.err, err)
-	p.write(prefix, text)
 }
 
 // editBlock prints the changes in a list or map that has a line for each entry. It reports false, and prints
