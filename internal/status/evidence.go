@@ -90,7 +90,7 @@ func collect(ctx context.Context, n *survey.Node, opts Options) *evidence {
 		}
 	}
 	if n.Compiled() {
-		e.pauseImage = n.Resolved.Config.Config.Containerd.Sandbox()
+		e.pauseImage = n.Resolved.SandboxImage
 	}
 	if e.live {
 		e.observe(ctx, n, opts)
