@@ -14,7 +14,7 @@ import (
 // Boot is the run of nodeagent.service. A node that is yet to join fails on anything wrong, which keeps
 // kubeadm from running. A joined node reports the failure and goes on with its last good config.
 func (a *Agent) Boot(ctx context.Context) *report.Run {
-	ctx, cancel := context.WithTimeout(ctx, bootTimeout)
+	ctx, cancel := context.WithTimeoutCause(ctx, bootTimeout, fmt.Errorf("the boot has used up its %s", bootTimeout))
 	defer cancel()
 	opts := a.engineOptions()
 	opts.Boot = true

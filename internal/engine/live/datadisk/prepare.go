@@ -3,6 +3,7 @@ package datadisk
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"slices"
@@ -50,7 +51,7 @@ func (h host) fill(ctx context.Context, d *disk) error {
 		_, err := h.run(ctx, fillTimeout, "cp", "-a", h.root.Host(d.dir)+"/.", staging)
 		return err
 	})
-	if err != nil && ctx.Err() != nil {
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("copying the image's %s onto it: %w; use faster disks, or an image with less there", d.dir, err)
 	}
 	if err != nil {
