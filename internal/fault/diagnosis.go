@@ -20,6 +20,8 @@ const (
 	KubeletConfigBad   Code = "KUBELET_CONFIG_UNREADABLE"
 	AuditRuleMissing   Code = "AUDIT_RULE_MISSING"
 	AuditDiscarded     Code = "AUDIT_EVENTS_DISCARDED"
+	SELinuxDiffers     Code = "SELINUX_DIFFERS"
+	GroupKept          Code = "GROUP_KEPT"
 	CertificateExpires Code = "CERT_EXPIRING"
 	CertificateExpired Code = "CERT_EXPIRED"
 )
@@ -68,6 +70,8 @@ func findingCodes() []Entry {
 		{KubeletConfigBad, "One of the kubelet's config files cannot be read or is not a YAML object, so the kubelet cannot start.", "Mend or remove the file."},
 		{AuditRuleMissing, "An audit rule of the config is not in the kernel.", "Run `augenrules --load`, which names a rule that the kernel rejects."},
 		{AuditDiscarded, "Someone else's audit rule in the kernel drops the events that the config asks for.", "Remove it from /etc/audit/rules.d, and run `augenrules --load`."},
+		{SELinuxDiffers, "The kernel's SELinux mode is not the config's, or the kernel has loaded no policy to enforce.", apply},
+		{GroupKept, "A read-only file of the image keeps a user in a group that the config has it leave.", "Keep logins away from that user. To accept the membership, take it out of hardening.leaveGroups."},
 		{CertificateExpires, "A certificate expires soon, or the kubelet is late in rotating one.", "Replace the node, or run `kubeadm certs renew all` on a control plane; for the kubelet, look for a pending request in `kubectl get csr`."},
 		{CertificateExpired, "A certificate has expired.", "Check the clock. Then replace the node, or run `kubeadm certs renew all` on a control plane and restart its static pods."},
 	}

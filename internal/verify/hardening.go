@@ -9,17 +9,11 @@ import (
 	"github.com/nodeagent/nodeagent/internal/fault"
 )
 
-const (
-	groupKept      fault.Code = "GROUP_KEPT"
-	selinuxDiffers fault.Code = "SELINUX_DIFFERS"
-)
-
 // keptGroups are warnings, because nothing on the node can correct them.
 func (v verifier) keptGroups() {
 	for _, m := range v.node.Resolved.Node.KeptGroups {
 		v.add(Finding{
-			Code: groupKept, Severity: diag.Warning, Subject: m.User + " in " + m.Group, Expected: "not a member", Actual: "a member", OverriddenBy: facts.ImageGroups,
-			Fix: "That file is read-only. Keep logins away from this user, and to accept the membership take it out of hardening.leaveGroups.",
+			Code: fault.GroupKept, Severity: diag.Warning, Subject: m.User + " in " + m.Group, Expected: "not a member", Actual: "a member", OverriddenBy: facts.ImageGroups,
 		})
 	}
 }
@@ -30,13 +24,12 @@ func (v verifier) selinux() {
 	if !n.Compiled() {
 		return
 	}
-	f := Finding{Code: selinuxDiffers, Subject: "SELinux", Expected: n.Resolved.Config.Config.Hardening.SELinux}
+	f := Finding{Code: fault.SELinuxDiffers, Subject: "SELinux", Expected: n.Resolved.Config.Config.Hardening.SELinux}
 	switch {
 	case f.Expected == "":
 	case n.Root.Exists(facts.SELinuxPolicy):
 		enforce, _ := n.Observer.Sysctl(desired.SELinuxEnforce)
 		if f.Actual = cmp.Or(facts.SELinuxMode(enforce), "unknown"); f.Actual != f.Expected {
-			f.Fix = "Run `nodeagent apply`."
 			v.add(f)
 		}
 	case f.Expected == "enforcing":
