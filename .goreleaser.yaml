@@ -38,6 +38,12 @@ archives:
         info: &plain
           <<: *owner
           mode: 0644
+      - src: packaging/kustomize
+        info: *plain
+      - src: packaging/helm/plugin.yaml
+        info: *plain
+      - src: packaging/helm/post-renderer
+        info: *owner
       - src: bin/nodeconfig.schema.json
         strip_parent: true
         info: *plain

@@ -14,13 +14,14 @@ DEMO := bin/node
 
 .PHONY: demo build test conformance e2e lint fuzz bench dist test-release clean
 
-# Applies the example to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
+# Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
+	bin/nodeagent inject -c examples/inject/fleet.yaml --secret-name shop-node examples/inject/cluster.yaml >bin/cluster.yaml
 	@rm -rf $(DEMO) && mkdir -p $(DEMO)/etc/nodeagent/secrets
 	@umask 077 && echo example-password >$(DEMO)/etc/nodeagent/secrets/mirror-password
 	@umask 077 && echo example-token >$(DEMO)/etc/nodeagent/secrets/teleport-token
 	bin/nodeagent apply -c examples/worker.yaml --root $(DEMO) --cpus 4 --memory 16372856Ki
-	@echo "The node's files are in $(DEMO)."
+	@echo "The manifests are in bin/cluster.yaml, and the node's files are in $(DEMO)."
 
 build:
 	@go build -ldflags '-s -w -X $(BUILDINFO).version=$(VERSION) -X $(BUILDINFO).commit=$(COMMIT)' -o bin/nodeagent ./cmd/nodeagent

@@ -85,7 +85,7 @@ func (a *app) rootCommand(args []string) *cobra.Command {
 the kubelet, containerd, data disks, OS hardening, auditd and Teleport.
 
 Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing touched;
-3 verify, or plan --exit-code, found a difference.`,
+3 verify, plan --exit-code or inject --check found a difference.`,
 		Example: `  nodeagent validate worker.yaml
   nodeagent plan -c worker.yaml --root /tmp/node
   nodeagent inject -c worker.yaml cluster.yaml`,

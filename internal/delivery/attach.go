@@ -56,7 +56,7 @@ func Attach(in Input, secrets Secrets) (Attachment, diag.Problems, error) {
 	p.holdMasked()
 	p.files = append(p.files, file{gatePath, 0o644, gateScript(p)})
 
-	a := Attachment{Files: fromSecrets, Paths: append(pathsOf(fromSecrets), IdentityPath), PreKubeadm: gateCommand}
+	a := Attachment{Files: fromSecrets, Paths: append(pathsOf(fromSecrets), IdentityPath), PreKubeadm: gateCommand()}
 	for _, f := range p.files {
 		a.Paths = append(a.Paths, f.path)
 		a.Files = append(a.Files, inParts(f)...)
@@ -87,7 +87,7 @@ func IsAttachedFile(path, list string) bool {
 
 // IsAttachedCommand reports whether a command is one that Attach gave, in any release.
 func IsAttachedCommand(command string) bool {
-	return strings.HasPrefix(command, gateTest) || command == postKubeadmIfJoined
+	return strings.HasPrefix(command, "test -f "+gatePath+" ") || command == postKubeadmIfJoined
 }
 
 func (p *payload) addPreset() {

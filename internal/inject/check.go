@@ -82,7 +82,7 @@ func (r *run) reportSize(t *target, size kubeadmspec.Size) {
 	const margin = 8000
 	unknown := ""
 	if len(size.Unknown) > 0 {
-		unknown = ", if the Secrets that are not in the input are short (" + strings.Join(size.Unknown, ", ") + ")"
+		unknown = ", taking unseen Secrets to be short"
 	}
 	switch {
 	case !t.onAzure():
@@ -92,7 +92,7 @@ func (r *run) reportSize(t *target, size kubeadmspec.Size) {
 			fault.TooLarge, size.Total, customdata.Max, customdata.Largest(size.Parts)), customdata.ShrinkHint))
 	case size.Total > customdata.Max-margin && unknown != "":
 		r.report(withHint(t.problem(diag.Warning, nil, "has nodeagent; custom data: at most %d of %d bytes%s", size.Total, customdata.Max, unknown),
-			"give those Secrets in the input to have them counted; largest: "+customdata.Largest(size.Parts)))
+			"give "+strings.Join(size.Unknown, ", ")+" in the input to have the size counted; largest: "+customdata.Largest(size.Parts)))
 	default:
 		r.report(t.problem(diag.Note, nil, "has nodeagent; custom data: at most %d of %d bytes%s", size.Total, customdata.Max, unknown))
 	}

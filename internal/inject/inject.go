@@ -55,9 +55,10 @@ type run struct {
 	problems diag.Problems
 	reported map[string]bool
 
-	configs   map[string]*loadedConfig
-	pools     map[poolKey]*pool
-	fileNodes map[delivery.File]func() *yamledit.Node
+	configs     map[string]*loadedConfig
+	pools       map[poolKey]*pool
+	fileNodes   map[delivery.File]func() *yamledit.Node
+	secretFiles []string
 	// usedLayers holds the indexes in For that have matched.
 	usedLayers map[int]bool
 }
@@ -80,6 +81,7 @@ func Inject(manifests []config.Source, opts Options) Result {
 		return Result{Problems: r.problems}
 	}
 
+	r.secretFiles = r.allSecretFiles()
 	targets := r.findTargets()
 	r.injectAll(targets)
 	r.checkMatches(targets)

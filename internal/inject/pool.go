@@ -162,13 +162,20 @@ func (r *run) compile(base *loadedConfig, key poolKey) *pool {
 	return p
 }
 
+// allSecretFiles lists the secret files that the config names, with any one of the layers or with none.
+func (o Options) allSecretFiles() []string {
+	files := config.Load(o.Config).SecretFiles()
+	for _, layer := range o.For {
+		files = append(files, config.Load(slices.Concat(o.Config, layer.Sources)).SecretFiles()...)
+	}
+	return files
+}
+
 // secretsFor leaves out the flags for files that only other pools' layers name. A file that none names stays,
 // to be refused.
 func (r *run) secretsFor(files []string) (map[string][]byte, delivery.Secrets) {
 	isOthers := func(name string) bool {
-		return !slices.Contains(files, name) && slices.ContainsFunc(r.For, func(layer Layer) bool {
-			return slices.Contains(config.Load(slices.Concat(r.Config, layer.Sources)).SecretFiles(), name)
-		})
+		return !slices.Contains(files, name) && slices.Contains(r.secretFiles, name)
 	}
 	embedded, secrets := maps.Clone(r.Embedded), r.Secrets
 	secrets.SecretFrom = maps.Clone(secrets.SecretFrom)

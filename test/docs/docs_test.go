@@ -26,6 +26,9 @@ const repo = "../../"
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"nodeagent": func() {
 		os.Exit(cli.Main(confine(os.Args[1:]), os.Stdin, os.Stdout, os.Stderr))
+	}, "helm": func() { // stands in for helm template
+		chart, _ := os.ReadFile("chart.yaml")
+		_, _ = os.Stdout.Write(chart)
 	}})
 }
 
@@ -91,6 +94,10 @@ func workplace(t *testing.T) string {
 		"control-plane.yaml":             read(t, repo+"examples/control-plane.yaml"),
 		"typo.yaml":                      strings.Replace(worker, "memory.available: 600Mi", "memory.availabel: 600Mi", 1),
 		"values.yaml":                    read(t, repo+"internal/helmimport/testdata/values.yaml"),
+		"chart.yaml":                     read(t, repo+"internal/inject/testdata/chart.yaml"),
+		"cluster.yaml":                   read(t, repo+"examples/inject/cluster.yaml"),
+		"fleet.yaml":                     read(t, repo+"examples/inject/fleet.yaml"),
+		"gpu.yaml":                       read(t, repo+"examples/inject/gpu.yaml"),
 		"secrets.yaml":                   "global: {}\n",
 		"node/proc/meminfo":              "MemTotal: 16372856 kB\n",
 		"node/proc/cpuinfo":              "processor: 0\n\nprocessor: 1\n\nprocessor: 2\n\nprocessor: 3\n",
@@ -120,14 +127,19 @@ func shell(t *testing.T, dir, command string) (output string, code int) {
 func runCommands(t *testing.T, dir, script string) {
 	shell(t, dir, "nodeagent apply") // each script meets a configured node
 	for line := range strings.Lines(strings.ReplaceAll(script, "\\\n", " ")) {
-		if line = strings.TrimSpace(line); strings.HasPrefix(line, "nodeagent ") {
-			line, _, _ = strings.Cut(line, " | ")
+		if line = strings.TrimSpace(line); strings.HasPrefix(line, "nodeagent ") || strings.HasPrefix(line, "helm template ") {
+			if strings.HasPrefix(line, "nodeagent ") {
+				line, _, _ = strings.Cut(line, " | ")
+			}
 			if out, code := shell(t, dir, line); code != cli.ExitOK && code != cli.ExitDifferent {
 				t.Errorf("%s: exit %d:\n%s", line, code, out)
 			}
 		}
 	}
 }
+
+// savedFile matches a block that the reader is told to save, and its name.
+var savedFile = regexp.MustCompile("(?s)[Ss]ave this as\\s+`([^`]+)`.*?```yaml\n(.*?)```")
 
 // A console block shows real output, in which a line of "..." stands for any lines.
 func TestCommandsRun(t *testing.T) {
@@ -139,6 +151,9 @@ func TestCommandsRun(t *testing.T) {
 		t.Run(filepath.Base(name), func(t *testing.T) {
 			t.Parallel()
 			dir := workplace(t)
+			for _, m := range savedFile.FindAllStringSubmatch(page, -1) {
+				treetest.Write(t, dir, m[1], 0o600, m[2])
+			}
 			for _, block := range blocks(page, "sh") {
 				runCommands(t, dir, block)
 			}

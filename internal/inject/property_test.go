@@ -1,0 +1,135 @@
+package inject
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"pgregory.net/rapid"
+
+	"github.com/nodeagent/nodeagent/internal/delivery"
+)
+
+func TestMain(m *testing.M) {
+	_ = flag.Set("rapid.seed", "1") // the command line may still choose another
+	_ = flag.Set("rapid.nofailfile", "true")
+	os.Exit(m.Run())
+}
+
+func pick(t *rapid.T, choices ...string) string { return rapid.SampledFrom(choices).Draw(t, "choice") }
+
+// someSpec returns a kubeadm config in one of the layouts that people write. Each comment starts with "# keep".
+func someSpec(t *rapid.T) string {
+	parts := []string{
+		pick(t, "", ignition, additional("# keep inner\nsystemd:\n  units:  \n  - {name: own.service, mask: '${MASK:=true}'}")),
+		pick(t, "", "files:\n", "files: [] # keep\n", "files: [{path: /a, permissions: '0644'}]\n",
+			"files:\n  # keep\n  - path: /a\n    permissions: '0644'\n    content: |\n      text\n      # of the file\n\n  # keep too\n",
+			"files:\n- {path: /etc/sysctl.d/a.conf, permissions: '0644', content: vm.overcommit_memory=1}\n"),
+		pick(t, "", "preKubeadmCommands: []\n", "preKubeadmCommands:\n- echo ${A} '{{ b }}'\n  folded\n    # keep deep\n",
+			"preKubeadmCommands: &commands\n- own\npostKubeadmCommands: *commands\n", "preKubeadmCommands: [systemctl restart containerd]\n",
+			"postKubeadmCommands:\n# keep\n- own\n"),
+		pick(t, "verbosity: 1\n", "users: [{name: ${USER}}]\n"),
+	}
+	return strings.Join(rapid.Permutation(parts).Draw(t, "order"), pick(t, "", "\n", "# keep between\n"))
+}
+
+// someManifests also returns the documents that must keep their bytes.
+func someManifests(t *rapid.T) (manifests string, others []string) {
+	var documents []string
+	for i := range rapid.IntRange(1, 3).Draw(t, "objects") {
+		name := fmt.Sprint("t", i)
+		switch pick(t, "pool", "control plane", "list", "class") {
+		case "control plane":
+			documents = append(documents, strings.Replace(controlPlane(someSpec(t)), "shop", name, 1))
+		case "list":
+			documents = append(documents, "apiVersion: v1\nkind: List\nitems:\n-"+indent(worker(name, someSpec(t)), 2)[1:]+"- {kind: Other}\n")
+		case "class":
+			own := pick(t, "", patch("", "{op: add, path: /spec/template/spec/files, value: []}"))
+			documents = append(documents, strings.NewReplacer("name: ta", "name: a"+name, "name: tb", "name: b"+name).Replace(
+				join(class(own), worker("ta", someSpec(t)), worker("tb", someSpec(t)))))
+		default:
+			documents = append(documents, worker(name, someSpec(t)), user("MachineDeployment", "${C}-"+name, "${C}", "KubeadmConfigTemplate", name))
+		}
+		others = append(others, pick(t, "# only a comment\n", "kind:   ConfigMap\ndata: {a:   \"\\x41\"}\n\n\n", "kind: Secret\nstringData:\n    k: &a 'v'  \n",
+			"apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nspec:    {cidr: [${CIDR}]}\n"))
+	}
+	manifests = join(rapid.Permutation(append(documents, others...)).Draw(t, "documents")...)
+	if rapid.Bool().Draw(t, "CRLF") {
+		for i := range others {
+			others[i] = strings.ReplaceAll(others[i], "\n", "\r\n")
+		}
+		manifests = strings.ReplaceAll(manifests, "\n", "\r\n")
+	}
+	return manifests, others
+}
+
+func someOptions(t *rapid.T, replace, hashNames bool) Options {
+	opts := options(pick(t, "", "profile: upstream\n") + pick(t, "", withTeleport) + pick(t, "", "cluster: {name: shop, private: true}\n") +
+		pick(t, "", "disks: {data: [{lun: 3, label: data, mountPoint: /var/lib/data}]}\n") +
+		pick(t, "", "auditd: {enabled: true, rules: ['-w /$HOME/{{x}} -p w']}\n", "hardening: {maskUnits: {a.service: true}}\n") +
+		pick(t, "", "node:\n  labels:\n"+manyLabels))
+	opts.Replace, opts.HashNames, opts.Secrets.SecretName = replace, hashNames, pick(t, "", "${C}-node")
+	if rapid.Bool().Draw(t, "download") {
+		opts.Binary = delivery.Binary{URL: "https://files.example.com/nodeagent", SHA512: strings.Repeat("0", 128)}
+	}
+	return opts
+}
+
+// manyLabels make a config of more than 10 KB.
+var manyLabels = func() (text string) {
+	for i := range 200 {
+		text += fmt.Sprintf("    label-%d: %s\n", i, strings.Repeat("x", 50))
+	}
+	return text
+}()
+
+func TestProperties(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		manifests, others := someManifests(t)
+		replace, hashNames := rapid.Bool().Draw(t, "replace"), rapid.Bool().Draw(t, "hash")
+		a, b := someOptions(t, replace, hashNames), someOptions(t, replace, hashNames)
+
+		out, _ := mustInject(t, manifests, b)
+		if again := Inject(sources(out), b); string(again.Output) != out || len(again.Changes) > 0 {
+			t.Fatalf("a second run changes %v:\n%s", again.Changes, cmp.Diff(out, string(again.Output)))
+		}
+		for _, other := range others {
+			if !strings.Contains(out, other) {
+				t.Fatalf("%q has not kept its bytes in\n%s", other, out)
+			}
+		}
+		for _, text := range []string{"# keep", "${A} '{{ b }}'", "${MASK:=true}", "${USER}"} {
+			if strings.Count(out, text) != strings.Count(manifests, text) {
+				t.Fatalf("%q is lost or repeated in\n%s", text, out)
+			}
+		}
+		if crlf := strings.Count(out, "\r\n"); crlf > 0 && crlf != strings.Count(out, "\n") {
+			t.Fatalf("the line ends are mixed in %q", out)
+		}
+		first, _ := mustInject(t, manifests, a)
+		if second, _ := mustInject(t, first, b); second != out {
+			t.Fatalf("A and then B is not B:\n%s", cmp.Diff(out, second))
+		}
+	})
+}
+
+// FuzzInject wants a refusal, or output that a second run leaves alone.
+func FuzzInject(f *testing.F) {
+	f.Add(readFile(f, "testdata/chart.yaml"))
+	f.Add(withTemplates(class(patch("", "{op: remove, path: /spec/template/spec/files}"))))
+	f.Add(controlPlane(additional("storage: {disks: [{device: /dev/disk/azure/scsi1/lun0}]}")))
+	opts := options(withTeleport)
+	opts.Replace, opts.HashNames = true, true
+	f.Fuzz(func(t *testing.T, manifests string) {
+		first := Inject(sources(manifests), opts)
+		if len(first.Problems.Errors()) > 0 {
+			return
+		}
+		if second := Inject(sources(string(first.Output)), opts); len(second.Changes) > 0 {
+			t.Errorf("a second run changes:\n%s", cmp.Diff(string(first.Output), string(second.Output)))
+		}
+	})
+}
