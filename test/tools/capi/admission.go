@@ -145,7 +145,14 @@ func (s apiServer) admit(ctx context.Context, u *unstructured.Unstructured) (_ c
 	if err := crd.validate(ctx, u); err != nil {
 		return nil, err
 	}
-	return object, s[gvk.GroupKind()].validate(ctx, object)
+	if err := s[gvk.GroupKind()].validate(ctx, object); err != nil {
+		return nil, err
+	}
+	// Storage is JSON, in which an empty list is the same as none.
+	if u, err = s.read(ctx, object, storedVersion); err != nil {
+		return nil, err
+	}
+	return decodeStrictly(u)
 }
 
 func applyDifference(u *unstructured.Unstructured, before, after client.Object) error {

@@ -1,0 +1,4 @@
+apiVersion: nodeagent/v1
+kind: NodeConfig
+disks:
+  controlPlane: true

@@ -1,0 +1,3 @@
+apiVersion: nodeagent/v1
+kind: NodeConfig
+profile: upstream
