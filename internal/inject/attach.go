@@ -63,30 +63,36 @@ func attachedTo(spec *yamledit.Node) func(*yamledit.Node) bool {
 	}
 }
 
-// attach puts the additions in the place of the entries that isOld is true of. Entries that are already right
-// keep their text, however another tool has laid it out.
+// attach puts the additions in the place of the entries that isOld is true of.
 func attach(parent *yamledit.Node, isOld func(*yamledit.Node) bool, additions ...addition) {
 	for _, a := range additions {
-		entries := parent.Items(a.list)
-		if len(entries) == 0 {
-			parent.Set(a.list, yamledit.List(a.items...))
-			continue
-		}
-		old := slices.DeleteFunc(slices.Clone(entries), func(n *yamledit.Node) bool { return !isOld(n) })
-		place := entries[len(entries)-len(old):]
+		own := slices.DeleteFunc(slices.Clone(parent.Items(a.list)), isOld)
 		if a.first {
-			place = entries[:len(old)]
-		}
-		if slices.Equal(old, place) && slices.EqualFunc(old, a.items, (*yamledit.Node).Equal) {
-			continue
-		}
-		for _, n := range old {
-			n.Remove()
-		}
-		if list := parent.Get(a.list); a.first {
-			list.Insert(0, a.items...)
+			setList(parent, a.list, slices.Concat(a.items, own))
 		} else {
-			list.Append(a.items...)
+			setList(parent, a.list, slices.Concat(own, a.items))
+		}
+	}
+}
+
+// setList takes entries of the list itself, in their order, and new ones. A list that already has those values
+// keeps its text, however another tool has laid it out.
+func setList(parent *yamledit.Node, key string, wanted []*yamledit.Node) {
+	entries := parent.Items(key)
+	switch {
+	case slices.EqualFunc(entries, wanted, (*yamledit.Node).Equal):
+	case len(entries) == 0:
+		parent.Set(key, yamledit.List(wanted...))
+	default:
+		for _, entry := range entries {
+			if !slices.Contains(wanted, entry) {
+				entry.Remove()
+			}
+		}
+		for i, entry := range wanted {
+			if entry.Parent() == nil {
+				parent.Get(key).Insert(i, entry)
+			}
 		}
 	}
 }

@@ -11,83 +11,107 @@ import (
 
 // A ClusterClass gets nodeagent through its last patch, which no earlier one can undo and which alone knows the
 // cluster's and the pool's names. The templates, of which the control plane's is immutable, stay as they are.
-// A JSON patch cannot append to a list that is not there, so a first patch makes those that a template lacks.
+//
+// A JSON patch cannot append to a list that is not there. So a first patch makes the lists that a template lacks,
+// and each of the operator's patches that takes one away is followed by one that makes it again.
 const (
-	firstPatch = "nodeagent-lists"
 	lastPatch  = "nodeagent"
+	listsPatch = "nodeagent-lists"
 
 	maxOperations = 100 // in one definition, by the CRD
 )
 
-// definitions are one slot's part of the two patches. Either may be nil.
-type definitions struct{ first, last *yamledit.Node }
+func listsPatchAfter(patch *yamledit.Node) string { return listsPatch + "-after-" + patch.Text("name") }
 
-func (r *run) injectClass(class *object, targets []*target) {
-	spec := class.node.Get("spec")
-	var first, last []*yamledit.Node
-	for _, s := range slotsOf(class) {
-		// A slot that --only leaves out keeps what it has.
-		d := definitions{existingDefinition(spec, firstPatch, s), existingDefinition(spec, lastPatch, s)}
-		if i := slices.IndexFunc(targets, func(t *target) bool { return t.slot.ref == s.ref }); i >= 0 {
-			d = r.injectSlot(targets[i])
-		}
-		if d.first != nil {
-			first = append(first, d.first)
-		}
-		if d.last != nil {
-			last = append(last, d.last)
-		}
-	}
-	setPatch(spec, lastPatch, last)
-	setPatch(spec, firstPatch, first)
+func isOurPatch(patch *yamledit.Node) bool {
+	name := patch.Text("name")
+	return name == lastPatch || strings.HasPrefix(name, listsPatch)
 }
 
-func existingDefinition(spec *yamledit.Node, patchName string, s *slot) *yamledit.Node {
-	for _, patch := range spec.Items("patches") {
+// definitions are the parts of our patches, by the patch's name.
+type definitions map[string][]*yamledit.Node
+
+func (d definitions) add(patchName string, s *slot, operations []*yamledit.Node) {
+	if len(operations) > 0 {
+		d[patchName] = append(d[patchName], yamledit.Map().Set("selector", s.selector()).Set("jsonPatches", yamledit.List(operations...)))
+	}
+}
+
+// keep copies what a slot already has, for one that --only leaves out.
+func (d definitions) keep(s *slot) {
+	for _, patch := range s.class.node.Items("spec", "patches") {
 		for _, definition := range patch.Items("definitions") {
-			if patch.Text("name") == patchName && s.isSelectedBy(definition.Get("selector")) {
-				return definition.Clone()
+			if name := patch.Text("name"); isOurPatch(patch) && s.isSelectedBy(definition.Get("selector")) {
+				d[name] = append(d[name], definition.Clone())
 			}
 		}
 	}
-	return nil
 }
 
-func setPatch(spec *yamledit.Node, name string, definitions []*yamledit.Node) {
-	a := addition{list: "patches", first: name == firstPatch}
-	if len(definitions) > 0 {
-		a.items = append(a.items, yamledit.Map().Set("name", yamledit.Text(name)).Set("definitions", yamledit.List(definitions...)))
+func (r *run) injectClass(class *object, targets []*target) {
+	d := definitions{}
+	for _, s := range slotsOf(class) {
+		if i := slices.IndexFunc(targets, func(t *target) bool { return t.slot.ref == s.ref }); i >= 0 {
+			r.injectSlot(targets[i], d)
+		} else {
+			d.keep(s)
+		}
 	}
-	if len(a.items) > 0 || len(spec.Items(a.list)) > 0 {
-		attach(spec, func(patch *yamledit.Node) bool { return patch.Text("name") == name }, a)
+	spec := class.node.Get("spec")
+	var wanted []*yamledit.Node
+	want := func(name string, enabledIf *yamledit.Node) {
+		if len(d[name]) == 0 {
+			return
+		}
+		patch := yamledit.Map().Set("name", yamledit.Text(name))
+		if enabledIf != nil {
+			patch.Set("enabledIf", yamledit.Text(enabledIf.Text()))
+		}
+		wanted = append(wanted, patch.Set("definitions", yamledit.List(d[name]...)))
 	}
+	want(listsPatch, nil)
+	for _, patch := range spec.Items("patches") {
+		if !isOurPatch(patch) {
+			wanted = append(wanted, patch)
+			want(listsPatchAfter(patch), patch.Get("enabledIf"))
+		}
+	}
+	want(lastPatch, nil)
+	setList(spec, "patches", wanted)
 }
 
-func (r *run) injectSlot(t *target) (d definitions) {
+func (r *run) injectSlot(t *target, d definitions) {
 	p := r.prepareTemplate(t)
 	if p == nil {
-		return d
+		return
 	}
 	additions := r.additions(p)
 	base := t.node.Clone()
-	if operations := makeLists(base, t.specPath(), additions); len(operations) > 0 {
-		d.first = definition(t.slot, operations)
-		applyOperations(base, operations)
+	first := makeLists(base, t.specPath(), additions, kubeadmspec.IsEmpty)
+	d.add(listsPatch, t.slot, first)
+	applyOperations(base, first)
+
+	patches := r.patchesOf(t)
+	for i, patch := range patches {
+		patched := base.Clone()
+		applyOperations(patched, patch.operations)
+		again := makeLists(patched, t.specPath(), additions, (*yamledit.Node).IsNull)
+		d.add(listsPatchAfter(patch.node), t.slot, again)
+		patches[i].operations = append(patch.operations, again...)
 	}
-	outcomes := r.patchOutcomes(t, base)
-	operations := r.remakeLists(t, outcomes, additions)
+	r.checkOutcomes(t, p, outcomesOf(base, t.specPath(), patches))
+
+	var last []*yamledit.Node
 	for _, a := range additions {
 		for _, item := range a.items {
-			operations = append(operations, r.addOperation(t, a, item))
+			last = append(last, r.addOperation(t, a, item))
 		}
 	}
-	if len(operations) > maxOperations {
-		r.report(withHint(t.slot.class.problem(diag.Error, t.slot.ref, "nodeagent needs %d patch operations, and Cluster API allows %d", len(operations), maxOperations),
+	if len(last) > maxOperations {
+		r.report(withHint(t.slot.class.problem(diag.Error, t.slot.ref, "nodeagent needs %d patch operations, and Cluster API allows %d", len(last), maxOperations),
 			"bake some secret files into the image"))
 	}
-	r.checkOutcomes(t, p, outcomes)
-	d.last = definition(t.slot, operations)
-	return d
+	d.add(lastPatch, t.slot, last)
 }
 
 // prepareTemplate takes out of the template what conflicts, and what an earlier run put there without seeing the class.
@@ -105,13 +129,16 @@ func (r *run) prepareTemplate(t *target) *pool {
 	old := slices.Concat(node.Items(kubeadmspec.FilesKey), node.Items(kubeadmspec.PreKey), node.Items(kubeadmspec.PostKey))
 	_ = own.Remove(slices.DeleteFunc(old, func(n *yamledit.Node) bool { return !isOld(n) })...) // only additionalConfig can fail
 	r.takeOver(t, own, p.jobs.Find(own))
+	if node.Changed() && kubeadmspec.IsEmpty(node) {
+		node.Set("format", yamledit.Text("cloud-config")) // the default; v1beta2 refuses an empty spec
+	}
 	return p
 }
 
-// makeLists returns the operations that make the lists which a template lacks. The API server drops what is empty.
-func makeLists(template *yamledit.Node, path []string, additions []addition) (operations []*yamledit.Node) {
+// makeLists returns the operations that make the lists which a template lacks.
+func makeLists(template *yamledit.Node, path []string, additions []addition, lacks func(*yamledit.Node) bool) (operations []*yamledit.Node) {
 	depth := len(path)
-	for depth > 1 && !hasValue(template.Get(path[:depth]...)) {
+	for depth > 1 && lacks(template.Get(path[:depth]...)) {
 		depth--
 	}
 	missing := yamledit.Map()
@@ -119,37 +146,12 @@ func makeLists(template *yamledit.Node, path []string, additions []addition) (op
 		switch {
 		case depth < len(path):
 			mapAt(missing, path[depth+1:]...).Set(a.list, yamledit.List())
-		case len(template.Get(path...).Items(a.list)) == 0:
+		case lacks(template.Get(path...).Get(a.list)):
 			operations = append(operations, operation(path, a.list).Set("value", yamledit.List()))
 		}
 	}
 	if depth < len(path) {
 		return []*yamledit.Node{operation(path[:depth+1]).Set("value", missing)}
-	}
-	return operations
-}
-
-func hasValue(node *yamledit.Node) bool {
-	for n := range node.All() {
-		if n.Text() != "" {
-			return true
-		}
-	}
-	return false
-}
-
-// remakeLists returns the operations that make the lists which the class's own patches take away.
-func (r *run) remakeLists(t *target, outcomes []outcome, additions []addition) (operations []*yamledit.Node) {
-	for _, a := range additions {
-		lacks := func(o outcome) bool { return !o.spec.Get(a.list).IsList() }
-		switch {
-		case !slices.ContainsFunc(outcomes, lacks):
-		case slices.ContainsFunc(outcomes, func(o outcome) bool { return !lacks(o) }):
-			r.report(withHint(t.slot.class.problem(diag.Error, t.slot.ref, "a patch with enabledIf removes %s of %s, so nodeagent cannot add to it", a.list, t.name),
-				"have that patch write an empty list instead"))
-		default:
-			operations = append(operations, operation(t.specPath(), a.list).Set("value", yamledit.List()))
-		}
 	}
 	return operations
 }
@@ -173,8 +175,4 @@ func (r *run) addOperation(t *target, a addition, item *yamledit.Node) *yamledit
 
 func operation(path []string, more ...string) *yamledit.Node {
 	return yamledit.Map().Set("op", yamledit.Text("add")).Set("path", yamledit.Text("/"+strings.Join(slices.Concat(path, more), "/")))
-}
-
-func definition(s *slot, operations []*yamledit.Node) *yamledit.Node {
-	return yamledit.Map().Set("selector", s.selector()).Set("jsonPatches", yamledit.List(operations...))
 }

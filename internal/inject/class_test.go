@@ -25,7 +25,7 @@ spec:
 ` + indent(patches, 2)
 }
 
-func patch(more string, operations ...string) string {
+func ownPatch(more string, operations ...string) string {
 	return "- name: own\n" + more + "  definitions:\n  - selector: {kind: KubeadmConfigTemplate, matchResources: {machineDeploymentClass: {names: ['*']}}}\n" +
 		"    jsonPatches:\n    - " + strings.Join(operations, "\n    - ") + "\n"
 }
@@ -45,7 +45,7 @@ func patched(t *testing.T, output string, slot int) *yamledit.Node {
 }
 
 func TestAClassesPatchesCannotUndoOurs(t *testing.T) {
-	in := withTemplates(class(patch("",
+	in := withTemplates(class(ownPatch("",
 		`{op: replace, path: /spec/template/spec/files, valueFrom: {template: "{{ if .x }}\n- {path: /b, permissions: '0644', content: '{{ .y }}'}\n{{ end }}"}}`,
 		"{op: add, path: /spec/template/spec/preKubeadmCommands, value: [own]}")))
 	opts := options(withTeleport)
@@ -61,6 +61,22 @@ func TestAClassesPatchesCannotUndoOurs(t *testing.T) {
 		}
 		has(t, fileIn(spec, "/etc/nodeagent/secrets/token").Text("contentFrom", "secret", "name"), "variable-node")
 	}
+}
+
+func TestListsThatAPatchTakesAwayAreMadeAgain(t *testing.T) {
+	out, _ := mustInject(t, withTemplates(class(ownPatch("  enabledIf: '{{ .flatcar }}'\n", "{op: add, path: /spec/template/spec, value: {format: ignition}}"))), options(""))
+	again := objectsOf(t, out)[0].node.Items("spec", "patches")[2]
+	if again.Text("name") != "nodeagent-lists-after-own" || again.Text("enabledIf") != "{{ .flatcar }}" || fileIn(patched(t, out, 1), delivery.ListPath) == nil {
+		t.Errorf("got\n%s", out)
+	}
+}
+
+func TestReplaceLeavesNoEmptyTemplate(t *testing.T) {
+	opts := options("")
+	opts.Replace = true
+	flag := "joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {eviction-hard: nodefs.available<0%}}}"
+	out, _ := mustInject(t, join(class(""), worker("ta", flag), worker("tb", ignition)), opts)
+	has(t, out, worker("ta", "format: cloud-config"))
 }
 
 func TestOnlyKeepsAClassesOtherSlots(t *testing.T) {
@@ -82,10 +98,9 @@ func TestClassRefusals(t *testing.T) {
 	const optional = "  enabledIf: '{{ .on }}'\n"
 	for want, manifests := range map[string]string{
 		"its KubeadmConfigTemplate tb is not in the input": join(class(""), worker("ta", ignition)),
-		"1.yaml:18: ClusterClass fleet: the file /etc/containerd/config.toml conflicts": withTemplates(class(patch(optional,
+		"1.yaml:18: ClusterClass fleet: the file /etc/containerd/config.toml conflicts": withTemplates(class(ownPatch(optional,
 			"{op: add, path: /spec/template/spec/files/-, value: {path: /etc/containerd/config.toml, permissions: '0644', content: 'root = \"/x\"'}}"))),
-		"1.yaml:17: ClusterClass fleet: /a is written twice": withTemplates(class(patch("", "{op: add, path: /spec/template/spec/files/-, value: {path: /a, permissions: '0644'}}"))),
-		"a patch with enabledIf removes files":               withTemplates(class(patch(optional, "{op: remove, path: /spec/template/spec/files}"))),
+		"1.yaml:17: ClusterClass fleet: /a is written twice": withTemplates(class(ownPatch("", "{op: add, path: /spec/template/spec/files/-, value: {path: /a, permissions: '0644'}}"))),
 		"shares ta with a ClusterClass":                      join(withTemplates(class("")), user("MachineDeployment", "p", "shop", "KubeadmConfigTemplate", "ta")),
 	} {
 		opts := options("")

@@ -58,9 +58,9 @@ func (r *run) takeOver(t *target, spec *kubeadmspec.Spec, findings []takeover.Fi
 		case f.Mixed && f.Conflict:
 			r.reportUnremovable(t, f, "it does other work too, so --replace leaves it: take that part out yourself")
 		case f.Mixed:
-		case r.Replace && f.Lost != "":
+		case r.Replace && !f.Loss.IsZero():
 			remove = append(remove, f.Node)
-			r.report(t.problem(diag.Warning, f.Node, "removed %s: %s; lost: %s", f.What, f.Why, f.Lost))
+			r.report(t.problem(diag.Warning, f.Node, "removed %s: %s; %s", f.What, f.Why, f.Loss))
 		case r.Replace:
 			remove = append(remove, f.Node)
 			r.report(t.problem(diag.Note, f.Node, "removed %s: %s", f.What, f.Why))

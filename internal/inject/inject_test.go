@@ -61,7 +61,7 @@ func TestRefusals(t *testing.T) {
 		"largest: /a (60":                                                    {worker("t", ignition+file("/a", strings.Repeat(" ", 20000))+"preKubeadmCommands: ["+strings.Repeat("x", 2000)+"]"), ""},
 		"as node.pool: the label":                                            {worker(strings.Repeat("p", 62), ignition), "cluster: {name: shop}"},
 		"config.yaml:3:11: kubelet:":                                         {worker("t", ignition), "kubelet: {maxPodz: 1}"},
-		"kubelet 1.28 is too old": {
+		"1.yaml:1: KubeadmConfigTemplate t: kubelet: kubelet 1.28 is too old": {
 			join(worker("t", ignition), strings.Replace(user("MachineDeployment", "p", "shop", "KubeadmConfigTemplate", "t"), "1.34.3", "1.28.0", 1)), ""},
 	} {
 		t.Run(want, func(t *testing.T) {
@@ -159,7 +159,7 @@ containerd: {registries: {docker.io: {mirrors: [{endpoint: "https://mirror.examp
 	lacks(t, objects, "tune", "teleport start   ", "node-labels", "patches", "restart containerd", "export", "shop-containerd", "joinToken}", "diskSetup", "mounts", "lun0", ">> /etc/hosts")
 	has(t, objects, "units:   \n                # Nodes are replaced, never updated.\n                - name: update-engine.service\n", "EnvironmentFile=/run/metadata/*\n      joinConfiguration:",
 		"envsubst", "# The company's CA.\n        - update-ca-certificates\n", "azure.json", "cloud-provider: external")
-	has(t, problems, "lost: net.ipv4.conf.all.rp_filter", "lost: credentials for old.example.com, enable_cdi, the mirror old.example.com of docker.io", "lost: its own values for kubeReserved.cpu")
+	has(t, problems, "lost: net.ipv4.conf.all.rp_filter", "lost: credentials for old.example.com, enable_cdi, the mirror old.example.com of docker.io", "changed: kubeReserved.cpu")
 	lacks(t, problems, "url-password", "toml-password", "gpasswd")
 	if specOf(t, out, "shop").Get("ignition") != nil {
 		t.Error("an empty ignition section is left")

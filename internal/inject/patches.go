@@ -19,39 +19,24 @@ type outcome struct {
 	improbable bool
 }
 
-// patchOutcomes applies the operator's inline patches to copies of a template: first those that always apply,
-// then those with each one that has enabledIf, then all. Which are enabled differs from cluster to cluster.
-func (r *run) patchOutcomes(t *target, template *yamledit.Node) []outcome {
-	var patches, optional []*yamledit.Node
-	for _, patch := range t.slot.class.node.Items("spec", "patches") {
-		name := patch.Text("name")
-		if patch.Get("external") != nil {
-			r.report(t.slot.class.problem(diag.Note, patch, "the patch %s is external, so what it adds is neither checked nor counted", name))
+// patch is one of the operator's inline patches, with its operations on one template.
+type patch struct {
+	node       *yamledit.Node
+	operations []*yamledit.Node
+}
+
+func (p patch) isOptional() bool { return p.node.Get("enabledIf") != nil }
+
+func (r *run) patchesOf(t *target) (patches []patch) {
+	for _, node := range t.slot.class.node.Items("spec", "patches") {
+		if node.Get("external") != nil {
+			r.report(t.slot.class.problem(diag.Note, node, "the patch %s is external, so what it adds is neither checked nor counted", node.Text("name")))
 		}
-		if name != firstPatch && name != lastPatch && len(t.slot.operationsIn(patch)) > 0 {
-			if patches = append(patches, patch); patch.Get("enabledIf") != nil {
-				optional = append(optional, patch)
-			}
+		if operations := t.slot.operationsIn(node); !isOurPatch(node) && len(operations) > 0 {
+			patches = append(patches, patch{node, operations})
 		}
 	}
-	with := func(enabled ...*yamledit.Node) (o outcome) {
-		patched := template.Clone()
-		for _, patch := range patches {
-			if patch.Get("enabledIf") == nil || slices.Contains(enabled, patch) {
-				applyOperations(patched, t.slot.operationsIn(patch))
-			}
-		}
-		o.spec, o.improbable = cmp.Or(patched.Get(t.specPath()...), yamledit.Map()), len(enabled) > 1
-		return o
-	}
-	outcomes := []outcome{with()}
-	for _, patch := range optional {
-		outcomes = append(outcomes, with(patch))
-	}
-	if len(optional) > 1 {
-		outcomes = append(outcomes, with(optional...))
-	}
-	return outcomes
+	return patches
 }
 
 func (s *slot) operationsIn(patch *yamledit.Node) (operations []*yamledit.Node) {
@@ -61,6 +46,31 @@ func (s *slot) operationsIn(patch *yamledit.Node) (operations []*yamledit.Node) 
 		}
 	}
 	return operations
+}
+
+// outcomesOf patches copies of a template, since enabledIf differs from cluster to cluster: with no optional
+// patch, with each alone, and with all.
+func outcomesOf(template *yamledit.Node, specPath []string, patches []patch) []outcome {
+	with := func(enabled ...*yamledit.Node) outcome {
+		patched := template.Clone()
+		for _, p := range patches {
+			if !p.isOptional() || slices.Contains(enabled, p.node) {
+				applyOperations(patched, p.operations)
+			}
+		}
+		return outcome{cmp.Or(patched.Get(specPath...), yamledit.Map()), len(enabled) > 1}
+	}
+	outcomes := []outcome{with()}
+	var optional []*yamledit.Node
+	for _, p := range patches {
+		if p.isOptional() {
+			optional, outcomes = append(optional, p.node), append(outcomes, with(p.node))
+		}
+	}
+	if len(optional) > 1 {
+		outcomes = append(outcomes, with(optional...))
+	}
+	return outcomes
 }
 
 // applyOperations passes over an operation that Cluster API would fail on, or whose value cannot be told.

@@ -75,6 +75,9 @@ func (r *run) poolOf(t *target, own *kubeadmspec.Spec) *pool {
 		if path := problem.Path.String(); path == "node.pool" && key.pool != "" || path == "cluster.name" && key.cluster != "" {
 			problem.Line, problem.Message = 0, "as "+path+": "+problem.Message
 			problem = t.place(problem)
+		} else if problem.File == "" && len(problem.Path) > 0 { // a default is at fault, or the pool's version
+			problem.Message = path + ": " + problem.Message
+			problem = t.place(problem)
 		}
 		r.report(problem)
 	}

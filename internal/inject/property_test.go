@@ -47,7 +47,7 @@ func someManifests(t *rapid.T) (manifests string, others []string) {
 		case "list":
 			documents = append(documents, "apiVersion: v1\nkind: List\nitems:\n-"+indent(worker(name, someSpec(t)), 2)[1:]+"- {kind: Other}\n")
 		case "class":
-			own := pick(t, "", patch("", "{op: add, path: /spec/template/spec/files, value: []}"))
+			own := pick(t, "", ownPatch("  enabledIf: x\n", "{op: remove, path: /spec/template/spec/files}"), ownPatch("", "{op: add, path: /spec/template/spec/files, value: []}"))
 			documents = append(documents, strings.NewReplacer("name: ta", "name: a"+name, "name: tb", "name: b"+name).Replace(
 				join(class(own), worker("ta", someSpec(t)), worker("tb", someSpec(t)))))
 		default:
@@ -119,7 +119,7 @@ func TestProperties(t *testing.T) {
 // FuzzInject wants a refusal, or output that a second run leaves alone.
 func FuzzInject(f *testing.F) {
 	f.Add(readFile(f, "testdata/chart.yaml"))
-	f.Add(withTemplates(class(patch("", "{op: remove, path: /spec/template/spec/files}"))))
+	f.Add(withTemplates(class(ownPatch("", "{op: remove, path: /spec/template/spec/files}"))))
 	f.Add(controlPlane(additional("storage: {disks: [{device: /dev/disk/azure/scsi1/lun0}]}")))
 	opts := options(withTeleport)
 	opts.Replace, opts.HashNames = true, true

@@ -76,7 +76,7 @@ func (s *Spec) saveAdditional() error {
 		return nil
 	}
 	text := s.additionalText()
-	if len(s.additional.Root.Items()) == 0 {
+	if IsEmpty(s.additional.Root) {
 		s.prune(text)
 		return nil
 	}

@@ -202,10 +202,20 @@ func (s *Spec) prune(node *yamledit.Node) {
 		node.Remove()
 		node = node.Parent()
 		onlyNamed := node.Parent() != nil && node.Parent().Key == "units" && len(node.Items()) == 1
-		if len(node.Items()) > 0 && !onlyNamed {
+		if !IsEmpty(node) && !onlyNamed {
 			return
 		}
 	}
+}
+
+// IsEmpty reports whether the API server would store nothing of a value. An empty list of taints does mean something.
+func IsEmpty(node *yamledit.Node) bool {
+	for n := range node.All() {
+		if n.Text() != "" || n.Key == "taints" && n.IsList() {
+			return false
+		}
+	}
+	return true
 }
 
 func problem(severity diag.Severity, at *yamledit.Node, hint, format string, args ...any) diag.Problem {

@@ -111,7 +111,7 @@ func (s *search) judgeWrite(file, script string) verdict {
 	case file == "/dev/null":
 		return verdict{neutral: true}
 	case s.owns(file):
-		return verdict{why: "it changes " + file + ", which nodeagent writes", conflict: true, lost: []string{"what it wrote to " + file}}
+		return verdict{why: "it changes " + file + ", which nodeagent writes", conflict: true, loss: lose("what it wrote to " + file)}
 	case file == "/etc/hosts" && s.PrivateAPI && strings.Contains(script, "127.0.0.1") && strings.Contains(strings.ToLower(script), "api"):
 		return verdict{why: hostsJob}
 	case slices.Contains([]string{"/etc/sysconfig/kubelet", "/etc/default/kubelet"}, file) && strings.Contains(script, "pause"):
@@ -134,7 +134,7 @@ func (s *search) judgeSystemctl(verb string, units []string, context commandCont
 		case verb == "restart" && name == desired.Containerd && !context.restartNeeded && !context.inScript:
 			parts[i] = verdict{why: "nodeagent starts containerd with its config in place"}
 		case starts && s.units[name].Masked:
-			parts[i] = verdict{why: "it starts " + name + ", which nodeagent masks", conflict: true, lost: []string{name}}
+			parts[i] = verdict{why: "it starts " + name + ", which nodeagent masks", conflict: true, loss: lose(name)}
 		case slices.Contains([]string{"stop", "disable", "mask"}, verb) && s.runs(name):
 			parts[i] = verdict{why: "it stops " + name + ", which nodeagent runs", conflict: true}
 		case starts && s.runs(name):
@@ -154,9 +154,9 @@ func (s *search) judgeSysctlCall(operands []string) verdict {
 		theirs[sysctlconf.Canonical(key)] = sysctlconf.Collapse(value)
 	}
 	switch d := s.compareSysctls(theirs); {
-	case len(d.changed) > 0:
-		return verdict{why: "it overrides " + strings.Join(d.changed, ", "), conflict: true, lost: []string{d.String()}}
-	case len(theirs) > 0 && len(d.missing) == 0:
+	case len(d.Changed) > 0:
+		return verdict{why: "it overrides " + strings.Join(d.Changed, ", "), conflict: true, loss: d}
+	case len(theirs) > 0 && len(d.Missing) == 0:
 		return verdict{why: "nodeagent sets the sysctls"}
 	}
 	return verdict{}

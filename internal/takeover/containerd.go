@@ -3,6 +3,7 @@ package takeover
 import (
 	"fmt"
 	"maps"
+	"path"
 	"slices"
 	"strings"
 
@@ -44,7 +45,9 @@ func (into settings) setContainerd(keys []string, value any) {
 	case text == "" || text == "false" || text == "[]":
 	case len(keys) == 4 && strings.HasPrefix(name, "registry.mirrors."):
 		for _, endpoint := range list {
-			into.setMirror(strings.Replace(keys[2], "*", registry.Default, 1), fmt.Sprint(endpoint))
+			// Here a path is the API's root.
+			url := fmt.Sprint(endpoint)
+			into.setMirror(strings.Replace(keys[2], "*", registry.Default, 1), url, pathOf(url) != "")
 		}
 	case len(keys) > 3 && strings.HasPrefix(name, "registry.configs."):
 		if keys[3] == "auth" {
@@ -63,9 +66,10 @@ func (into settings) setContainerd(keys []string, value any) {
 
 type hostsFile struct {
 	Host map[string]struct {
-		Header     struct{ Authorization any } `toml:"header"` // a string or a list
-		SkipVerify bool                        `toml:"skip_verify"`
-		CA         any                         `toml:"ca"`
+		Header       struct{ Authorization any } `toml:"header"` // a string or a list
+		OverridePath bool                        `toml:"override_path"`
+		SkipVerify   bool                        `toml:"skip_verify"`
+		CA           any                         `toml:"ca"`
 	} `toml:"host"`
 }
 
@@ -76,7 +80,7 @@ func hostsSettings(registryName string, content []byte) settings {
 	}
 	all := settings{}
 	for url, host := range file.Host {
-		all.setMirror(registryName, url)
+		all.setMirror(registryName, url, host.OverridePath)
 		all.setAccess(hostOf(url), host.Header.Authorization != nil, host.SkipVerify, host.CA != nil)
 	}
 	return all
@@ -91,15 +95,20 @@ func (j *Jobs) ourContainerdSettings() settings {
 func (j *Jobs) ourRegistries() settings {
 	all := settings{}
 	for _, e := range j.Endpoints {
-		all.setMirror(e.Registry, e.URL)
+		all.setMirror(e.Registry, e.URL, true)
 		all.setAccess(hostOf(e.URL), !e.Credentials.IsZero(), e.SkipVerify, !e.CA.IsZero())
 	}
 	return all
 }
 
-func (into settings) setMirror(registryName, url string) {
-	if host := hostOf(url); host != registryName && host != "registry-1."+registryName {
-		into["the mirror "+host+" of "+registryName] = ""
+// setMirror follows containerd, which ends a path in /v2 unless it is exact.
+func (into settings) setMirror(registryName, url string, exact bool) {
+	root := pathOf(url)
+	if !exact && path.Base(root) != "v2" {
+		root += "/v2"
+	}
+	if host := hostOf(url); host != hostOf(registryName) {
+		into["the mirror "+host+" of "+registryName] = fmt.Sprint(strings.HasPrefix(url, "http://"), root)
 	}
 }
 
@@ -115,11 +124,21 @@ func (into settings) setAccess(host string, credentials, skipVerify, ca bool) {
 	}
 }
 
-// hostOf leaves out a URL's password, so that the result may be shown.
+// hostOf gives one spelling of a host. It leaves out a URL's password, so the result may be shown.
 func hostOf(url string) string {
+	host, _, _ := strings.Cut(withoutAccess(url), "/")
+	return registry.Upstream(strings.TrimSuffix(strings.ToLower(host), ".")).Host
+}
+
+func pathOf(url string) string {
+	_, rest, _ := strings.Cut(withoutAccess(url), "/")
+	return strings.TrimSuffix("/"+rest, "/")
+}
+
+// withoutAccess takes off the scheme, the user and the password.
+func withoutAccess(url string) string {
 	if _, rest, ok := strings.Cut(url, "://"); ok {
 		url = rest
 	}
-	host, _, _ := strings.Cut(url[strings.LastIndexByte(url, '@')+1:], "/")
-	return host
+	return url[strings.LastIndexByte(url, '@')+1:]
 }

@@ -44,12 +44,12 @@ func (s *search) findUsersOf(gone string) {
 	why := "it would fail, or wait for ever, without " + gone
 	for _, f := range s.spec.Files {
 		if strings.HasPrefix(f.Path, desired.UnitDir+"/") && mentions(string(f.Content), gone) {
-			s.add(Finding{Node: f.Node, What: describe(f), Why: why, Lost: s.otherWork(unitCommands(f.Content), gone)})
+			s.add(Finding{Node: f.Node, What: describe(f), Why: why, Loss: s.otherWork(unitCommands(f.Content), gone)})
 		}
 	}
 	for _, c := range s.spec.Commands {
 		if mentions(c.Text, gone) {
-			s.add(Finding{Node: c.Node, What: describeCommand(c), Why: why, Guess: true, Lost: s.otherWork(c.Text, gone)})
+			s.add(Finding{Node: c.Node, What: describeCommand(c), Why: why, Guess: true, Loss: s.otherWork(c.Text, gone)})
 		}
 	}
 }
@@ -65,7 +65,7 @@ func unitCommands(content []byte) string {
 }
 
 // otherWork names the programs that a script runs for another purpose than the file that is gone.
-func (s *search) otherWork(script, gone string) string {
+func (s *search) otherWork(script, gone string) Loss {
 	var programs []string
 	for _, c := range callsOf(script) {
 		parts := s.judgeCall(c, script, commandContext{inScript: true})
@@ -74,9 +74,9 @@ func (s *search) otherWork(script, gone string) string {
 		}
 	}
 	if len(programs) == 0 {
-		return ""
+		return Loss{}
 	}
-	return "its calls of " + strings.Join(slices.Compact(slices.Sorted(slices.Values(programs))), ", ")
+	return lose("its calls of " + strings.Join(slices.Compact(slices.Sorted(slices.Values(programs))), " and "))
 }
 
 // usersOf reports whether a path is named by what is to be removed, and by what stays.

@@ -52,7 +52,7 @@ func (s *search) findDisks() {
 		if theirs.MountPoint != "" {
 			finding.What = "the mount on " + theirs.MountPoint
 			if !slices.ContainsFunc(s.disks, func(d desired.Disk) bool { return d.MountPoint == theirs.MountPoint }) {
-				finding.Lost = "the disk under " + theirs.MountPoint
+				finding.Loss = lose("the disk under " + theirs.MountPoint)
 			}
 		}
 		s.add(finding)

@@ -55,15 +55,15 @@ func (s *search) judgeFile(f kubeadmspec.File) (Finding, bool) {
 	case s.owns(f.Path):
 		return s.judgeSamePath(f), true
 	case dir == "/etc/containerd/conf.d" && path.Ext(name) == ".toml":
-		return Finding{Why: "nodeagent's config.toml imports nothing", Conflict: true, Lost: s.lost(f)}, true
+		return Finding{Why: "nodeagent's config.toml imports nothing", Conflict: true, Loss: s.lost(f)}, true
 	case !f.Known:
 	case isSysctlFile(f.Path):
 		return s.judgeSysctls(f)
 	case s.isKubeletPatch(f.Path):
-		return Finding{Why: "nodeagent configures the kubelet", Lost: s.lost(f)}, true
+		return Finding{Why: "nodeagent configures the kubelet", Loss: s.lost(f)}, true
 	case strings.HasPrefix(f.Path, kubeletflags.ConfigDir+"/") && path.Ext(name) == ".conf":
 		keys := s.overridden(func(all kubeletconf.Settings) { _ = all.Merge(f.Path, f.Content) }) // the kubelet names a broken file
-		return Finding{Why: "it overrides " + keys, Conflict: true, Lost: s.lost(f)}, keys != ""
+		return Finding{Why: "it overrides " + keys, Conflict: true, Loss: s.lost(f)}, keys != ""
 	case dir == "/etc/systemd/logind.conf.d":
 		return s.judgeLogind(f)
 	case dir == desired.UnitDir:
@@ -76,9 +76,9 @@ func (s *search) judgeFile(f kubeadmspec.File) (Finding, bool) {
 
 // judgeSamePath lets a file stay whose settings are all ours too: nodeagent replaces it on the node, at no loss.
 func (s *search) judgeSamePath(f kubeadmspec.File) Finding {
-	finding := Finding{Why: "nodeagent writes that file", Lost: s.lost(f)}
+	finding := Finding{Why: "nodeagent writes that file", Loss: s.lost(f)}
 	_, comparable := s.formatOf(f.Path)
-	finding.Conflict = s.delivered[f.Path] || !comparable || finding.Lost != ""
+	finding.Conflict = s.delivered[f.Path] || !comparable || !finding.Loss.IsZero()
 	if s.delivered[f.Path] {
 		finding.Why = "nodeagent delivers that file, and a path may appear only once"
 	}
@@ -86,19 +86,19 @@ func (s *search) judgeSamePath(f kubeadmspec.File) Finding {
 }
 
 // lost compares a file's settings with ours.
-func (s *search) lost(f kubeadmspec.File) string {
+func (s *search) lost(f kubeadmspec.File) Loss {
 	format, ok := s.formatOf(f.Path)
 	if !ok {
-		return ""
+		return Loss{}
 	}
 	theirs := format.read(f.Content)
 	if !f.Known || theirs == nil {
-		return notCompared
+		return lose(notCompared)
 	}
 	if isSysctlFile(f.Path) {
-		return s.compareSysctls(theirs).String()
+		return s.compareSysctls(theirs)
 	}
-	return theirs.minus(format.ours()).String()
+	return theirs.minus(format.ours())
 }
 
 func isSysctlFile(name string) bool {
@@ -109,15 +109,15 @@ func isSysctlFile(name string) bool {
 func (s *search) judgeSysctls(f kubeadmspec.File) (Finding, bool) {
 	theirs := sysctlSettings(f.Content)
 	d := s.compareSysctls(theirs)
-	mostlyOurs := len(d.missing) < len(theirs)-len(d.missing)
-	if len(d.changed) > 0 && path.Base(f.Path) > path.Base(sysctlconf.File) {
-		return Finding{Why: "it overrides " + strings.Join(d.changed, ", "), Conflict: true, Mixed: !mostlyOurs, Lost: d.String()}, true
+	mostlyOurs := len(d.Missing) < len(theirs)-len(d.Missing)
+	if len(d.Changed) > 0 && path.Base(f.Path) > path.Base(sysctlconf.File) {
+		return Finding{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Mixed: !mostlyOurs, Loss: d}, true
 	}
-	return Finding{Why: "nodeagent sets the sysctls", Lost: d.String()}, mostlyOurs
+	return Finding{Why: "nodeagent sets the sysctls", Loss: d}, mostlyOurs
 }
 
 // compareSysctls knows that a value above one of our floors overrides nothing: it is the operator's own setting.
-func (j *Jobs) compareSysctls(theirs settings) difference {
+func (j *Jobs) compareSysctls(theirs settings) Loss {
 	ours := settings{}
 	for _, s := range j.sysctls {
 		value, _ := strconv.ParseInt(theirs[s.Key], 10, 64)
@@ -139,8 +139,8 @@ func (s *search) judgeLogind(f kubeadmspec.File) (Finding, bool) {
 	for name, content := range s.files {
 		if _, sets := theirs[key]; sets && path.Dir(name) == path.Dir(f.Path) {
 			d := settings{key: theirs[key]}.minus(unitSettings(content))
-			finding := Finding{Why: "nodeagent sets " + key + " for graceful shutdown", Lost: d.String(), Mixed: len(theirs) > 1}
-			finding.Conflict = finding.Lost != "" && f.Path > name
+			finding := Finding{Why: "nodeagent sets " + key + " for graceful shutdown", Loss: d, Mixed: len(theirs) > 1}
+			finding.Conflict = !finding.Loss.IsZero() && f.Path > name
 			return finding, finding.Conflict || !finding.Mixed
 		}
 	}

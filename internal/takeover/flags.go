@@ -20,11 +20,11 @@ func (s *search) findFlags() {
 		case f.Name == kubeletflags.TaintsFlag: // the node merges these with ours
 		case f.Name == kubeletflags.LabelsFlag:
 			// The kubelet merges the two flags, so one with labels of its own can stay.
-			if d := s.labelsOf(f.Value).minus(s.Labels); len(d.missing) == 0 {
-				finding.Why, finding.Lost = "nodeagent sets these labels", d.String()
+			if d := s.labelsOf(f.Value).minus(s.Labels); len(d.Missing) == 0 {
+				finding.Why, finding.Loss = "nodeagent sets these labels", d
 			}
 		case isOurs && ourValue != f.Value:
-			finding.Why, finding.Conflict, finding.Lost = "nodeagent sets it to "+ourValue, true, "its value"
+			finding.Why, finding.Conflict, finding.Loss = "nodeagent sets it to "+ourValue, true, lose("its value")
 		default:
 			apply := func(all kubeletconf.Settings) {
 				all.MergeFlags([]kubeletconf.Flag{{Flag: f.Flag, Source: "--" + f.Name}})
@@ -33,7 +33,7 @@ func (s *search) findFlags() {
 				theirs := kubeletconf.Settings{}
 				apply(theirs)
 				finding.Why, finding.Conflict = "it overrides "+keys, true
-				finding.Lost = plainSettings(theirs).minus(s.ourKubeletSettings()).String()
+				finding.Loss = plainSettings(theirs).minus(s.ourKubeletSettings())
 			}
 		}
 		if finding.Why != "" {

@@ -96,12 +96,18 @@ func unitSettings(content []byte) settings {
 	return all
 }
 
-// serviceOptions leaves out the values: a unit of ours is bound to have other commands.
+// serviceOptions leaves out a service's values, since ours is bound to have other commands. Of a mount's device it
+// keeps the last element, which for ours is the label.
 func serviceOptions(content []byte) settings {
 	all := settings{}
 	for _, o := range unitOptions(content) {
-		if o.Section == "Service" && !slices.Contains(defaults, o.Name+"="+o.Value) {
+		switch {
+		case o.Section == "Service" && !slices.Contains(defaults, o.Name+"="+o.Value):
 			all[o.Name] = ""
+		case o.Section == "Mount" && o.Name == "What":
+			all[o.Name] = path.Base(o.Value)
+		case o.Section == "Mount" && o.Value != "":
+			all[o.Name] = o.Value
 		}
 	}
 	return all

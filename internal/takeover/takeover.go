@@ -39,8 +39,7 @@ type Finding struct {
 	Mixed bool
 	// Guess is set for a command, of which one cannot be sure what it does.
 	Guess bool
-	// Lost lists its settings that nodeagent does not make, or makes differently.
-	Lost string
+	Loss  Loss
 }
 
 // Jobs is a Node, made ready for comparing.
@@ -131,28 +130,38 @@ func (s *search) isGone(node *yamledit.Node) bool {
 // settings are the values of a file, by a name that may be shown.
 type settings map[string]string
 
-// difference is what the operator sets and nodeagent does not, or not to the same value.
-type difference struct{ missing, changed []string }
+// Loss names what the operator sets and nodeagent does not, or not to the same value.
+type Loss struct{ Missing, Changed []string }
 
-func (theirs settings) minus(ours settings) (d difference) {
+func lose(what string) Loss { return Loss{Missing: []string{what}} }
+
+// IsZero reports whether nothing is lost.
+func (d Loss) IsZero() bool { return len(d.Missing)+len(d.Changed) == 0 }
+
+func (d Loss) plus(other Loss) Loss {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	return Loss{union(d.Missing, other.Missing), union(d.Changed, other.Changed)}
+}
+
+func (theirs settings) minus(ours settings) (d Loss) {
 	for _, key := range slices.Sorted(maps.Keys(theirs)) {
 		switch value, ok := ours[key]; {
 		case !ok:
-			d.missing = append(d.missing, key)
+			d.Missing = append(d.Missing, key)
 		case !kubeletconf.SameValue(value, theirs[key]):
-			d.changed = append(d.changed, key)
+			d.Changed = append(d.Changed, key)
 		}
 	}
 	return d
 }
 
-func (d difference) String() string {
+func (d Loss) String() string {
 	var parts []string
-	if len(d.missing) > 0 {
-		parts = append(parts, strings.Join(d.missing, ", "))
+	if len(d.Missing) > 0 {
+		parts = append(parts, "lost: "+strings.Join(d.Missing, ", "))
 	}
-	if len(d.changed) > 0 {
-		parts = append(parts, "its own values for "+strings.Join(d.changed, ", "))
+	if len(d.Changed) > 0 {
+		parts = append(parts, "changed: "+strings.Join(d.Changed, ", "))
 	}
 	return strings.Join(parts, "; ")
 }

@@ -22,7 +22,7 @@ func (s *search) findUnits() {
 		case s.runs(u.Name) && (u.Mask == "true" || u.Enabled == "false"):
 			s.add(Finding{Node: u.Node, What: what, Why: "it switches off a unit that nodeagent runs", Conflict: true})
 		case s.units[u.Name].Masked && u.Enabled == "true":
-			s.add(Finding{Node: u.Node, What: what, Why: "it enables a unit that nodeagent masks", Conflict: true, Lost: u.Name})
+			s.add(Finding{Node: u.Node, What: what, Why: "it enables a unit that nodeagent masks", Conflict: true, Loss: lose(u.Name)})
 		}
 	}
 }
@@ -34,21 +34,19 @@ type verdict struct {
 	conflict bool
 	// neutral marks a part that does nothing worth keeping by itself.
 	neutral bool
-	lost    []string
+	loss    Loss
 }
 
 // combine judges a whole by its parts.
 func combine(parts []verdict) (f Finding, ok bool) {
-	var lost []string
 	for _, v := range parts {
 		if v.conflict && !f.Conflict {
 			f.Why, f.Conflict = v.why, true
 		}
 		f.Why = cmp.Or(f.Why, v.why)
 		f.Mixed = f.Mixed || v.why == "" && !v.neutral
-		lost = append(lost, v.lost...)
+		f.Loss = f.Loss.plus(v.loss)
 	}
-	f.Lost = strings.Join(slices.Compact(slices.Sorted(slices.Values(lost))), "; ")
 	return f, f.Conflict || f.Why != "" && !f.Mixed
 }
 
@@ -87,12 +85,14 @@ func (s *search) judgeOption(unitName string, o *unit.UnitOption, ours settings,
 		if o.Value == ours["Slice"] {
 			return verdict{why: "nodeagent puts the unit in " + o.Value}
 		}
-		return verdict{why: "nodeagent puts the unit in " + ours["Slice"], conflict: later, lost: []string{"its slice"}}
+		return verdict{why: "nodeagent puts the unit in " + ours["Slice"], conflict: later, loss: Loss{Changed: []string{"Slice"}}}
 	case o.Name == "Environment":
 		return s.judgeEnvironment(kubeletflags.Split(o.Value), later)
 	case o.Name == "EnvironmentFile" && o.Value == "" && later:
 		return verdict{why: "it drops the environment files that nodeagent gives the unit", conflict: true}
-	case o.Name != "ExecStart" || o.Value == "":
+	case o.Name != "ExecStart":
+	case o.Value == "": // it only makes room for the next
+		return verdict{neutral: true}
 	case isKubelet && !strings.Contains(o.Value, kubeletflags.ExtraArgs) && !s.commandIsReplaced(unitName, o):
 		return verdict{why: "its ExecStart lacks $" + kubeletflags.ExtraArgs + ", which carries nodeagent's settings", conflict: true}
 	case isContainerd && readsOtherConfig(o.Value):
@@ -131,32 +131,29 @@ func (s *search) judgeEnvironment(assignments []string, later bool) (v verdict) 
 			return verdict{}
 		default:
 			v.why = "nodeagent sets the proxy"
-			v.lost = append(v.lost, lostProxySettings(strings.ToUpper(name), value, ours)...)
+			v.loss = v.loss.plus(lostProxySettings(strings.ToUpper(name), value, ours))
 		}
 	}
 	return v
 }
 
-func lostProxySettings(name, theirs, ours string) []string {
+func lostProxySettings(name, theirs, ours string) (loss Loss) {
 	if name != "NO_PROXY" {
 		if ours == "" || hostOf(theirs) == hostOf(ours) { // ours is empty if it is in a secret file
-			return nil
+			return loss
 		}
-		return []string{"its own value for " + name}
+		return Loss{Changed: []string{name}}
 	}
 	// Programs treat a domain alike with and without its leading dot.
 	bare := func(entry string) string { return strings.TrimLeft(strings.TrimSpace(entry), "*.") }
-	var kept, lost []string
+	var kept []string
 	for entry := range strings.SplitSeq(ours, ",") {
 		kept = append(kept, bare(entry))
 	}
 	for entry := range strings.SplitSeq(theirs, ",") {
 		if entry = bare(entry); entry != "" && !slices.Contains(kept, entry) {
-			lost = append(lost, entry[strings.LastIndexByte(entry, '@')+1:])
+			loss.Missing = append(loss.Missing, entry[strings.LastIndexByte(entry, '@')+1:]+" in NO_PROXY")
 		}
 	}
-	if len(lost) == 0 {
-		return nil
-	}
-	return []string{strings.Join(lost, ", ") + " in NO_PROXY"}
+	return loss
 }
