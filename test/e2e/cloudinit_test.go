@@ -3,28 +3,35 @@
 package e2e
 
 import (
-	"strings"
 	"testing"
 
 	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 
-func bootCloudInit(t *testing.T, l *lab.Lab, userData string, disks ...lab.Disk) node {
+// cloudInitLog has the output of runcmd, and so of kubeadm.
+const cloudInitLog = "journalctl -b -u 'cloud-*'"
+
+func machinePoolData(t *testing.T, l *lab.Lab, layers ...string) string {
 	t.Helper()
-	return node{l, l.Boot(lab.Machine{Files: imageBuilderFiles, Disks: disks, CloudConfig: l.CloudConfig(lab.Bootstrap{}, userData)})}
+	return l.BootstrapData(inject(t, l, "machine-pool.yaml", append([]string{asWorker}, layers...)))
 }
 
 // TestCloudInit has the oldest kubelet and containerd. Both are started before nodeagent has arrived.
 func TestCloudInit(t *testing.T) {
 	l := lab.New(t, lab.Options{Kubernetes: "1.29.4", Containerd: "1.7"})
-	n := bootCloudInit(t, l, render(t, l, "cloud-init", download(l), withKubeletDisk, "kubelet: {imageMaximumGCAge: 168h}\n"), lab.Disk{LUN: 0})
+	n := node{l, l.Boot(lab.Machine{
+		Files:       imageBuilderFiles,
+		Disks:       []lab.Disk{{LUN: 0}},
+		CloudConfig: machinePoolData(t, l, withKubeletDisk, withLargeBundle(l), "kubelet: {imageMaximumGCAge: 168h}\n"),
+	})}
 	n.WaitJoined()
 	object := n.waitReady()
 
 	n.Step(t, "no unit failed", func(t *testing.T) {
 		empty(t, "failed units", n.WaitBooted())
 		n.noOrderingCycle(t)
+		contains(t, "cloud-init's output", n.Run(cloudInitLog), "[preflight]")
 		equal(t, "the boot's confirmation", n.record(t, "confirm").ErrorCode, "")
 	})
 	n.Step(t, "the Node is as planned", func(t *testing.T) {
@@ -32,6 +39,7 @@ func TestCloudInit(t *testing.T) {
 		contains(t, "the runtime", object.Status.NodeInfo.ContainerRuntimeVersion, "containerd://1.7.")
 		n.matchesPlan(t, object)
 	})
+	n.Step(t, "a large config arrived whole", func(t *testing.T) { testLargeBundle(t, n) })
 	n.Step(t, "a pod runs from the mirror", func(t *testing.T) { n.pulls(t, "first") })
 	n.Step(t, "containerd restarted at most once", func(t *testing.T) {
 		if starts := n.starts(t).count(desired.Containerd); starts != 1 && starts != 2 {
@@ -48,13 +56,27 @@ func TestCloudInit(t *testing.T) {
 	})
 }
 
+// TestCloudInitStopsAtAnInvalidConfig matters because cloud-init goes on after a command that fails.
 func TestCloudInitStopsAtAnInvalidConfig(t *testing.T) {
-	l := lab.New(t, newest)
-	// render refuses a config with a typo, so the typo comes in a layer of its own.
-	userData := strings.Replace(render(t, l, "cloud-init", download(l)), "\nwrite_files:\n",
-		"\nwrite_files:\n  - {path: "+layerFile+", content: '"+strings.TrimSpace(withTypo)+"'}\n", 1)
-	n := bootCloudInit(t, l, userData)
-	n.WaitBooted()
-	stoppedAtTypo(t, n)
-	lacks(t, "cloud-init's output", n.Run("journalctl -b -u cloud-final"), "[preflight]")
+	for name, userData := range map[string]func(*testing.T, *lab.Lab) string{
+		"inject": func(t *testing.T, l *lab.Lab) string { return machinePoolData(t, l) },
+		"render": func(t *testing.T, l *lab.Lab) string {
+			// runcmd is the last key, and the operator adds kubeadm to it.
+			return render(t, l, "cloud-init", download(l)) + "  - kubeadm join " + lab.APIEndpoint +
+				" --token " + lab.JoinToken + " --discovery-token-unsafe-skip-ca-verification\n"
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			l := lab.New(t, newest)
+			// A config with a typo is refused on the way, so the image has the typo.
+			n := node{l, l.Boot(lab.Machine{
+				Files:       append([]lab.File{{Path: layerFile, Content: withTypo}}, imageBuilderFiles...),
+				CloudConfig: userData(t, l),
+			})}
+			n.WaitBooted()
+			stoppedAtTypo(t, n)
+			contains(t, "runcmd", n.Run("cat /var/lib/cloud/instance/scripts/runcmd"), "kubeadm join")
+			lacks(t, "cloud-init's output", n.Run(cloudInitLog), "[preflight]")
+		})
+	}
 }

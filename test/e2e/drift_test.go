@@ -20,6 +20,8 @@ type drift struct {
 	cause []string
 }
 
+const dropSELinux = " exclude,never -F 'msgtype>=1400' -F 'msgtype<=1499'"
+
 var drifts = []drift{
 	{
 		"a file is edited",
@@ -43,6 +45,10 @@ var drifts = []drift{
 		"an audit rule is deleted",
 		"auditctl -W /etc/containerd -p wa -k containerd", "auditctl -w /etc/containerd -p wa -k containerd",
 		fault.AuditRuleMissing, []string{"-w /etc/containerd "},
+	}, {
+		"SELinux's records are dropped",
+		"auditctl -a" + dropSELinux, "auditctl -d" + dropSELinux,
+		"AUDIT_EVENTS_DISCARDED", []string{"exclude"},
 	}, {
 		"a unit is unmasked",
 		"rm /etc/systemd/system/locksmithd.service", "ln -s /dev/null /etc/systemd/system/locksmithd.service",
@@ -74,7 +80,7 @@ var outages = []drift{
 
 func testVerifyHealthy(t *testing.T, n node) {
 	r := decode[verify.Report](t, n, 0, "nodeagent verify --cis -o json")
-	empty(t, "findings", r.Findings)
+	empty(t, "findings", withoutKeptGroups(r.Findings))
 	empty(t, "skipped checks", r.Skipped)
 	if len(r.CIS) == 0 {
 		t.Error("there are no CIS checks")
@@ -114,7 +120,7 @@ func (d drift) find(t *testing.T, n node) []verify.Finding {
 	if d.code == fault.ConfigInvalid {
 		exitCode = 2 // as for every command
 	}
-	findings := decode[verify.Report](t, n, exitCode, "nodeagent verify -o json").Findings
+	findings := n.findings(t, exitCode)
 	if !slices.ContainsFunc(findings, func(f verify.Finding) bool {
 		return f.Code == d.code && f.Fix != "" && hasAll(fmt.Sprint(f), d.cause)
 	}) {

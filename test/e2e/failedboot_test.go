@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -20,7 +21,7 @@ func TestFailedFirstBoot(t *testing.T) {
 	n := node{l, l.Boot(lab.Machine{
 		Files:    []lab.File{sysext(t), {Path: layerFile, Content: withTypo}},
 		Disks:    []lab.Disk{{LUN: 0}},
-		Ignition: []string{l.Ignition(lab.Bootstrap{}), render(t, l, "ignition", nil, withKubeletDisk)},
+		Ignition: renderIgnition(t, l, nil, withKubeletDisk),
 	})}
 	n.WaitBooted()
 
@@ -91,10 +92,15 @@ func (n node) stoppedAt(t *testing.T, code fault.Code, cause ...string) {
 		contains(t, "the console's line", lines[0], cause...)
 	}
 	equal(t, "the journal's record", n.record(t, "boot").ErrorCode, string(code))
-	equal(t, "what kubeadm left", n.Run("ls -d "+lab.Sentinel+" /etc/kubernetes/pki /etc/kubernetes/*kubelet.conf 2>/dev/null || true"), "")
+	n.kubeadmLeftNothing(t)
 	equal(t, "kubeadm's log", n.Run("journalctl -b -q _SYSTEMD_UNIT=kubeadm.service"), "")
 	n.diagnoses(t, "", code, cause...)
 	n.teleportRuns(t)
+}
+
+func (n node) kubeadmLeftNothing(t *testing.T) {
+	t.Helper()
+	equal(t, "what kubeadm left", n.Run("ls -d "+lab.Sentinel+" /etc/kubernetes/pki /etc/kubernetes/*kubelet.conf 2>/dev/null || true"), "")
 }
 
 func (n node) teleportRuns(t *testing.T) {
@@ -115,11 +121,41 @@ func TestWrongSHA512(t *testing.T) {
 	other, err := os.ReadFile(binaryPath(nextVersion))
 	must(t, err)
 	l.Files.Add(filepath.Base(promised.URL), other)
-	n := node{l, l.Boot(lab.Machine{Ignition: []string{l.Ignition(lab.Bootstrap{}), render(t, l, "ignition", promised)}})}
+	n := node{l, l.Boot(lab.Machine{Ignition: renderIgnition(t, l, promised)})}
 	n.WaitBooted()
 
 	contains(t, "the console", strings.Join(n.failures(fault.Download), "\n"), promised.URL, "SHA-512")
 	equal(t, "what the download left", n.Run("find /opt/bin -name '*nodeagent*'"), "")
 	equal(t, "kubeadm's log", n.Run("journalctl -b -q _SYSTEMD_UNIT=kubeadm.service"), "")
 	n.Run("test ! -e " + lab.Sentinel)
+}
+
+// TestFilesPatchedAway has kustomize replace the list of files after inject, as an overlay might.
+func TestFilesPatchedAway(t *testing.T) {
+	l := lab.New(t, newest)
+	injected := tempFile(t, "injected.yaml", inject(t, l, "worker.yaml", []string{asWorker}))
+	overlay := filepath.Dir(injected)
+	must(t, os.WriteFile(filepath.Join(overlay, "kustomization.yaml"), []byte(`resources: [injected.yaml]
+patches:
+  - target: {kind: KubeadmConfigTemplate}
+    patch: |
+      - op: replace
+        path: /spec/template/spec/files
+        value: [{path: /etc/from-overlay, permissions: "0644", content: overlay}]
+`), 0o600))
+	patched := onHost(t, filepath.Join(lab.CacheDir(), "kustomize/bin/kustomize"), "build", overlay)
+	n := node{l, l.Boot(lab.Machine{Files: imageBuilderFiles, Ignition: []string{l.BootstrapData(patched)}})}
+
+	equal(t, "failed units", n.WaitBooted(), []string{"kubeadm.service"})
+	equal(t, "the overlay's file", n.Run("cat /etc/from-overlay"), "overlay")
+	if lines := n.failures("NOT_DELIVERED"); len(lines) != 1 {
+		t.Errorf("the console has %d lines with NOT_DELIVERED, want one:\n%s", len(lines), n.Console())
+	} else {
+		contains(t, "the console's line", lines[0], "/etc/nodeagent/")
+		t.Log(lines[0])
+	}
+	n.kubeadmLeftNothing(t)
+	lacks(t, "kubeadm's log", n.Run("journalctl -b -u kubeadm"), "[preflight]")
+	_, err := n.Cluster.Node()
+	contains(t, "the API server's answer for the Node", fmt.Sprint(err), "404")
 }

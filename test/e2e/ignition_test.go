@@ -17,20 +17,18 @@ import (
 func TestIgnition(t *testing.T) {
 	l := lab.New(t, newest)
 	imageFile := lab.File{Path: "/var/lib/kubelet/credential-provider/from-image", Content: "kept", Mode: 0o750}
-	n := bootIgnition(t, l,
-		lab.Machine{Files: []lab.File{imageFile}, Disks: []lab.Disk{{LUN: 0}, {LUN: 1, NVMe: true}}},
-		withAudit, withTwoDisks, mockMetadata(t))
+	n := node{l, l.Boot(lab.Machine{
+		Files:    append([]lab.File{imageFile}, imageBuilderFiles...),
+		Disks:    []lab.Disk{{LUN: 0}, {LUN: 1, NVMe: true}},
+		Ignition: renderIgnition(t, l, download(l), withAudit, withTwoDisks, mockMetadata(t)),
+	})}
 	registered := n.waitRegistered(t)
 	n.WaitJoined()
 	object := n.waitReady()
 	boot := n.lastRun(t)
 	n.logBootCost(t, boot, registered)
 
-	n.Step(t, "no unit failed", func(t *testing.T) {
-		empty(t, "failed units", n.WaitBooted())
-		empty(t, "warnings", boot.Warnings)
-		lacks(t, "the console", n.Console(), "nodeagent: ")
-	})
+	n.Step(t, "no unit failed", func(t *testing.T) { n.bootedCleanly(t) })
 	n.Step(t, "the Node is as planned", func(t *testing.T) { n.matchesPlan(t, object) })
 	n.Step(t, "Azure's metadata became labels", func(t *testing.T) {
 		labels := object.Metadata.Labels
@@ -54,12 +52,12 @@ func TestIgnition(t *testing.T) {
 	})
 	n.Step(t, "the system is hardened", func(t *testing.T) {
 		equal(t, "sysctls", n.Run("sysctl -n kernel.kptr_restrict vm.max_map_count"), "2\n262144")
-		equal(t, "core's groups", n.Run("id -Gn core"), "core")
 		equal(t, "locksmithd", n.unitState("locksmithd"), "masked inactive")
 		for _, unit := range []string{desired.Containerd, desired.Kubelet} {
 			equal(t, "the cgroup", n.property(unit, "ControlGroup"), "/kubereserved.slice/"+unit)
 		}
 	})
+	n.Step(t, "core's read-only groups are named", func(t *testing.T) { testGroups(t, n) })
 	n.Step(t, "Teleport started with its token", func(t *testing.T) {
 		equal(t, "state", n.property("teleport", "ActiveState"), "active")
 		first := n.TeleportStarts()[0]
@@ -125,7 +123,6 @@ func (n node) record(t *testing.T, command string) entry {
 func (n node) waitAudited(text string) { n.WaitFor("grep -qF '" + text + "' /var/log/audit/audit.log") }
 
 func testUnitOrder(t *testing.T, n node, boot report.Run) {
-	n.noOrderingCycle(t)
 	s := n.starts(t)
 	s.inOrder(t, "nodeagent-fetch.service", "teleport-init.service", "teleport.service")
 	s.inOrder(t, "nodeagent-fetch.service", "nodeagent.service", desired.Containerd, desired.Kubelet, "nodeagent-confirm.service")
@@ -136,6 +133,7 @@ func testUnitOrder(t *testing.T, n node, boot report.Run) {
 	empty(t, "what the boot did to containerd and the kubelet", slices.DeleteFunc(slices.Clone(boot.Effects), func(e desired.Effect) bool {
 		return e.Unit != desired.Containerd && e.Unit != desired.Kubelet
 	}))
+	n.Run("test ! -e /run/systemd/system/nodeagent.service.d") // only a slow boot asks for more time
 	equal(t, "the boot's confirmation", n.record(t, "confirm").ErrorCode, "")
 }
 

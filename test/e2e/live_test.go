@@ -23,8 +23,13 @@ func liveChanges(t *testing.T, n node) {
 		{"a label changes", testLabelChange},
 		{"a watch on a missing path is named", testMissingWatch},
 		{"auditd goes off and on", testAuditSwitch},
+		{"auditd starts in audit 4.1's order", testAudit41},
+		{"a watch that floods the log is named", testFloodingWatch},
+		{"SELinux cannot enforce without a policy", testSELinuxWithoutPolicy},
 		{"rollback restores a sysctl and a unit", testRollback},
 		{"a rotated Teleport token is kept", testTeleportToken},
+		{"a Teleport session outlives two reloads", testTeleportSession},
+		{"an old Teleport unit is corrected", testOldTeleportUnit},
 		{"the binary is replaced", testUpgrade},
 	} {
 		n.Step(t, change.name, func(t *testing.T) {
@@ -79,7 +84,7 @@ func testAuditSwitch(t *testing.T, n node) {
 	equal(t, "auditd", n.unitState("auditd"), "masked inactive")
 	rules := n.Run("auditctl -l")
 	lacks(t, "the loaded rules", rules, "auditing")
-	contains(t, "the image's rules", rules, "exclude")
+	contains(t, "the image's rules", rules, "exclude -F msgtype>0", "exclude -F msgtype>=AVC")
 
 	n.Run("rm " + layerFile)
 	empty(t, "warnings", n.nodeagent(t, "apply").Warnings)

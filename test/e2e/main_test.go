@@ -1,6 +1,7 @@
 //go:build e2e
 
-// Package e2e boots emulated nodes from nodeagent's own render output. Package lab says what it needs.
+// Package e2e boots emulated nodes from the output of nodeagent's inject and render. Package lab says
+// what it needs.
 //
 // Each test has one guest. Its steps leave the node as they found it, so that -run can pick any of
 // them, unless the test says otherwise.

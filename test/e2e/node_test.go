@@ -25,14 +25,6 @@ type node struct {
 	*lab.Guest
 }
 
-// bootIgnition boots m as a Cluster API worker, with nodeagent's Ignition config merged in.
-func bootIgnition(t *testing.T, l *lab.Lab, m lab.Machine, layers ...string) node {
-	t.Helper()
-	m.Files = append(m.Files, imageBuilderFiles...)
-	m.Ignition = []string{l.Ignition(lab.Bootstrap{}), render(t, l, "ignition", download(l), layers...)}
-	return node{l, l.Boot(m)}
-}
-
 // waitReady waits until the kubelet of this boot is Ready and nodeagent has settled what the boot changed.
 func (n node) waitReady() lab.Node {
 	object := n.Cluster.WaitNode(n.Guest)
@@ -85,6 +77,20 @@ func (n node) mendWith(t *testing.T, script string) { t.Cleanup(func() { n.Run(s
 
 func (n node) property(unit, name string) string {
 	return n.Run("systemctl show --value -p " + name + " " + unit)
+}
+
+// program is the file that the unit's main process runs.
+func (n node) program(unit string) string {
+	return n.Run("readlink /proc/" + n.property(unit, "MainPID") + "/exe")
+}
+
+// bootedCleanly fails if systemd or nodeagent had anything to complain of in this boot.
+func (n node) bootedCleanly(t *testing.T) {
+	t.Helper()
+	empty(t, "failed units", n.WaitBooted())
+	empty(t, "warnings", n.lastRun(t).Warnings)
+	lacks(t, "the console", n.Console(), "nodeagent: ")
+	n.noOrderingCycle(t)
 }
 
 // invocations changes whenever one of the node's services restarts.

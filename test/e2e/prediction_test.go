@@ -15,8 +15,9 @@ import (
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 
-// matchesPlan compares the Node and the running kubelet with what plan says of them.
-func (n node) matchesPlan(t *testing.T, object lab.Node) {
+// matchesPlan compares the Node and the running kubelet with what plan says of them. The Node also has
+// Cluster API's taint, and otherTaints.
+func (n node) matchesPlan(t *testing.T, object lab.Node, otherTaints ...string) {
 	t.Helper()
 	plan := n.nodeagent(t, "plan --exit-code").Kubelet
 	sameResources(t, "capacity", object.Status.Capacity, plan.Capacity)
@@ -36,7 +37,7 @@ func (n node) matchesPlan(t *testing.T, object lab.Node) {
 	}
 	slices.Sort(taints)
 	equal(t, "the plan's taints", plan.Taints, []string{ownTaint})
-	equal(t, "taints", taints, []string{ownTaint, lab.UninitializedTaint})
+	equal(t, "taints", taints, slices.Sorted(slices.Values(append(otherTaints, ownTaint, lab.UninitializedTaint))))
 
 	n.kubeletRunsWith(t, plan)
 }

@@ -14,22 +14,50 @@ import (
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 
-// TestReboots takes one joined node through four more boots. The rotated password stays for all of them.
-func TestReboots(t *testing.T) {
+// TestSysextWorker joins the stock image with Kubernetes as a system extension, and takes it through
+// four more boots. The rotated password stays for all of them.
+func TestSysextWorker(t *testing.T) {
 	l := lab.New(t, newest)
 	scratch := lab.Disk{LUN: 1, Image: filepath.Join(t.TempDir(), "scratch.img")}
 	blank(t, scratch)
-	n := bootIgnition(t, l, lab.Machine{Disks: []lab.Disk{{LUN: 0}, scratch, {LUN: 2}}},
-		withTwoDisks, "auditd: {enabled: true, execve: false}\n")
+	l.Files.Add("instance.json", []byte(`{"compute": {"name": "`+lab.NodeName+`"}}`))
+	manifests := inject(t, l, "sysext-worker.yaml",
+		[]string{asWorker, withTwoDisks, withLargeBundle(l), "auditd: {enabled: true, execve: false}\n"})
+	n := node{l, l.Boot(lab.Machine{
+		Stock: true,
+		Disks: []lab.Disk{{LUN: 0}, scratch, {LUN: 2}},
+		Ignition: []string{l.BootstrapData(manifests,
+			"CLUSTER_NAME=shop", "KUBERNETES_VERSION=v"+newest.Kubernetes, "SYSEXT_URL="+l.KubernetesSysext().URL)},
+	})}
 	n.WaitJoined()
-	n.waitReady()
+	object := n.waitReady()
 
+	n.Step(t, "first boot", func(t *testing.T) { testSysextFirstBoot(t, n, object) })
 	n.Step(t, "a wrong password is refused", func(t *testing.T) { testWrongPassword(t, n) })
 	n.Step(t, "a password is rotated under a pod", func(t *testing.T) { testRotation(t, n) })
 	n.Step(t, "plain reboot", func(t *testing.T) { testReboot(t, n) })
 	n.Step(t, "bad apply and power cut", func(t *testing.T) { testBadApplies(t, n) })
 	n.Step(t, "changes made at boot", func(t *testing.T) { testBootChanges(t, n) })
 	n.Step(t, "stop and start on another size", func(t *testing.T) { testResize(t, n, scratch) })
+}
+
+func testSysextFirstBoot(t *testing.T, n node, object lab.Node) {
+	n.Step(t, "no unit failed", func(t *testing.T) { n.bootedCleanly(t) })
+	n.Step(t, "the services come from extensions", func(t *testing.T) {
+		equal(t, "the kubelet", n.program(desired.Kubelet), "/usr/bin/kubelet")
+		equal(t, "containerd", n.program(desired.Containerd), "/usr/bin/containerd")
+		equal(t, "what keeps the kubelet up", n.property(desired.Kubelet, "UpheldBy"), "multi-user.target")
+		n.starts(t).inOrder(t, "nodeagent.service", desired.Containerd, desired.Kubelet)
+	})
+	n.Step(t, "the Node is as planned", func(t *testing.T) { n.matchesPlan(t, object, cloudTaint) })
+	n.Step(t, "a large config arrived whole", func(t *testing.T) { testLargeBundle(t, n) })
+	n.Step(t, "a unit that only nodeagent masks never ran", func(t *testing.T) {
+		equal(t, "sshkeys", n.unitState("sshkeys"), "masked inactive")
+		lacks(t, "its log", n.Run("journalctl -b -q -u sshkeys"), "Started")
+	})
+	n.Step(t, "a pod runs from the mirror", func(t *testing.T) { n.pulls(t, "first") })
+	n.Step(t, "verify finds nothing", func(t *testing.T) { testVerifyHealthy(t, n) })
+	n.Step(t, "status finds nothing", func(t *testing.T) { testStatusHealthy(t, n) })
 }
 
 func testReboot(t *testing.T, n node) {

@@ -3,10 +3,12 @@
 package e2e
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
+	"path"
 	"path/filepath"
-	"strconv"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,6 +21,8 @@ const (
 	caFile        = "/etc/nodeagent/secrets/mirror-ca.pem"
 	teleportToken = "first-teleport-token"
 	ownTaint      = "dedicated=payments:NoSchedule"
+	secretName    = "shop-node"
+	cloudTaint    = "node.cloudprovider.kubernetes.io/uninitialized=true:NoSchedule"
 	appImage      = "images.lab.test/app:1"
 )
 
@@ -26,10 +30,6 @@ const (
 const baseConfig = `apiVersion: nodeagent/v1
 kind: NodeConfig
 cluster: {name: shop, managementCluster: hub, baseDomain: lab.test, apiEndpoint: "` + lab.APIEndpoint + `"}
-node:
-  pool: payments
-  labels: {team: payments}
-  taints: ["` + ownTaint + `"]
 kubelet:
   maxPods: 50
   kubeReserved: {ephemeralStorage: 1Gi}
@@ -55,6 +55,7 @@ teleport:
 
 // Layers over baseConfig.
 const (
+	asWorker        = "node: {pool: payments, labels: {team: payments}, taints: ['" + ownTaint + "']}\n"
 	withAudit       = "auditd: {enabled: true}\n"
 	withKubeletDisk = "disks: {data: [" + kubeletDisk + "]}\n"
 	withTwoDisks    = "disks: {data: [" + kubeletDisk + ", " + scratchDisk + "]}\n"
@@ -85,29 +86,80 @@ func download(l *lab.Lab) *lab.Download {
 	return &binary
 }
 
-// render returns the user data for baseConfig and its layers, with every secret embedded. Without a
-// binary, the image must have one.
-func render(t *testing.T, l *lab.Lab, format string, binary *lab.Download, layers ...string) string {
+// secrets are the files that baseConfig names, by their path on the node.
+func secrets(l *lab.Lab) map[string]string {
+	return map[string]string{passwordFile: lab.RegistryPassword + "\n", tokenFile: teleportToken + "\n", caFile: l.CA}
+}
+
+// deliveryFlags give render or inject baseConfig, its layers and the binary. Without a binary, the image must have one.
+func deliveryFlags(t *testing.T, binary *lab.Download, layers []string) []string {
 	t.Helper()
-	dir := t.TempDir()
-	write := func(name, content string) string {
-		name = filepath.Join(dir, name)
-		must(t, os.WriteFile(name, []byte(content), 0o600))
-		return name
-	}
-	args := []string{
-		"render", format,
-		"--secret", passwordFile + "=" + write("password", lab.RegistryPassword+"\n"),
-		"--secret", tokenFile + "=" + write("token", teleportToken+"\n"),
-		"--secret", caFile + "=" + write("ca", l.CA),
-	}
-	for i, config := range append([]string{baseConfig}, layers...) {
-		args = append(args, "--config", write(strconv.Itoa(i)+".yaml", config))
+	var flags []string
+	for _, config := range append([]string{baseConfig}, layers...) {
+		flags = append(flags, "--config", tempFile(t, "config.yaml", config))
 	}
 	if binary != nil {
-		args = append(args, "--binary-url", binary.URL, "--binary-sha512", binary.SHA512)
+		flags = append(flags, "--binary-url", binary.URL, "--binary-sha512", binary.SHA512)
+	}
+	return flags
+}
+
+// renderIgnition returns a worker's Ignition configs: Cluster API's, and then `render ignition`'s.
+func renderIgnition(t *testing.T, l *lab.Lab, binary *lab.Download, layers ...string) []string {
+	t.Helper()
+	return []string{l.BootstrapData(testdata(t, "worker.yaml")), render(t, l, "ignition", binary, layers...)}
+}
+
+// render returns a worker's user data, with every secret embedded.
+func render(t *testing.T, l *lab.Lab, format string, binary *lab.Download, layers ...string) string {
+	t.Helper()
+	args := append([]string{"render", format}, deliveryFlags(t, binary, append([]string{asWorker}, layers...))...)
+	for name, content := range secrets(l) {
+		args = append(args, "--secret", name+"="+tempFile(t, "secret", content))
 	}
 	return onHost(t, binaryPath(thisVersion), args...)
+}
+
+// inject returns a file of testdata with nodeagent in it, and the Secret that it then needs.
+func inject(t *testing.T, l *lab.Lab, manifests string, layers []string, flags ...string) string {
+	t.Helper()
+	args := slices.Concat([]string{"inject", "--secret-name", secretName}, deliveryFlags(t, download(l), layers),
+		flags, []string{filepath.Join("testdata", manifests)})
+	return onHost(t, binaryPath(thisVersion), args...) + secretManifest(l)
+}
+
+func secretManifest(l *lab.Lab) string {
+	manifest := "---\napiVersion: v1\nkind: Secret\nmetadata: {name: " + secretName + "}\nstringData:\n"
+	for name, content := range secrets(l) {
+		manifest += fmt.Sprintf("  %s: %q\n", path.Base(name), content)
+	}
+	return manifest
+}
+
+// largeBundle is a CA bundle that takes a config past the 10,240 characters of one of Cluster API's files.
+func largeBundle(l *lab.Lab) string { return strings.Repeat(l.CA, 12_000/len(l.CA)+1) }
+
+func withLargeBundle(l *lab.Lab) string {
+	return fmt.Sprintf("containerd: {registries: {large.lab.test: {fallback: true, ca: %q}}}\n", largeBundle(l))
+}
+
+func testLargeBundle(t *testing.T, n node) {
+	equal(t, "a config over 10,240 bytes", n.Run("find /etc/nodeagent/config.yaml -size +10240c"), "/etc/nodeagent/config.yaml")
+	contains(t, "containerd's CAs", n.Run("cat /etc/containerd/certs.d/large.lab.test/ca-*.pem"), strings.TrimSpace(largeBundle(n.Lab)))
+}
+
+func testdata(t *testing.T, name string) string {
+	t.Helper()
+	content, err := os.ReadFile(filepath.Join("testdata", name))
+	must(t, err)
+	return string(content)
+}
+
+func tempFile(t *testing.T, name, content string) string {
+	t.Helper()
+	name = filepath.Join(t.TempDir(), name)
+	must(t, os.WriteFile(name, []byte(content), 0o600))
+	return name
 }
 
 func onHost(t *testing.T, program string, args ...string) string {
@@ -118,6 +170,9 @@ func onHost(t *testing.T, program string, args ...string) string {
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatalf("%s: %v\n%s", cmd, err, &stderr)
+	}
+	if stderr.Len() > 0 {
+		t.Logf("%s said:\n%s", filepath.Base(program), &stderr)
 	}
 	return string(out)
 }

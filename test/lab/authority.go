@@ -62,9 +62,13 @@ func (a *authority) issue(t testing.TB, subject pkix.Name) identity {
 	must(t, err)
 	certificate, err := a.sign(subject, key.Public(), []string{"*.lab.test"}, []net.IP{net.ParseIP(HostIP)})
 	must(t, err)
+	return identity{certificate, encodeKey(t, key)}
+}
+
+func encodeKey(t testing.TB, key *ecdsa.PrivateKey) []byte {
 	der, err := x509.MarshalECPrivateKey(key)
 	must(t, err)
-	return identity{certificate, encodePEM("EC PRIVATE KEY", der)}
+	return encodePEM("EC PRIVATE KEY", der)
 }
 
 func (a *authority) tlsConfig(t testing.TB, id identity) *tls.Config {

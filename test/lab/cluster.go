@@ -15,18 +15,34 @@ import (
 	"time"
 )
 
-const apiURL = "https://" + HostIP + ":6443"
-
 // Cluster is a real etcd and kube-apiserver that a real kubeadm can join. It has no scheduler
-// and no controller manager; the harness signs what the latter would.
+// and no controller manager; the harness signs what the latter would. Under Options.ControlPlane
+// it is the cluster that the guest founds.
 type Cluster struct {
 	t       testing.TB
 	ca      *authority
 	version string
+	url     string
 	client  *http.Client
 
 	ready    chan struct{}
 	startErr error // set before ready closes
+}
+
+var adminSubject = pkix.Name{CommonName: "lab-admin", Organization: []string{"system:masters"}}
+
+func newCluster(current *scope, ca *authority, admin identity, address string) *Cluster {
+	return &Cluster{t: current, ca: ca, url: "https://" + address + ":6443", ready: make(chan struct{}), client: &http.Client{
+		Transport: &http.Transport{TLSClientConfig: ca.tlsConfig(current, admin)},
+		Timeout:   30 * time.Second,
+	}}
+}
+
+// guestCluster relies on the guest's kubeadm getting the lab's CA from Cluster API.
+func guestCluster(current *scope, ca *authority) *Cluster {
+	c := newCluster(current, ca, ca.issue(current, adminSubject), GuestIP)
+	close(c.ready)
+	return c
 }
 
 func startCluster(current *scope, ca *authority, version string) *Cluster {
@@ -34,7 +50,7 @@ func startCluster(current *scope, ca *authority, version string) *Cluster {
 	dir := t.TempDir()
 	in := func(name string) string { return filepath.Join(dir, name) }
 	// One identity is the server, the kubelet's client, the token signer and the tests' user.
-	admin := ca.issue(t, pkix.Name{CommonName: "lab-admin", Organization: []string{"system:masters"}})
+	admin := ca.issue(t, adminSubject)
 	must(t, os.WriteFile(in("ca.crt"), ca.pem, 0o600))
 	must(t, os.WriteFile(in("admin.crt"), admin.certificate, 0o600))
 	must(t, os.WriteFile(in("admin.key"), admin.key, 0o600))
@@ -58,10 +74,8 @@ func startCluster(current *scope, ca *authority, version string) *Cluster {
 		"--enable-priority-and-fairness=false", "--watch-cache=false")
 	t.Cleanup(server.kill)
 
-	c := &Cluster{t: current, ca: ca, version: version, ready: make(chan struct{}), client: &http.Client{
-		Transport: &http.Transport{TLSClientConfig: ca.tlsConfig(t, admin)},
-		Timeout:   30 * time.Second,
-	}}
+	c := newCluster(current, ca, admin, HostIP)
+	c.version = version
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)
@@ -107,7 +121,7 @@ func (c *Cluster) Do(method, path, body string, out any) error {
 }
 
 func (c *Cluster) call(method, path string, body []byte, out any) error {
-	req, err := http.NewRequest(method, apiURL+path, bytes.NewReader(body))
+	req, err := http.NewRequest(method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return err
 	}

@@ -5,6 +5,7 @@ package lab
 import (
 	"crypto/sha512"
 	"encoding/hex"
+	"net"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -15,6 +16,7 @@ import (
 type FileServer struct {
 	t   testing.TB
 	dir string
+	url string
 }
 
 // Download is a file that the guest can fetch.
@@ -23,9 +25,9 @@ type Download struct {
 	SHA512 string // in hex
 }
 
-func startFileServer(t testing.TB) *FileServer {
-	s := &FileServer{t, t.TempDir()}
-	serve(t, "80", &http.Server{Handler: http.FileServer(http.Dir(s.dir))})
+func startFileServer(t testing.TB, listener net.Listener) *FileServer {
+	s := &FileServer{t, t.TempDir(), "http://" + listener.Addr().String()}
+	serve(t, listener, &http.Server{Handler: http.FileServer(http.Dir(s.dir))})
 	return s
 }
 
@@ -34,7 +36,7 @@ func (s *FileServer) Add(name string, content []byte) Download {
 	s.t.Helper()
 	must(s.t, os.WriteFile(filepath.Join(s.dir, name), content, 0o600))
 	sum := sha512.Sum512(content)
-	return Download{"http://" + HostIP + "/" + name, hex.EncodeToString(sum[:])}
+	return Download{s.url + "/" + name, hex.EncodeToString(sum[:])}
 }
 
 // AddFile serves a file of the host under its base name.

@@ -141,7 +141,7 @@ func (g *Guest) logState() {
 		return
 	}
 	state, err := g.send(`set +e; systemctl --failed --no-legend; systemctl list-jobs --no-legend
-		journalctl -b -o short-monotonic -n 40 -u 'nodeagent*' -u 'teleport*' -u kubeadm -u cloud-final
+		journalctl -b -o short-monotonic -n 40 -u 'nodeagent*' -u 'teleport*' -u kubeadm -u 'cloud-*'
 		for unit in containerd kubelet; do journalctl -b -o short-monotonic -n 8 -u $unit | cut -c-400; done`, "", 20*time.Second)
 	if err != nil {
 		g.t.Logf("the guest does not answer: %v", err)

@@ -92,24 +92,3 @@ func (c *Cluster) signRequest(name string, requestPEM []byte) error {
 	status := fmt.Appendf(nil, `{"status":{"certificate":%q}}`, base64.StdEncoding.EncodeToString(certificate))
 	return c.call(http.MethodPatch, requestsPath+"/"+name+"/status", status, nil)
 }
-
-// JoinConfiguration returns the kubeadm config that Cluster API would write for a worker of this
-// cluster: its own taint, and then any others, each spelled key=value:Effect.
-func (c *Cluster) JoinConfiguration(taints ...string) string {
-	config := fmt.Sprintf(`apiVersion: kubeadm.k8s.io/v1beta3
-kind: JoinConfiguration
-discovery:
-  bootstrapToken:
-    apiServerEndpoint: %s
-    token: %s
-    caCertHashes: [%q]
-nodeRegistration:
-  taints:
-`, APIEndpoint, JoinToken, digest(c.ca.certificate.RawSubjectPublicKeyInfo))
-	for _, taint := range append([]string{UninitializedTaint}, taints...) {
-		pair, effect, _ := strings.Cut(taint, ":")
-		key, value, _ := strings.Cut(pair, "=")
-		config += fmt.Sprintf("    - {key: %q, value: %q, effect: %q}\n", key, value, effect)
-	}
-	return config
-}

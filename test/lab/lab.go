@@ -25,12 +25,17 @@ const (
 	RegistryHost = "registry.lab.test:5000"
 )
 
-// Options choose the versions under test. The zero value is Kubernetes 1.30.3 and containerd 1.7.
+// Options choose the versions under test and the guest's surroundings. The zero value is a worker's,
+// with Kubernetes 1.30.3 and containerd 1.7.
 type Options struct {
 	// Kubernetes is 1.29.4, 1.30.3 or 1.34.3, for the API server, kubeadm and the kubelet alike.
 	Kubernetes string
 	// Containerd is 1.7 or 2.2, for /opt/bin/containerd. The one in /usr/bin is always 2.2.
 	Containerd string
+	// ControlPlane leaves it to the guest to found the Cluster, at PrivateEndpoint, from images in the Registry.
+	ControlPlane bool
+	// Proxy starts the Proxy, and makes it the guest's only way to the Registry and the FileServer.
+	Proxy bool
 }
 
 // Lab is the world around one guest. Its servers have fixed ports, so only one exists at a time.
@@ -38,13 +43,17 @@ type Lab struct {
 	Cluster  *Cluster
 	Registry *Registry
 	Files    *FileServer
+	Proxy    *Proxy // nil without Options.Proxy
 	// CA is the PEM certificate that signed the registry and the API server. The guest does not trust it.
 	CA string
 
 	t       *scope
 	options Options
 	image   string
-	guest   *Guest // the last one powered on
+	ca      *authority
+	// platform serves what a cloud gives a new VM past any firewall: its disk's content and its user data.
+	platform *FileServer
+	guest    *Guest // the last one powered on
 }
 
 // scope is the test that the lab's methods fail. Step points it at a subtest.
@@ -60,16 +69,31 @@ func New(t testing.TB, options Options) *Lab {
 	}
 	options.Kubernetes = cmp.Or(options.Kubernetes, "1.30.3")
 	options.Containerd = cmp.Or(options.Containerd, "1.7")
-	ca, current := newAuthority(t), &scope{t}
-	return &Lab{
-		Cluster:  startCluster(current, ca, options.Kubernetes),
-		Registry: startRegistry(t, ca, filepath.Join(image, "workload")),
-		Files:    startFileServer(current),
-		CA:       string(ca.pem),
-		t:        current,
-		options:  options,
-		image:    image,
+	l := &Lab{t: &scope{t}, options: options, image: image, ca: newAuthority(t)}
+	l.CA = string(l.ca.pem)
+	l.platform = startFileServer(l.t, listen(t, "8000"))
+
+	registry, files := listen(t, "5000"), listen(t, "80")
+	if options.Proxy {
+		l.Proxy = startProxy(l.t)
+		registry, files = firewall{registry}, firewall{files}
 	}
+	l.Registry = startRegistry(t, registry, l.ca, filepath.Join(image, "workload"))
+	l.Files = startFileServer(l.t, files)
+
+	if options.ControlPlane {
+		l.addControlPlaneImages()
+		l.Cluster = guestCluster(l.t, l.ca)
+	} else {
+		l.Cluster = startCluster(l.t, l.ca, options.Kubernetes)
+	}
+	return l
+}
+
+// KubernetesSysext serves Kubernetes 1.34.3 as a system extension, for a Machine with the Stock image.
+func (l *Lab) KubernetesSysext() Download {
+	l.t.Helper()
+	return l.Files.AddFile(filepath.Join(l.image, "kubernetes.raw"))
 }
 
 // Step runs a subtest of t once there is a guest. The lab's methods then fail the subtest, not t.
@@ -158,11 +182,16 @@ func (p *process) kill() {
 	<-p.exited
 }
 
-// serve runs server on a port of the host's address until the test ends.
-func serve(t testing.TB, port string, server *http.Server) {
+// listen opens a port of the host's address.
+func listen(t testing.TB, port string) net.Listener {
 	t.Helper()
 	listener, err := net.Listen("tcp", net.JoinHostPort(HostIP, port))
 	must(t, err)
+	return listener
+}
+
+// serve runs server until the test ends.
+func serve(t testing.TB, listener net.Listener, server *http.Server) {
 	done := make(chan struct{})
 	go func() {
 		defer close(done)

@@ -15,6 +15,17 @@ import (
 // PrepulledDir is where Machine.Prepulled puts its files.
 const PrepulledDir = "/var/lib/containerd/lab.prepulled"
 
+// ImageBuilderContainerd is the drop-in by which Cluster API's image leaves Flatcar's stock
+// containerd for its own. Add it to Machine.Files, with an /etc/containerd/config.toml.
+var ImageBuilderContainerd = File{
+	Path: "/etc/systemd/system/containerd.service.d/10-opt-bin-custom.conf",
+	Content: `[Service]
+Environment=CONTAINERD_CONFIG=/etc/containerd/config.toml
+ExecStart=
+ExecStart=/opt/bin/containerd --config ${CONTAINERD_CONFIG}
+`,
+}
+
 // Size is a VM size. The zero value is 2 CPUs and 4096 MiB.
 type Size struct{ CPUs, MemoryMiB int }
 
@@ -49,9 +60,9 @@ func (g *Guest) firstBootArguments() []string {
 	files := slices.Concat(m.Files, []File{{Path: "/etc/hostname", Content: NodeName + "\n"}})
 	if m.CloudConfig != "" {
 		const seed = "/var/lib/cloud/seed/nocloud/"
-		files = append(files, File{seed + "user-data", m.CloudConfig, 0o600}, File{seed + "meta-data", "instance-id: lab\n", 0o600})
+		files = append(files, File{seed + "user-data", m.CloudConfig, 0o600}, File{seed + "meta-data", "instance-id: lab\nlocal-hostname: " + NodeName + "\n", 0o600})
 	}
-	args := []string{"lab_seed=" + l.Files.Add("seed.tar", archive(g.t, files...)).URL}
+	args := []string{"lab_seed=" + l.platform.Add("seed.tar", archive(g.t, files...)).URL}
 	if !m.Stock {
 		args = append(args, "lab_kubernetes="+l.options.Kubernetes, "lab_containerd="+l.options.Containerd)
 	}
@@ -60,7 +71,7 @@ func (g *Guest) firstBootArguments() []string {
 	}
 	var configs []string
 	for i, config := range m.Ignition {
-		configs = append(configs, l.Files.Add(fmt.Sprintf("%d.ign", i), []byte(config)).URL)
+		configs = append(configs, l.platform.Add(fmt.Sprintf("%d.ign", i), []byte(config)).URL)
 	}
 	return append(args, "lab_ignition="+strings.Join(configs, ","))
 }

@@ -7,8 +7,8 @@ import (
 	"crypto/sha256"
 	"crypto/x509/pkix"
 	"fmt"
+	"net"
 	"net/http"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -57,16 +57,14 @@ type RegistryRequest struct {
 	Authorized     bool
 }
 
-func startRegistry(t testing.TB, ca *authority, workloadPath string) *Registry {
-	program, err := os.ReadFile(workloadPath)
-	must(t, err)
+func startRegistry(t testing.TB, listener net.Listener, ca *authority, workloadPath string) *Registry {
 	r := &Registry{
 		t: t, password: RegistryPassword, blobs: map[string][]byte{}, manifests: map[string][]byte{},
-		workload: File{Path: "/workload", Content: string(program), Mode: 0o755},
+		workload: program(t, workloadPath, "/"),
 	}
 	r.AddImage(anyImage)
 	r.AddImage("pause")
-	serve(t, "5000", &http.Server{
+	serve(t, listener, &http.Server{
 		Handler:   http.HandlerFunc(r.handle),
 		TLSConfig: ca.tlsConfig(t, ca.issue(t, pkix.Name{CommonName: "registry"})),
 	})

@@ -1,0 +1,46 @@
+# The first control plane of a private cluster on Cluster API's Flatcar image. The Cluster's endpoint
+# reaches the node only through kubeadm's config.
+apiVersion: controlplane.cluster.x-k8s.io/v1beta2
+kind: KubeadmControlPlane
+metadata:
+  name: shop-control-plane
+spec:
+  version: v1.34.3
+  replicas: 1
+  machineTemplate:
+    spec:
+      infrastructureRef:
+        apiGroup: infrastructure.cluster.x-k8s.io
+        kind: AzureMachineTemplate
+        name: shop-control-plane
+  kubeadmConfigSpec:
+    format: ignition
+    ignition:
+      containerLinuxConfig:
+        additionalConfig: |
+          systemd:
+            units:
+            - name: kubeadm.service
+              dropins:
+              - name: 10-flatcar.conf
+                contents: |
+                  [Unit]
+                  After=containerd.service
+    clusterConfiguration:
+      imageRepository: images.lab.test
+      # RSA keys take long to make under emulation.
+      encryptionAlgorithm: ECDSA-P256
+      etcd:
+        local:
+          # Below the mount point, because kubeadm takes lost+found for an earlier etcd's data.
+          dataDir: /var/lib/etcddisk/etcd
+          # The lab's etcd is Debian's, and kubeadm picks the flags by this tag.
+          imageTag: 3.5.16-0
+    initConfiguration:
+      skipPhases: [addon/coredns, addon/kube-proxy]
+      timeouts:
+        controlPlaneComponentHealthCheckSeconds: 1200
+    joinConfiguration:
+      controlPlane:
+        localAPIEndpoint:
+          bindPort: 6443
