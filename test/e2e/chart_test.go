@@ -16,8 +16,8 @@ const withProxy = "proxy: {http: '" + lab.ProxyURL + "', https: '" + lab.ProxyUR
 // binary and the images.
 func TestChartWorker(t *testing.T) {
 	l := lab.New(t, lab.Options{Kubernetes: "1.30.3", Containerd: "1.7", Proxy: true})
-	manifests := inject(t, l, "chart-worker.yaml", []string{asWorker, withProxy, withAudit}, "--replace")
-	n := node{l, l.Boot(lab.Machine{Files: imageBuilderFiles, Ignition: []string{l.BootstrapData(manifests)}})}
+	manifests := inject(t, l, "chart-worker.yaml", []string{asWorker, withProxy, withAudit, withEnforcing}, "--replace")
+	n := node{l, l.Boot(lab.Machine{SELinux: true, Files: imageBuilderFiles, Ignition: []string{l.BootstrapData(manifests)}})}
 	n.WaitJoined()
 	object := n.waitReady()
 
@@ -50,6 +50,7 @@ func TestChartWorker(t *testing.T) {
 		contains(t, "the kubelet's flags", n.Run("cat /var/lib/kubelet/kubeadm-flags.env"), "--node-ip="+lab.GuestIP)
 		n.Run("test -s /etc/ssl/certs/corp.pem -a -s /etc/kubernetes/azure.json -a -d /var/log/apiserver")
 	})
+	n.Step(t, "SELinux enforces from the first boot", func(t *testing.T) { testEnforcing(t, n) })
 	n.Step(t, "verify finds nothing", func(t *testing.T) { testVerifyHealthy(t, n) })
 	n.Step(t, "status finds nothing", func(t *testing.T) { testStatusHealthy(t, n) })
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"net/http"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -16,11 +17,32 @@ const asPrivateControlPlane = `cluster: {private: true, apiEndpoint: ""}
 disks: {controlPlane: true}
 `
 
+// slowCopy makes filling containerd's disk outlast the unit's timeout, which it lowers to spare the test a minute.
+var slowCopy = []lab.File{{
+	// nodeagent's own drop-in, which raises the timeout, sorts after this one.
+	Path:    "/etc/systemd/system/nodeagent.service.d/00-lab.conf",
+	Content: "[Service]\nTimeoutStartSec=75\n",
+}, {
+	Path: "/etc/systemd/system/nodeagent-fetch.service.d/slow-copy.conf",
+	Content: `[Service]
+ExecStartPre=/usr/bin/cp /usr/bin/cp /run/cp
+ExecStartPre=/usr/bin/mount --bind /opt/slow-cp /usr/bin/cp
+`,
+}, {
+	Path: "/opt/slow-cp",
+	Mode: 0o755,
+	Content: `#!/bin/sh -e
+case "$*" in */var/lib/containerd*) sleep 78 & ;; esac
+/run/cp "$@"
+wait
+`,
+}}
+
 // TestControlPlane founds a private cluster with kubeadm init, on an image with 1 GB of pre-pulled containers.
 func TestControlPlane(t *testing.T) {
 	l := lab.New(t, lab.Options{Kubernetes: newest.Kubernetes, Containerd: newest.Containerd, ControlPlane: true})
 	n := node{l, l.Boot(lab.Machine{
-		Files:     imageBuilderFiles,
+		Files:     slices.Concat(imageBuilderFiles, slowCopy),
 		Prepulled: true,
 		Disks:     []lab.Disk{{LUN: 0}, {LUN: 1}, {LUN: 2}},
 		Ignition:  []string{l.BootstrapData(inject(t, l, "control-plane.yaml", []string{asPrivateControlPlane}))},
@@ -29,10 +51,12 @@ func TestControlPlane(t *testing.T) {
 	t.Logf("kubeadm init was done %v after power-on", n.Uptime().Round(time.Second))
 	object := n.waitReady()
 
-	n.Step(t, "no unit failed", func(t *testing.T) {
-		n.bootedCleanly(t)
-		boot := n.lastRun(t)
-		t.Logf("the last run was %s: %.0f ms: %v", boot.Command, boot.Millis, boot.Timings)
+	n.Step(t, "no unit failed", func(t *testing.T) { n.bootedCleanly(t) })
+	n.Step(t, "a slow boot was given more time", func(t *testing.T) {
+		equal(t, "the timeout", n.property("nodeagent", "TimeoutStartUSec"), "4min 50s")
+		if began, done := n.starts(t).first(t, "nodeagent.service"); done-began < 75*time.Second {
+			t.Errorf("nodeagent.service took only %v, so its first timeout was never at stake", done-began)
+		}
 	})
 	n.Step(t, "the API server is healthy under its private name", func(t *testing.T) { testPrivateAPI(t, n) })
 	n.Step(t, "the Node is a control plane, as planned", func(t *testing.T) {

@@ -64,9 +64,21 @@ func testAudit41(t *testing.T, n node) {
 }
 
 func testSELinuxWithoutPolicy(t *testing.T, n node) {
-	n.layer(t, "hardening: {selinux: enforcing}\n")
+	n.layer(t, withEnforcing)
 	contains(t, "apply", said(n.nodeagent(t, "apply")), "SELinux is not enforcing, because the kernel has loaded no policy")
 	contains(t, "findings", fmt.Sprint(n.findings(t, 3)), "SELINUX_DIFFERS", "no policy is loaded")
+}
+
+// testEnforcing needs a first boot with SELinux in the kernel, withEnforcing and auditd.
+func testEnforcing(t *testing.T, n node) {
+	equal(t, "the mode", n.Run("getenforce"), "Enforcing")
+	contains(t, "the boot's log", n.Run("journalctl -b -u nodeagent"), "SELinux mode (permissive -> enforcing)")
+	n.Run("! dmesg --console-off")
+	n.waitAudited("avc:  denied  { syslog_console }")
+
+	n.mendWith(t, "nodeagent apply; grep -x 1 /sys/fs/selinux/enforce")
+	n.Run("setenforce 0")
+	contains(t, "findings", fmt.Sprint(n.findings(t, 3)), "SELINUX_DIFFERS", "permissive")
 }
 
 // testTeleportSession reloads Teleport twice while its first process drains.

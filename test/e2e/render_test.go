@@ -57,6 +57,7 @@ teleport:
 const (
 	asWorker        = "node: {pool: payments, labels: {team: payments}, taints: ['" + ownTaint + "']}\n"
 	withAudit       = "auditd: {enabled: true}\n"
+	withEnforcing   = "hardening: {selinux: enforcing}\n"
 	withKubeletDisk = "disks: {data: [" + kubeletDisk + "]}\n"
 	withTwoDisks    = "disks: {data: [" + kubeletDisk + ", " + scratchDisk + "]}\n"
 	// withTypo is refused by validation, and withUnknownGate only by the kubelet itself.

@@ -44,6 +44,8 @@ type Machine struct {
 	Disks []Disk
 	// Stock is Flatcar's own image, without the Kubernetes and containerd that Cluster API's image adds.
 	Stock bool
+	// SELinux switches it on in the kernel, with the policy of image/policy.cil.
+	SELinux bool
 	// Prepulled puts 1 GB in /var/lib/containerd, under PrepulledDir.
 	Prepulled bool
 	// Files are on the root disk before the first boot, as if the image had them. /usr is refused.
@@ -81,8 +83,12 @@ func (g *Guest) kernelCommandLine(extra []string) string {
 	if g.machine.CloudConfig != "" {
 		cloudInit = "ds=nocloud"
 	}
+	securityModules := "lsm=yama"
+	if g.machine.SELinux {
+		securityModules += ",selinux"
+	}
 	return strings.Join(append([]string{
-		"console=ttyS0 quiet systemd.show_status=error panic=-1 net.ifnames=0 lsm=yama",
+		"console=ttyS0 quiet systemd.show_status=error panic=-1 net.ifnames=0", securityModules,
 		// Address randomisation would make the emulator translate libc anew for every process.
 		"norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests randomize_kstack_offset=0 rodata=off nowatchdog",
 		// Any clock but the TSC makes each time.Now a system call and an emulated device read.

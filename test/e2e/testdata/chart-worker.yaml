@@ -125,8 +125,7 @@ spec:
       - export https_proxy=http://proxy.lab.test:3128
       - export no_proxy="localhost,127.0.0.1,api.lab.test"
       - mkdir -p /var/log/apiserver
-      # The chart gives only the type, which needs a kernel with SELinux.
-      - chcon -R system_u:object_r:container_file_t:s0 /var/log/apiserver
+      - chcon -R -t container_file_t /var/log/apiserver
       - restorecon -RFv /etc/kubernetes
       - update-ca-certificates
       - /bin/test ! -d /var/lib/kubelet && (/bin/mkdir -p /var/lib/kubelet && /bin/chmod 0750 /var/lib/kubelet)
