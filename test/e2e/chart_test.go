@@ -10,13 +10,17 @@ import (
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 
-const withProxy = "proxy: {http: '" + lab.ProxyURL + "', https: '" + lab.ProxyURL + "'}\n"
+const (
+	withProxy = "proxy: {http: '" + lab.ProxyURL + "', https: '" + lab.ProxyURL + "'}\n"
+	// As import would, this names the registry for which the chart has a hosts.toml.
+	withChartsRegistry = "containerd: {registries: {images.lab.test: {fallback: false}}}\n"
+)
 
 // TestChartWorker migrates a worker of the cluster-azure chart with --replace. Only a proxy leads to the
 // binary and the images.
 func TestChartWorker(t *testing.T) {
 	l := lab.New(t, lab.Options{Kubernetes: "1.30.3", Containerd: "1.7", Proxy: true})
-	manifests := inject(t, l, "chart-worker.yaml", []string{asWorker, withProxy, withAudit, withEnforcing}, "--replace")
+	manifests := inject(t, l, "chart-worker.yaml", []string{asWorker, withProxy, withAudit, withEnforcing, withChartsRegistry}, "--replace")
 	n := node{l, l.Boot(lab.Machine{SELinux: true, Files: imageBuilderFiles, Ignition: []string{l.BootstrapData(manifests)}})}
 	n.WaitJoined()
 	object := n.waitReady()

@@ -155,7 +155,7 @@ patches:
 		t.Log(lines[0])
 	}
 	n.kubeadmLeftNothing(t)
-	lacks(t, "kubeadm's log", n.Run("journalctl -b -u kubeadm"), "[preflight]")
+	lacks(t, "kubeadm's log", n.Run("journalctl -b -t kubeadm.sh"), "[preflight]")
 	_, err := n.Cluster.Node()
 	contains(t, "the API server's answer for the Node", fmt.Sprint(err), "404")
 }
