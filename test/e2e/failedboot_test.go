@@ -155,7 +155,9 @@ patches:
 		t.Log(lines[0])
 	}
 	n.kubeadmLeftNothing(t)
-	lacks(t, "kubeadm's log", n.Run("journalctl -b -t kubeadm.sh"), "[preflight]")
+	log := n.Run("journalctl -b -t kubeadm.sh")
+	contains(t, "the script's log", log, "NOT_DELIVERED")
+	lacks(t, "the script's log", log, "[preflight]")
 	_, err := n.Cluster.Node()
 	contains(t, "the API server's answer for the Node", fmt.Sprint(err), "404")
 }
