@@ -155,7 +155,7 @@ patches:
 		t.Log(lines[0])
 	}
 	n.kubeadmLeftNothing(t)
-	log := n.Run("journalctl -b -t kubeadm.sh")
+	log := n.Run("journalctl -b -t bash")
 	contains(t, "the script's log", log, "NOT_DELIVERED")
 	lacks(t, "the script's log", log, "[preflight]")
 	_, err := n.Cluster.Node()

@@ -9,6 +9,7 @@ import (
 	"net/http"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 )
 
@@ -26,7 +27,7 @@ type Download struct {
 }
 
 func startFileServer(t testing.TB, listener net.Listener) *FileServer {
-	s := &FileServer{t, t.TempDir(), "http://" + listener.Addr().String()}
+	s := &FileServer{t, t.TempDir(), "http://" + strings.TrimSuffix(listener.Addr().String(), ":80")}
 	serve(t, listener, &http.Server{Handler: http.FileServer(http.Dir(s.dir))})
 	return s
 }

@@ -142,7 +142,7 @@ func (g *Guest) logState() {
 	}
 	state, err := g.send(`set +e; systemctl --failed --no-legend; systemctl list-jobs --no-legend
 		journalctl -b -o short-monotonic -n 40 -u 'nodeagent*' -u 'teleport*' -u kubeadm -u 'cloud-*'
-		journalctl -b -o short-monotonic -n 10 -t kubeadm.sh # -u misses what a short-lived command says
+		journalctl -b -o short-monotonic -n 10 -t bash # kubeadm.sh, of which -u misses the short-lived commands
 		for unit in containerd kubelet; do journalctl -b -o short-monotonic -n 8 -u $unit | cut -c-400; done`, "", 20*time.Second)
 	if err != nil {
 		g.t.Logf("the guest does not answer: %v", err)
