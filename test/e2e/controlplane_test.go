@@ -47,6 +47,7 @@ func TestControlPlane(t *testing.T) {
 		Disks:     []lab.Disk{{LUN: 0}, {LUN: 1}, {LUN: 2}},
 		Ignition:  []string{l.BootstrapData(inject(t, l, "control-plane.yaml", []string{asPrivateControlPlane}))},
 	})}
+	n.waitRegistered(t)
 	n.WaitJoined()
 	t.Logf("kubeadm init was done %v after power-on", n.Uptime().Round(time.Second))
 	object := n.waitReady()

@@ -41,6 +41,5 @@ spec:
       timeouts:
         controlPlaneComponentHealthCheckSeconds: 1200
     joinConfiguration:
-      controlPlane:
-        localAPIEndpoint:
-          bindPort: 6443
+      timeouts:
+        controlPlaneComponentHealthCheckSeconds: 1200
