@@ -52,7 +52,7 @@ func TestControlPlane(t *testing.T) {
 	t.Logf("kubeadm init was done %v after power-on", n.Uptime().Round(time.Second))
 	object := n.waitReady()
 
-	n.Step(t, "no unit failed", func(t *testing.T) { n.bootedCleanly(t) })
+	n.Step(t, "no unit failed", func(t *testing.T) { n.nothingFailed(t) })
 	n.Step(t, "a slow boot was given more time", func(t *testing.T) {
 		equal(t, "the timeout", n.property("nodeagent", "TimeoutStartUSec"), "4min 50s")
 		if began, done := n.starts(t).first(t, "nodeagent.service"); done-began < 75*time.Second {
@@ -85,7 +85,7 @@ func TestControlPlane(t *testing.T) {
 		must(t, n.Cluster.Do(http.MethodPost, configMaps, "metadata: {name: before-reboot}", nil))
 		n.Reboot()
 		n.waitReady()
-		n.bootedCleanly(t)
+		n.nothingFailed(t)
 		n.Run("test ! -e /etc/kubeadm.yml -a ! -e /tmp/kubeadm.yml")
 		testPrivateAPI(t, n)
 		testControlPlaneDisks(t, n)

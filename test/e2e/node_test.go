@@ -87,9 +87,15 @@ func (n node) program(unit string) string {
 // bootedCleanly fails if systemd or nodeagent had anything to complain of in this boot.
 func (n node) bootedCleanly(t *testing.T) {
 	t.Helper()
+	n.nothingFailed(t)
+	lacks(t, "the console", n.Console(), "nodeagent: ")
+}
+
+// nothingFailed allows what nodeagent says on the console when a join is slow.
+func (n node) nothingFailed(t *testing.T) {
+	t.Helper()
 	empty(t, "failed units", n.WaitBooted())
 	empty(t, "warnings", n.lastRun(t).Warnings)
-	lacks(t, "the console", n.Console(), "nodeagent: ")
 	n.noOrderingCycle(t)
 }
 

@@ -28,7 +28,9 @@ const (
 	anyImage     = "workload"
 	manifestType = "application/vnd.oci.image.manifest.v1+json"
 	// The label makes the pause image and the workload two images, so a pod needs a pull of each.
-	imageConfig = `{"architecture":"amd64","os":"linux","config":{"Entrypoint":["/workload"],"Labels":{"lab":%q}},
+	// The variables for Go are those of image/emulation.conf.
+	imageConfig = `{"architecture":"amd64","os":"linux","config":{"Entrypoint":["/workload"],"Labels":{"lab":%q},
+		"Env":["PATH=/usr/bin:/bin:/usr/sbin:/sbin","GOGC=400","GODEBUG=asyncpreemptoff=1"]},
 		"rootfs":{"type":"layers","diff_ids":[%q]}}`
 	imageManifest = `{"schemaVersion":2,"mediaType":"` + manifestType + `",
 		"config":{"mediaType":"application/vnd.oci.image.config.v1+json","digest":%q,"size":%d},

@@ -28,8 +28,19 @@ spec:
                   After=containerd.service
     clusterConfiguration:
       imageRepository: images.lab.test
-      # RSA keys take long to make under emulation.
+      # Down to etcd, this saves time under emulation, where a leader would also lose its lease.
       encryptionAlgorithm: ECDSA-P256
+      apiServer:
+        extraArgs:
+        - {name: enable-priority-and-fairness, value: "false"}
+        - {name: watch-cache, value: "false"}
+      controllerManager:
+        extraArgs:
+        - {name: leader-elect, value: "false"}
+        - {name: controllers, value: "csrapproving,csrsigning"}
+      scheduler:
+        extraArgs:
+        - {name: leader-elect, value: "false"}
       etcd:
         local:
           # Below the mount point, because kubeadm takes lost+found for an earlier etcd's data.
@@ -39,7 +50,7 @@ spec:
     initConfiguration:
       skipPhases: [addon/coredns, addon/kube-proxy]
       timeouts:
-        controlPlaneComponentHealthCheckSeconds: 1200
+        controlPlaneComponentHealthCheckSeconds: 360
     joinConfiguration:
       timeouts:
-        controlPlaneComponentHealthCheckSeconds: 1200
+        controlPlaneComponentHealthCheckSeconds: 360
