@@ -47,7 +47,7 @@ func diagnose(e *evidence) *Diagnosis {
 		links = []func() *Diagnosis{e.disk, e.containerd, e.clock, e.kubelet, e.pause, e.apiServer, e.config, e.probes}
 	case e.kubeadm.Init:
 		// This node's own kubelet starts the API server.
-		links = []func() *Diagnosis{e.config, e.disk, e.containerd, e.pause, e.kubeletHealth, e.apiServer, e.clock, e.kubelet, e.join}
+		links = []func() *Diagnosis{e.config, e.disk, e.containerd, e.pause, e.kubeletHealth, e.ownAPIServer, e.clock, e.kubelet, e.join}
 	}
 	for _, link := range links {
 		if d := link(); d != nil {
@@ -184,6 +184,16 @@ func (e *evidence) apiServer() *Diagnosis {
 		return e.unlessClock(d)
 	}
 	return d
+}
+
+// ownAPIServer is apiServer for the first control plane, where one that is not up yet is no fault while
+// kubeadm waits for it.
+func (e *evidence) ownAPIServer() *Diagnosis {
+	d := e.apiServer()
+	if d == nil || !e.joinRunning || d.Code != fault.APINotReady && d.Code != fault.APIUnreachable {
+		return d
+	}
+	return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm init is still waiting for this node's own API server: " + d.Cause}
 }
 
 func apiCode(kind probe.Kind) fault.Code {

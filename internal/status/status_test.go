@@ -201,6 +201,18 @@ func TestTeleport(t *testing.T) {
 	expect("degraded teleport.service is failed (failed)")
 }
 
+func TestFirstControlPlaneWaitsForItsOwnAPIServer(t *testing.T) {
+	for state, want := range map[string]fault.Code{"activating/start": fault.JoinPending, "failed/failed": fault.APIUnreachable} {
+		r := newRig(t)
+		r.Write("/etc/kubeadm.yml", fmt.Sprintf("controlPlaneEndpoint: %q\n---\nkind: InitConfiguration\n", r.api.Listener.Addr()))
+		r.api.Close()
+		r.States[kubeadmUnit] = state
+		if d := r.status(t.Context(), Options{JoinOverdue: true}).Diagnosis; d == nil || d.Code != want || !strings.Contains(d.Cause, "cannot be used") {
+			t.Errorf("kubeadm is %s: got %+v, want %s", state, d, want)
+		}
+	}
+}
+
 func TestWatch(t *testing.T) {
 	for name, c := range map[string]struct {
 		config string
