@@ -16,7 +16,7 @@ linters:
             - "**/internal/{apihosts,auditrule,azure,charset,delivery,desired,diag,disks,envfile,feature,helmimport,identity}/**"
             - "**/internal/{kubeletapi,kubeletconf,kubeletflags,kubeletplan,netname,pipeline,proxy,quantity,redact,registry,reserve}/**"
             - "**/internal/{schema,spec,sysctlconf,teleportlabel,unitfile,verifytimer,yamldoc}/**"
-            - "**/internal/facts/*.go"
+            - "**/internal/model/facts/*.go"
             - "!$test"
           deny:
             - {pkg: os, desc: "features do no I/O; ask for a file with Needs"}
@@ -26,13 +26,13 @@ linters:
             - {pkg: math/rand, desc: "the same input must give the same bytes"}
             - {pkg: crypto/rand, desc: "the same input must give the same bytes"}
             - {pkg: github.com/nodeagent/nodeagent/internal/engine, desc: "features describe a state and never make it"}
-            - {pkg: github.com/nodeagent/nodeagent/internal/facts/, desc: "facts are handed in, not gathered"}
-            - {pkg: github.com/nodeagent/nodeagent/internal/command, desc: "features run no program"}
+            - {pkg: github.com/nodeagent/nodeagent/internal/model/facts/, desc: "facts are handed in, not gathered"}
+            - {pkg: github.com/nodeagent/nodeagent/internal/host/command, desc: "features run no program"}
         light:
           files: ["**/cmd/nodeagent/**", "**/internal/**", "**/pkg/**", "!$test"]
           deny:
             - {pkg: k8s.io, desc: "megabytes on the boot path; tests may import it"}
-            - {pkg: google.golang.org/grpc, desc: "internal/cri makes the few calls that are needed"}
+            - {pkg: google.golang.org/grpc, desc: "internal/host/cri makes the few calls that are needed"}
             - {pkg: github.com/flatcar/ignition, desc: "adds 2 MB; tests validate with it"}
             - {pkg: github.com/coreos/ignition, desc: "its initialisers slow every run; tests validate with it"}
             - {pkg: github.com/containerd, desc: "its initialisers slow every run; tests read our files back with it"}

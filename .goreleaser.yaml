@@ -18,8 +18,8 @@ builds:
       flags: [-trimpath, -buildvcs=false]
       ldflags:
         - -s -w -buildid=
-        - -X github.com/nodeagent/nodeagent/internal/buildinfo.version={{ .Version }}
-        - -X github.com/nodeagent/nodeagent/internal/buildinfo.commit={{ .FullCommit }}
+        - -X github.com/nodeagent/nodeagent/internal/model/buildinfo.version={{ .Version }}
+        - -X github.com/nodeagent/nodeagent/internal/model/buildinfo.commit={{ .FullCommit }}
       mod_timestamp: "{{ .CommitTimestamp }}"
   - id: darwin
     goos: [darwin]

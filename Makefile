@@ -5,7 +5,7 @@ export NODEAGENT_CACHE
 export PATH := $(NODEAGENT_CACHE)/tools/bin:$(PATH)
 export CGO_ENABLED = 0
 
-BUILDINFO := github.com/nodeagent/nodeagent/internal/buildinfo
+BUILDINFO := github.com/nodeagent/nodeagent/internal/model/buildinfo
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)
 TAGS := conformance,e2e,release
@@ -31,7 +31,7 @@ test:
 
 conformance:
 	test/tools/build-capi
-	go test -count=1 -tags conformance ./test/conformance/... ./internal/sdbus/... ./internal/engine/live/...
+	go test -count=1 -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/live/...
 
 e2e:
 	go test -count=1 -v -timeout 40m -tags e2e ./test/e2e

@@ -1,6 +1,6 @@
 package systemd
 
-import "github.com/nodeagent/nodeagent/internal/desired"
+import "github.com/nodeagent/nodeagent/internal/model/desired"
 
 // Render adds the units that run nodeagent on every boot and order the node's services after it.
 func Render(out *desired.State) {

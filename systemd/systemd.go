@@ -4,7 +4,7 @@ package systemd
 import (
 	"embed"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // Binary is where the units expect nodeagent. /usr is read-only on Flatcar.

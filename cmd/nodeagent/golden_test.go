@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodeagent/nodeagent/internal/treetest"
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
 )
 
 const worker = "../../examples/worker.yaml"

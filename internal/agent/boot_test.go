@@ -7,14 +7,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/facts"
-	"github.com/nodeagent/nodeagent/internal/facts/gather"
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/report"
-	"github.com/nodeagent/nodeagent/internal/state"
-	"github.com/nodeagent/nodeagent/internal/treetest"
+	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 func TestRebootWritesNoFile(t *testing.T) {

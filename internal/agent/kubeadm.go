@@ -3,14 +3,14 @@ package agent
 import (
 	"context"
 
-	"github.com/nodeagent/nodeagent/internal/apihosts"
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/facts"
-	"github.com/nodeagent/nodeagent/internal/facts/gather"
 	"github.com/nodeagent/nodeagent/internal/feature"
-	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/feature/apihosts"
+	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // BeforeKubeadm waits until containerd can serve kubeadm. It also brings /etc/hosts up to date, because

@@ -6,9 +6,9 @@ import (
 	"strings"
 	"sync"
 
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/probe"
-	"github.com/nodeagent/nodeagent/internal/registry"
+	"github.com/nodeagent/nodeagent/internal/format/registry"
+	"github.com/nodeagent/nodeagent/internal/host/probe"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 const parallelProbes = 16

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/buildinfo"
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/report"
+	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // publish ends a run that may have changed the machine: it stores the report, writes the journal's

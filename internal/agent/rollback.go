@@ -3,11 +3,11 @@ package agent
 import (
 	"context"
 
+	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/pipeline"
-	"github.com/nodeagent/nodeagent/internal/report"
-	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // Rollback returns to the state before the last apply that changed something.

@@ -3,8 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nodeagent/nodeagent/internal/buildinfo"
-	"github.com/nodeagent/nodeagent/internal/schema"
+	"github.com/nodeagent/nodeagent/internal/config/schema"
+	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
 )
 
 func schemaCommand(a *app) *cobra.Command {

@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/nodeagent/nodeagent/internal/bundle"
-	"github.com/nodeagent/nodeagent/internal/command"
+	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/cli/style"
+	"github.com/nodeagent/nodeagent/internal/diagnose/bundle"
 	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/style"
-	"github.com/nodeagent/nodeagent/internal/survey"
+	"github.com/nodeagent/nodeagent/internal/host/command"
 )
 
 func bundleCommand(a *app) *cobra.Command {

@@ -13,8 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/style"
+	"github.com/nodeagent/nodeagent/internal/cli/style"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // The exit codes.

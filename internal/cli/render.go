@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/delivery"
-	"github.com/nodeagent/nodeagent/internal/facts/gather"
-	"github.com/nodeagent/nodeagent/internal/pipeline"
+	"github.com/nodeagent/nodeagent/internal/host/gather"
 )
 
 func renderCommand(a *app) *cobra.Command {

@@ -3,9 +3,9 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
+	"github.com/nodeagent/nodeagent/internal/compile/reserve"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/facts/gather"
-	"github.com/nodeagent/nodeagent/internal/reserve"
+	"github.com/nodeagent/nodeagent/internal/host/gather"
 )
 
 func reserveCommand(a *app) *cobra.Command {

@@ -10,11 +10,11 @@ import (
 	"github.com/coreos/go-systemd/v22/journal"
 	"github.com/spf13/cobra"
 
-	"github.com/nodeagent/nodeagent/internal/engine/live"
-	"github.com/nodeagent/nodeagent/internal/probe"
-	"github.com/nodeagent/nodeagent/internal/report"
-	"github.com/nodeagent/nodeagent/internal/status"
-	"github.com/nodeagent/nodeagent/internal/survey"
+	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/diagnose/status"
+	"github.com/nodeagent/nodeagent/internal/host/live"
+	"github.com/nodeagent/nodeagent/internal/host/probe"
 )
 
 func statusCommand(a *app) *cobra.Command {

@@ -6,13 +6,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/cli/style"
+	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/report"
-	"github.com/nodeagent/nodeagent/internal/style"
-	"github.com/nodeagent/nodeagent/internal/survey"
-	"github.com/nodeagent/nodeagent/internal/verify"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // lookTimeout bounds the commands that only read.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 const head = "apiVersion: nodeagent/v1\nkind: NodeConfig\n"

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // Locate returns l.Problems and ps, sorted by file and line. Each of ps is placed by its Path and Key; one

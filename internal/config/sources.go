@@ -9,9 +9,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/tree"
-	"github.com/nodeagent/nodeagent/internal/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // Where the config is when no path is given.

@@ -3,7 +3,7 @@ package config
 import (
 	"reflect"
 
-	"github.com/nodeagent/nodeagent/internal/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 )
 
 // YAML returns the config as one canonical document that loads back equal. It holds the inline secrets,

@@ -8,10 +8,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/facts"
-	"github.com/nodeagent/nodeagent/internal/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/treetest"
-	"github.com/nodeagent/nodeagent/internal/unitconf"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/unitconf"
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // scratchNode holds an attachment's files in a directory. Its scripts find every absolute path of ours there, and

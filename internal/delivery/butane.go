@@ -1,6 +1,6 @@
 package delivery
 
-import "github.com/nodeagent/nodeagent/internal/diag"
+import "github.com/nodeagent/nodeagent/internal/model/diag"
 
 // Butane is a Butane config of the variant flatcar, which translates to Ignition 3.3.
 type Butane struct{}

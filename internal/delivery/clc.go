@@ -1,9 +1,9 @@
 package delivery
 
 import (
-	"github.com/nodeagent/nodeagent/internal/customdata"
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // containerLinuxConfig is the language of Cluster API's additionalConfig.

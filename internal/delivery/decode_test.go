@@ -12,7 +12,7 @@ import (
 	"github.com/flatcar/ignition/config/v2_3"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // tester is what testing.T and rapid.T share.

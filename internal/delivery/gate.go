@@ -3,8 +3,8 @@ package delivery
 import (
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 const gatePath = "/etc/nodeagent/gate.sh"

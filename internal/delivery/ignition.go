@@ -3,7 +3,7 @@ package delivery
 import (
 	"encoding/json"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // The Ignition specs. Every supported Flatcar reads both; Cluster API emits the older.

@@ -7,9 +7,9 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/customdata"
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/unitfile"
+	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
+	"github.com/nodeagent/nodeagent/internal/format/unitfile"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // A file that is too large for one entry of files travels as PATH.part1, PATH.part2 and so on. A unit joins them

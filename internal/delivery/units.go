@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // unit is spelled alike by Ignition 2 and 3, Butane and Container Linux Configs.

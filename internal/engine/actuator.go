@@ -5,8 +5,8 @@ import (
 	"errors"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // ErrAuditLocked is in the error of LoadAuditRules when the rules are compiled and will load at the next

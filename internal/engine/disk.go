@@ -8,9 +8,9 @@ import (
 	"sync"
 	"syscall"
 
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/state"
-	"github.com/nodeagent/nodeagent/internal/tree"
+	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // disk holds every primitive that writes to the filesystem. Paths have no symlink before the last element.

@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // MountDisks mounts the data disks and reports whether that changed what the filesystem shows. It comes

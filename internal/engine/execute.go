@@ -5,8 +5,8 @@ import (
 	"path"
 	"slices"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // execute takes the steps and makes them durable. Everything that needs space is written and synced

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/fault"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 const (

@@ -4,8 +4,8 @@ import (
 	"context"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // Unfinished returns the way back from an apply that was cut short, or nil. Recover takes that way.

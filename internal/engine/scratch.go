@@ -3,7 +3,7 @@ package engine
 import (
 	"path"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // WriteScratch replaces a private file that is no part of the node's configuration, such as a report. It

@@ -6,8 +6,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/state"
+	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // step changes one path.

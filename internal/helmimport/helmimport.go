@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // Options say which nodes the config is for.

@@ -3,8 +3,8 @@ package helmimport
 import (
 	"fmt"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 func (c *converter) operatingSystem() {

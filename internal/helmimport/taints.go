@@ -3,8 +3,8 @@ package helmimport
 import (
 	"slices"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 // taints joins those of all nodes, of the role and of the pool, as the chart does.

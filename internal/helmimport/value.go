@@ -6,8 +6,8 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // value is a place in the Helm values, set or not. Reading it as the wrong type reports an error and gives

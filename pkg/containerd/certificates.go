@@ -8,8 +8,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 // checkCA matters beyond its own endpoint: one file that containerd cannot load fails every pull from the

@@ -2,7 +2,7 @@
 // registry, and the unit's drop-in. It does no I/O.
 package containerd
 
-import "github.com/nodeagent/nodeagent/internal/spec"
+import "github.com/nodeagent/nodeagent/internal/model/spec"
 
 // Config is the containerd section.
 type Config struct {

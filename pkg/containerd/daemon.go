@@ -3,9 +3,9 @@ package containerd
 import (
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/registry"
-	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/format/registry"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 const (

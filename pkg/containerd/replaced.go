@@ -8,8 +8,8 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/registry"
+	"github.com/nodeagent/nodeagent/internal/format/registry"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // foreignConfig is what is worth reporting in a config.toml of any version.

@@ -3,8 +3,8 @@ package containerd
 import (
 	"cmp"
 
-	"github.com/nodeagent/nodeagent/internal/facts"
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 const giantSwarmSandboxImage = "gsoci.azurecr.io/giantswarm/pause:3.9"

@@ -4,10 +4,10 @@ import (
 	"errors"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/auditrule"
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/facts"
+	"github.com/nodeagent/nodeagent/internal/format/auditrule"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // rules returns the text of the user's rules and then ours: the first rule that matches gives an event

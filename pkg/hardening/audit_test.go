@@ -7,10 +7,10 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodeagent/nodeagent/internal/auditrule"
-	"github.com/nodeagent/nodeagent/internal/desired"
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
+	"github.com/nodeagent/nodeagent/internal/format/auditrule"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // dropDenials is the rule of Flatcar's 80-selinux.rules.

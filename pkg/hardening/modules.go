@@ -3,9 +3,9 @@ package hardening
 import (
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/charset"
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/diag"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 const (

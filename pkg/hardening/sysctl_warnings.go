@@ -4,8 +4,8 @@ import (
 	"path"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // warnHarmful names configured values that the kernel takes but a cluster's network does not survive.

@@ -5,11 +5,11 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/facts"
-	"github.com/nodeagent/nodeagent/internal/kubeletapi"
-	"github.com/nodeagent/nodeagent/internal/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // readBase returns kubeadm's config.yaml, over which the kubelet lays our drop-in. It is nil before kubeadm

@@ -7,12 +7,12 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/envfile"
-	"github.com/nodeagent/nodeagent/internal/identity"
-	"github.com/nodeagent/nodeagent/internal/kubeletapi"
-	"github.com/nodeagent/nodeagent/internal/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/feature/identity"
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 const (

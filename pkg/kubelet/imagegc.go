@@ -5,7 +5,7 @@ import (
 	"math"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 )
 
 const (

@@ -3,8 +3,8 @@ package kubelet
 import (
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/facts"
-	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // base is kubeadm's config.yaml, with some of the zero values that kubeadm writes.

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodeagent/nodeagent/internal/identity"
-	"github.com/nodeagent/nodeagent/internal/kubeletapi"
-	"github.com/nodeagent/nodeagent/internal/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/feature/identity"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 )
 
 // checkImageUnit warns of whatever in the image's unit keeps our settings from counting.

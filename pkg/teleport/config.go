@@ -1,7 +1,7 @@
 // Package teleport configures the Teleport agent through which operators reach a node.
 package teleport
 
-import "github.com/nodeagent/nodeagent/internal/spec"
+import "github.com/nodeagent/nodeagent/internal/model/spec"
 
 // Config is the teleport section. Teleport is on whenever ProxyServer is set.
 type Config struct {

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
-	"github.com/nodeagent/nodeagent/internal/envfile"
-	"github.com/nodeagent/nodeagent/internal/proxy/route"
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/route"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 // proxyFile holds the proxy variables, with each URL in a form that Teleport can dial.

@@ -6,10 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/charset"
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/netname"
-	"github.com/nodeagent/nodeagent/internal/teleportlabel"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/netname"
+	"github.com/nodeagent/nodeagent/internal/format/teleportlabel"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 func (c Config) validate(r diag.Report) {

@@ -15,12 +15,12 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/nodeagent/nodeagent/internal/buildinfo"
+	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/cli"
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/report"
-	"github.com/nodeagent/nodeagent/internal/status"
-	"github.com/nodeagent/nodeagent/internal/verify"
+	"github.com/nodeagent/nodeagent/internal/diagnose/status"
+	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
+	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 var update = flag.Bool("update", false, "record additions to the public surface")

@@ -14,11 +14,11 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/cli"
+	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/facts"
-	"github.com/nodeagent/nodeagent/internal/facts/gather"
-	"github.com/nodeagent/nodeagent/internal/pipeline"
-	"github.com/nodeagent/nodeagent/internal/treetest"
+	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 const repo = "../../"
@@ -94,7 +94,7 @@ func workplace(t *testing.T) string {
 		"control-plane.yaml":             read(t, repo+"examples/control-plane.yaml"),
 		"typo.yaml":                      strings.Replace(worker, "memory.available: 600Mi", "memory.availabel: 600Mi", 1),
 		"values.yaml":                    read(t, repo+"internal/helmimport/testdata/values.yaml"),
-		"chart.yaml":                     read(t, repo+"internal/inject/testdata/chart.yaml"),
+		"chart.yaml":                     read(t, repo+"internal/delivery/inject/testdata/chart.yaml"),
 		"cluster.yaml":                   read(t, repo+"examples/inject/cluster.yaml"),
 		"fleet.yaml":                     read(t, repo+"examples/inject/fleet.yaml"),
 		"gpu.yaml":                       read(t, repo+"examples/inject/gpu.yaml"),

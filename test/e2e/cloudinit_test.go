@@ -5,7 +5,7 @@ package e2e
 import (
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/desired"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/diag"
-	"github.com/nodeagent/nodeagent/internal/fault"
-	"github.com/nodeagent/nodeagent/internal/verify"
+	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 

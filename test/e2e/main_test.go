@@ -33,7 +33,7 @@ func binaryPath(version string) string {
 func build(version string) func() error {
 	return func() error {
 		cmd := exec.Command("go", "build", "-o", binaryPath(version),
-			"-ldflags", "-s -w -X "+module+"/internal/buildinfo.version="+version, module+"/cmd/nodeagent")
+			"-ldflags", "-s -w -X "+module+"/internal/model/buildinfo.version="+version, module+"/cmd/nodeagent")
 		cmd.Env = append(os.Environ(), "CGO_ENABLED=0")
 		if out, err := cmd.CombinedOutput(); err != nil {
 			return fmt.Errorf("build nodeagent: %w\n%s", err, out)

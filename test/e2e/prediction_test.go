@@ -11,7 +11,7 @@ import (
 
 	kubeletconfig "k8s.io/kubelet/config/v1beta1"
 
-	"github.com/nodeagent/nodeagent/internal/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 

@@ -30,7 +30,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/delivery"
-	"github.com/nodeagent/nodeagent/internal/spec"
+	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 const (

@@ -7,9 +7,9 @@ import (
 	"path/filepath"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/facts/gather"
-	"github.com/nodeagent/nodeagent/internal/tree"
-	"github.com/nodeagent/nodeagent/internal/treetest"
+	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
 	"github.com/nodeagent/nodeagent/test/lab"
 )
 

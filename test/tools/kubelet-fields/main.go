@@ -1,7 +1,7 @@
 // Command kubelet-fields writes the table of KubeletConfiguration's fields that checks kubelet.config.
 //
 // A program can link only one release of a module, so this one reads each release's source instead.
-// To support a new kubelet, add its release below and run: go generate ./internal/kubeletapi
+// To support a new kubelet, add its release below and run: go generate ./internal/format/kubeletapi
 package main
 
 import (

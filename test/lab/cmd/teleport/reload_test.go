@@ -17,7 +17,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/engine/live"
+	"github.com/nodeagent/nodeagent/internal/host/live"
 )
 
 // TestMain lets the test's binary be the stand-in, when it is called by that name.

@@ -1,0 +1,110 @@
+package survey
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/nodeagent/nodeagent/internal/agent"
+	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/feature/proxy"
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+)
+
+// TeleportToken is the file from which Teleport reads its join token.
+const TeleportToken = "/etc/teleport-join-token"
+
+// secrets returns whatever a log might quote. The config and the state may both be unreadable, so it also
+// looks where secrets end up.
+func (n *Node) secrets() []string {
+	secrets := slices.Concat(agent.StoredSecrets(n.Record), kubeadm.Secrets(n.Root))
+	if c := n.OnDisk.Resolved.Config; c.Parsed {
+		secrets = append(secrets, c.Secrets()...)
+	} else {
+		for _, source := range n.Sources {
+			secrets = append(secrets, guessSecrets(string(yamldoc.UTF8(source.Data)))...)
+		}
+	}
+	read := func(name string) []byte {
+		content, _ := n.Root.ReadFile(name) // what cannot be read here is in no log either
+		return content
+	}
+	files, _ := n.Root.Glob("/etc/nodeagent/secrets/*")
+	for _, name := range append(files, TeleportToken) {
+		secrets = append(secrets, string(read(name)))
+	}
+	for _, v := range envfile.Parse(read(proxy.EnvFile)) {
+		if strings.Contains(v.Value, "://") {
+			secrets = append(secrets, yamldoc.Passwords(v.Value)...)
+		}
+	}
+	var cloud struct{ AADClientSecret, AADClientCertPassword string }
+	_ = json.Unmarshal(read("/etc/kubernetes/azure.json"), &cloud)
+	return slices.Concat(secrets, registrySecrets(read("/etc/containerd/config.toml")), []string{cloud.AADClientSecret, cloud.AADClientCertPassword})
+}
+
+func registrySecrets(containerdConfig []byte) []string {
+	var config struct {
+		Plugins map[string]struct {
+			Registry struct {
+				Configs map[string]struct {
+					Auth struct{ Password, Auth, IdentityToken string }
+				}
+			}
+		}
+	}
+	_ = toml.Unmarshal(containerdConfig, &config) // whatever was read before an error still counts
+	var secrets []string
+	for _, plugin := range config.Plugins {
+		for _, host := range plugin.Registry.Configs {
+			secrets = append(secrets, host.Auth.Password, host.Auth.Auth, host.Auth.IdentityToken)
+		}
+	}
+	return secrets
+}
+
+// guessSecrets picks the likely secrets out of a config that is not YAML, line by line.
+func guessSecrets(text string) []string {
+	var secrets []string
+	for line := range strings.Lines(text) {
+		for word := range strings.FieldsSeq(line) {
+			secrets = append(secrets, yamldoc.Passwords(word)...)
+		}
+		for _, key := range []string{"password", "Token", "auth"} {
+			_, value, found := strings.Cut(strings.ReplaceAll(line, key+`"`, key), key+":")
+			if value = strings.TrimSpace(value); found && !strings.HasPrefix(value, "{") {
+				first, _, _ := strings.Cut(value, " ")
+				secrets = append(secrets, strings.Trim(value, `"',}`), strings.Trim(first, `"',}`))
+			}
+		}
+	}
+	return secrets
+}
+
+const maxLine = 500
+
+// Line makes another program's words fit to print: one line of bounded length, without secrets or control
+// characters.
+func (n *Node) Line(text string) string {
+	text = strings.Join(strings.FieldsFunc(n.Redactor.Text(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	if len(text) > maxLine {
+		// An error's cause comes last.
+		text = text[:maxLine/2] + " ... " + text[len(text)-maxLine/2:]
+	}
+	return strings.ToValidUTF8(text, "")
+}
+
+// Lines is Line for a log, in which a secret may span lines.
+func (n *Node) Lines(log []string) []string {
+	var lines []string
+	for line := range strings.Lines(n.Redactor.Text(strings.Join(log, "\n"))) {
+		if line = n.Line(line); line != "" {
+			lines = append(lines, line)
+		}
+	}
+	return lines
+}

@@ -1,0 +1,167 @@
+// Package surveytest plays a healthy, joined node for tests to break.
+package surveytest
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+	"io/fs"
+	"math/big"
+	"path/filepath"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/agent"
+	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+)
+
+// Header starts every config.
+const Header = "apiVersion: nodeagent/v1\nkind: NodeConfig\n"
+
+// Node is a directory with a live state that is only data. A call that would change that state panics.
+type Node struct {
+	engine.Actuator
+	t    testing.TB
+	Root tree.Root
+
+	Sysctls map[string]string
+	// States holds each loaded unit's state as "ACTIVE/SUB".
+	States                        map[string]string
+	Journal                       map[string][]string
+	Audit                         []string
+	Unhealthy, Unmounted, Missing []string
+	SystemdHangs                  bool
+}
+
+// New applies a config, given without its header, to a tree that looks like Cluster API's image after a join.
+func New(t testing.TB, sections string, files ...facts.File) *Node {
+	t.Helper()
+	n := &Node{t: t, Root: tree.New(t.TempDir()), Sysctls: map[string]string{}, States: map[string]string{}, Journal: map[string][]string{}}
+	n.Write("/usr/lib/systemd/system/containerd.service", "[Service]\nEnvironment=CONTAINERD_CONFIG=/usr/share/containerd/config.toml\n"+
+		"ExecStart=/usr/bin/containerd --config ${CONTAINERD_CONFIG}\n")
+	n.Write(desired.UnitDir+"/kubelet.service.d/10-kubeadm.conf", "[Service]\nEnvironmentFile=-"+facts.KubeadmFlags+"\nExecStart=\n"+
+		"ExecStart=/opt/bin/kubelet --config="+kubeletflags.MainConfig+" $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS\n")
+	n.Write(kubeletflags.MainConfig, "maxPods: 42\nauthentication:\n  x509: {clientCAFile: /etc/kubernetes/pki/ca.crt}\n")
+	n.Write(facts.KubeadmFlags, `KUBELET_KUBEADM_ARGS="--cloud-provider=external"`)
+	n.Write(facts.KubeletKubeconfig, "kind: Config\n")
+	for _, f := range files {
+		n.Write(f.Path, string(f.Content))
+	}
+	n.Apply(sections)
+	return n
+}
+
+func (n *Node) agent() *agent.Agent {
+	return &agent.Agent{Root: n.Root, Stated: gather.Stated{CPUs: 4, MemoryBytes: 16 << 30}, LockTimeout: time.Minute}
+}
+
+// Apply applies another config, and lets the live state follow.
+func (n *Node) Apply(sections string) {
+	n.t.Helper()
+	n.Write(config.DefaultFile, Header+sections)
+	if run := n.agent().Apply(n.t.Context(), agent.ApplyOptions{}); run.Error != nil {
+		n.t.Fatal(run.Error.Line())
+	}
+	res := n.agent().Inspect(n.t.Context(), nil).Resolved
+	for _, s := range res.Node.Sysctls {
+		n.Sysctls[s.Key] = s.Value
+	}
+	n.States["nodeagent.service"], n.States[desired.Containerd], n.States[desired.Kubelet] = "active/exited", "active/running", "active/running"
+	for _, u := range slices.Concat(res.Node.Units, res.Teleport.Units) {
+		if u.Running {
+			n.States[u.Name] = "active/running"
+		}
+	}
+}
+
+// Write puts a file into the tree, with mode 0600.
+func (n *Node) Write(name, content string) {
+	n.t.Helper()
+	if err := engine.WritePrivate(filepath.Clean(n.Root.Host(name)), []byte(content)); err != nil {
+		n.t.Fatal(err)
+	}
+}
+
+// Run starts a process in a service's cgroup.
+func (n *Node) Run(pid, service string, args ...string) {
+	program := strings.TrimSuffix(service, ".service")
+	n.Write("/sys/fs/cgroup/kubereserved.slice/"+service+"/cgroup.procs", pid+"\n")
+	n.Write("/proc/meminfo", "MemTotal: 16777216 kB\n")
+	n.Write("/proc/"+pid+"/comm", program+"\n")
+	n.Write("/proc/"+pid+"/cmdline", strings.Join(append([]string{"/opt/bin/" + program}, args...), "\x00")+"\x00")
+}
+
+// Survey looks at the node as it is now.
+func (n *Node) Survey() *survey.Node {
+	a := n.agent()
+	a.Live = n
+	return survey.Take(n.t.Context(), a)
+}
+
+// Sysctl implements facts.Observer.
+func (n *Node) Sysctl(key string) (string, error) {
+	if value, ok := n.Sysctls[key]; ok {
+		return value, nil
+	}
+	return "", fs.ErrNotExist
+}
+
+// ModuleLoaded implements facts.Observer.
+func (n *Node) ModuleLoaded(name string) bool { return !slices.Contains(n.Missing, name) }
+
+// Mounted implements facts.Observer.
+func (n *Node) Mounted(dir string) (bool, error) { return !slices.Contains(n.Unmounted, dir), nil }
+
+// AuditRules implements facts.Observer.
+func (n *Node) AuditRules(context.Context) ([]string, error) { return n.Audit, nil }
+
+// Logs implements facts.Observer.
+func (n *Node) Logs(_ context.Context, unit string, _ int) []string { return n.Journal[unit] }
+
+// Units implements facts.Observer.
+func (n *Node) Units(_ context.Context, names ...string) ([]facts.UnitStatus, error) {
+	if n.SystemdHangs {
+		return nil, fault.New(fault.Systemd, "systemd does not answer")
+	}
+	var units []facts.UnitStatus
+	for _, name := range names {
+		u := facts.UnitStatus{Name: name, Load: "not-found", Active: "inactive", Sub: "dead"}
+		if active, sub, ok := strings.Cut(n.States[name], "/"); ok {
+			u.Load, u.Active, u.Sub = "loaded", active, sub
+		}
+		units = append(units, u)
+	}
+	return units, nil
+}
+
+// Healthy implements facts.Observer.
+func (n *Node) Healthy(_ context.Context, unit string) error {
+	if slices.Contains(n.Unhealthy, unit) || !strings.HasPrefix(n.States[unit], "active/") {
+		return &fault.Error{Code: fault.Unhealthy, Err: errors.New("no answer")}
+	}
+	return nil
+}
+
+// Certificate returns one in PEM whose life starts and ends so many days from now.
+func Certificate(t testing.TB, from, to int) string {
+	t.Helper()
+	key := ed25519.NewKeyFromSeed(make([]byte, ed25519.SeedSize))
+	template := &x509.Certificate{SerialNumber: big.NewInt(1), NotBefore: time.Now().AddDate(0, 0, from), NotAfter: time.Now().AddDate(0, 0, to)}
+	der, err := x509.CreateCertificate(nil, template, template, key.Public(), key)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+}

@@ -1,0 +1,200 @@
+// Package yamldoc reads YAML and JSON as people save them, layers documents, and decodes them strictly
+// into the structs that package spec describes. Every value keeps its file, line and column.
+//
+// No problem that it reports quotes a line, or a key or value that might be a secret.
+package yamldoc
+
+import (
+	"strconv"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+)
+
+// Kind says what a Node holds.
+type Kind uint8
+
+// The kinds of value.
+const (
+	Blank   Kind = iota // a key with nothing after it
+	Null                // null or ~
+	Invalid             // refused while parsing, which has reported it
+	String
+	Number
+	Bool
+	List
+	Map
+)
+
+// Position is a place in a file. Lines and columns count from 1.
+type Position struct {
+	File         string
+	Line, Column int
+}
+
+// Place makes p point at the position.
+func (pos Position) Place(p *diag.Problem) { p.File, p.Line, p.Column = pos.File, pos.Line, pos.Column }
+
+func (pos Position) errorf(hint, message string) diag.Problem {
+	p := diag.Problem{Severity: diag.Error, Message: message, Hint: hint}
+	pos.Place(&p)
+	return p
+}
+
+// Node is one value. Aliases share nodes, so a parsed tree must not be changed.
+type Node struct {
+	Position
+	Kind Kind
+	// flow marks a collection in brackets.
+	flow bool
+	// idleAnchor marks a scalar with an anchor that no alias uses: probably text that starts with &.
+	idleAnchor bool
+	// Text is a scalar as it was typed.
+	Text    string
+	Items   []*Node
+	Entries []Entry
+
+	index map[string]int // of Entries, once a scan would be slow
+}
+
+// Entry is a key of a map, with the key's position.
+type Entry struct {
+	Position
+	Key   string
+	Value *Node
+	// Comment is what Marshal writes above the key.
+	Comment string
+
+	// runsOn marks a key in braces that a comma may have split off the unquoted value before it.
+	runsOn bool
+}
+
+// IsScalar reports whether Text holds the value.
+func (n *Node) IsScalar() bool {
+	return n != nil && (n.Kind == String || n.Kind == Number || n.Kind == Bool)
+}
+
+// IsSet reports whether there is a value at all.
+func (n *Node) IsSet() bool { return n != nil && n.Kind != Blank && n.Kind != Null }
+
+// Entry returns a map's entry, or nil.
+func (n *Node) Entry(key string) *Entry {
+	if n == nil {
+		return nil
+	}
+	if n.index != nil {
+		if i, ok := n.index[key]; ok {
+			return &n.Entries[i]
+		}
+		return nil
+	}
+	for i := range n.Entries {
+		if n.Entries[i].Key == key {
+			return &n.Entries[i]
+		}
+	}
+	return nil
+}
+
+// Get follows keys through maps. It returns nil where there is nothing.
+func (n *Node) Get(keys ...string) *Node {
+	for _, key := range keys {
+		e := n.Entry(key)
+		if e == nil {
+			return nil
+		}
+		n = e.Value
+	}
+	return n
+}
+
+const indexFrom = 16
+
+// add appends an entry whose key the map lacks.
+func (n *Node) add(e Entry) {
+	n.Entries = append(n.Entries, e)
+	switch {
+	case n.index != nil:
+		n.index[e.Key] = len(n.Entries) - 1
+	case len(n.Entries) == indexFrom:
+		n.index = make(map[string]int, cap(n.Entries))
+		for i, e := range n.Entries {
+			n.index[e.Key] = i
+		}
+	}
+}
+
+// At follows a path through maps and lists. It returns nil where there is nothing.
+func (n *Node) At(path diag.Path) *Node {
+	for _, step := range path {
+		if n != nil && n.Kind == List {
+			n = n.item(step)
+		} else {
+			n = n.Get(step)
+		}
+	}
+	return n
+}
+
+func (n *Node) item(step string) *Node {
+	i, err := strconv.Atoi(strings.Trim(step, "[]"))
+	if err != nil || i < 0 || i >= len(n.Items) {
+		return nil
+	}
+	return n.Items[i]
+}
+
+// Find returns the position of the value at path, or of a key of that value, or else of the nearest
+// ancestor that exists. It is zero when not even the first step exists.
+func (n *Node) Find(path diag.Path, key string) Position {
+	var pos Position
+	for _, step := range path {
+		if n != nil && n.Kind == List {
+			if n = n.item(step); n == nil {
+				return pos
+			}
+			pos = n.Position
+			continue
+		}
+		e := n.Entry(step)
+		if e == nil {
+			return pos
+		}
+		n, pos = e.Value, e.where()
+	}
+	if e := n.Entry(key); e != nil && key != "" {
+		return e.Position
+	}
+	return pos
+}
+
+// where points at a scalar itself, but at the key of a collection, which starts on a later line.
+func (e *Entry) where() Position {
+	if e.Value.IsScalar() {
+		return e.Value.Position
+	}
+	return e.Position
+}
+
+// trail is the way to the value at hand. It becomes a diag.Path only for a problem.
+type trail []step
+
+type step struct {
+	key   string
+	index int // -1 for a key
+}
+
+func (t *trail) pushKey(key string) { *t = append(*t, step{key, -1}) }
+func (t *trail) pushIndex(i int)    { *t = append(*t, step{index: i}) }
+func (t *trail) pop()               { *t = (*t)[:len(*t)-1] }
+
+func (t trail) path() diag.Path {
+	var path diag.Path
+	for _, s := range t {
+		if s.index >= 0 {
+			s.key = "[" + strconv.Itoa(s.index) + "]"
+		}
+		path = append(path, s.key)
+	}
+	return path
+}

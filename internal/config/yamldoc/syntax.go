@@ -1,0 +1,119 @@
+package yamldoc
+
+import (
+	"bytes"
+	"sort"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+)
+
+const quoteHint = "if this is text, put it in single quotes"
+
+// Explain turns the parser's error into a problem that names the cause. The parser's messages are fixed
+// strings, except the one about an unknown anchor.
+func Explain(name string, text []byte, err error) diag.Problem {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	reported := 0
+	if rest, ok := strings.CutPrefix(message, "line "); ok {
+		var number string
+		number, message, _ = strings.Cut(rest, ": ")
+		reported, _ = strconv.Atoi(number)
+	}
+	has := func(part string) bool { return strings.Contains(message, part) }
+	if has("exceeded max depth") && !has("anchor") {
+		return Position{File: name, Line: reported}.errorf(limitHint, tooDeep())
+	}
+	if looksLikeJSON(text) {
+		p, _ := explainJSON(name, text)
+		return p
+	}
+
+	lines := strings.SplitAfter(string(text), "\n")
+	pos := Position{File: name, Line: faultyLine(text, lines, err, reported)}
+	var line string
+	if pos.Line > 0 && pos.Line <= len(lines) {
+		line = lines[pos.Line-1]
+	}
+	// The parser may stumble only on the line after the one that it took for text.
+	for _, number := range []int{pos.Line, pos.Line - 1} {
+		if column := nonBreakingSpace(lines, number); column > 0 {
+			return Position{name, number, column}.errorf("use an ordinary space; this kind comes with text copied from a web page",
+				"a non-breaking space stands where YAML needs a space")
+		}
+	}
+	content := strings.TrimLeft(line, " \t")
+	indent := line[:len(line)-len(content)]
+	if line != "" {
+		pos.Column = len(indent) + 1
+	}
+	switch {
+	case has("unknown anchor"):
+		return pos.errorf(quoteHint+"; an alias must follow its anchor in the same file",
+			"a value starts with *, which makes it an alias, but no anchor has that name")
+	case strings.Contains(indent, "\t"), strings.HasPrefix(content, "-\t"), has("tab character"):
+		pos.Column = strings.IndexByte(line, '\t') + 1
+		return pos.errorf("indent with spaces", "a tab is used for indentation, which YAML forbids")
+	case strings.HasPrefix(content, "<<<<<<<"), strings.HasPrefix(content, "======="), strings.HasPrefix(content, ">>>>>>>"):
+		return pos.errorf("finish the merge", "the file has a merge conflict marker")
+	case strings.HasPrefix(content, "```"):
+		return pos.errorf("remove the line", "the file has a Markdown code fence")
+	case has("mapping values are not allowed"):
+		return pos.errorf(`align the key with its neighbours and check the line above; quote a value that holds ": "`, "invalid YAML: a key cannot start here")
+	case has("expected key"), has("expected '-' indicator"), has("sequence entries are not allowed"), has("expected <document start>"):
+		return pos.errorf("align it with its neighbours; quote a whole value that starts with punctuation", "invalid YAML: this line does not fit the indentation, or has text after its value")
+	case has("expected ':'"):
+		return pos.errorf("write key: value, with a space after the colon", "invalid YAML: this line has no key")
+	case has("end of stream"), has("document indicator"):
+		return pos.errorf("close it, and check that the file is complete", "invalid YAML: a quote is never closed")
+	case has("expected ',' or"), has("expected node content"):
+		return pos.errorf("look for a missing comma or closing bracket; "+quoteHint, "invalid YAML: a list or map in brackets is malformed")
+	case has("escape"), has("hexdecimal"):
+		return pos.errorf("use single quotes, in which a backslash is just text", "invalid YAML: a backslash in double quotes starts no known escape")
+	case has("cannot start any token"):
+		return pos.errorf(quoteHint, "invalid YAML: a value starts with a reserved character")
+	}
+	return pos.errorf(quoteHint, "invalid YAML: "+message)
+}
+
+// nonBreakingSpace returns the column of one in a line's indentation or after its colon or dash, or 0.
+func nonBreakingSpace(lines []string, number int) int {
+	if number < 1 || number > len(lines) {
+		return 0
+	}
+	before, _, found := strings.Cut(lines[number-1], "\u00a0")
+	if !found || strings.Trim(before, " -") != "" && !strings.HasSuffix(before, ":") {
+		return 0
+	}
+	return utf8.RuneCountInString(before) + 1
+}
+
+// faultyLine finds the first line with which the error appears. The parser names the line where the
+// enclosing block starts, or none.
+func faultyLine(text []byte, lines []string, err error, reported int) int {
+	const maxSearched = 256 << 10 // the search parses the text some twenty times
+	if len(text) > maxSearched {
+		if _, rest, ok := strings.Cut(err.Error(), "unknown anchor '"); ok {
+			anchor, _, _ := strings.Cut(rest, "'")
+			return positionAt("", text, max(0, bytes.Index(text, []byte("*"+anchor)))).Line
+		}
+		return reported
+	}
+	ends := make([]int, len(lines))
+	end := 0
+	for i, line := range lines {
+		end += len(line)
+		ends[i] = end
+	}
+	// On the first line the parser names the end of the text instead, which moves as the text is cut.
+	shifted := append([]byte("\n"), text...)
+	if _, err = parseYAML(shifted); err == nil {
+		return reported
+	}
+	return 1 + sort.Search(len(lines)-1, func(i int) bool {
+		_, got := parseYAML(shifted[:1+ends[i]])
+		return got != nil && got.Error() == err.Error()
+	})
+}

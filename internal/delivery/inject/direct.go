@@ -1,0 +1,88 @@
+package inject
+
+import (
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
+	"github.com/nodeagent/nodeagent/internal/delivery/takeover"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+)
+
+// injectDirectly adds to the object's own lists.
+func (r *run) injectDirectly(t *target) {
+	node := mapAt(t.node, t.specPath()...)
+	if node == nil {
+		r.report(t.problem(diag.Error, t.node.Get("spec"), "%s is not a map", strings.Join(t.specPath(), ".")))
+		return
+	}
+	isOld := attachedTo(node)
+	own, ok := r.read(t, node, isOld)
+	if !ok {
+		return
+	}
+	p := r.poolOf(t, own)
+	if p == nil {
+		return
+	}
+	for _, f := range p.attachment.Files {
+		if strings.Contains(f.ContentFrom.Secret.Name, "{{") {
+			r.report(withHint(t.problem(diag.Error, nil, "only a ClusterClass can fill in the Secret name %q", f.ContentFrom.Secret.Name),
+				"give the name itself, or choose the ClusterClass with --only"))
+			return
+		}
+	}
+	// Ours go in first, so that a list which loses all of the operator's entries keeps its place.
+	attach(node, isOld, r.additions(p)...)
+	r.takeOver(t, own, p.jobs.Find(own))
+	whole := own.Current()
+	r.checkWhole(t, p, whole)
+	r.reportSize(t, r.sizeOf(t, whole))
+}
+
+// read takes apart a kubeadm config of the target's.
+func (r *run) read(t *target, node *yamledit.Node, skip func(*yamledit.Node) bool) (*kubeadmspec.Spec, bool) {
+	spec, problems := kubeadmspec.Read(node, func(name, key string) ([]byte, bool) { return r.stream.secret(t.namespace, name, key) }, skip)
+	for _, p := range problems {
+		r.report(t.place(p))
+	}
+	return spec, len(problems) == 0
+}
+
+// takeOver removes the findings or, without --replace, refuses those that conflict.
+func (r *run) takeOver(t *target, spec *kubeadmspec.Spec, findings []takeover.Finding) {
+	var remove []*yamledit.Node
+	needless := 0
+	for _, f := range findings {
+		switch {
+		case f.Mixed && f.Conflict:
+			r.reportUnremovable(t, f, "it does other work too, so --replace leaves it: take that part out yourself")
+		case f.Mixed:
+		case r.Replace && !f.Loss.IsZero():
+			remove = append(remove, f.Node)
+			r.report(t.problem(diag.Warning, f.Node, "removed %s: %s; %s", f.What, f.Why, f.Loss))
+		case r.Replace:
+			remove = append(remove, f.Node)
+			r.report(t.problem(diag.Note, f.Node, "removed %s: %s", f.What, f.Why))
+		case f.Conflict:
+			r.report(withHint(t.problem(diag.Error, f.Node, "%s conflicts with nodeagent: %s", f.What, f.Why), "remove it, or add --replace"))
+		default:
+			needless++
+		}
+	}
+	if needless > 0 {
+		r.report(t.problem(diag.Note, nil, "nodeagent makes %d of its entries needless; --replace removes them", needless))
+	}
+	if err := spec.Remove(remove...); err != nil {
+		r.report(withHint(t.problem(diag.Error, nil, "cannot edit additionalConfig: %v", err), "remove the entries named above yourself"))
+	}
+}
+
+// reportUnremovable only warns of a command, of which one cannot be sure.
+func (r *run) reportUnremovable(t *target, f takeover.Finding, hint string) {
+	severity := diag.Error
+	if f.Guess {
+		severity = diag.Warning
+	}
+	r.report(withHint(t.problem(severity, f.Node, "%s conflicts with nodeagent: %s", f.What, f.Why), hint))
+}

@@ -1,0 +1,165 @@
+// Package inject puts nodeagent into an operator's own Cluster API manifests. It does no I/O.
+//
+// It finds the targets, which are the kubeadm configs of Linux nodes, and for each compiles the config, compares
+// the result with what the object does already, and adds nodeagent's files and commands.
+package inject
+
+import (
+	"fmt"
+	"path"
+	"slices"
+
+	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/delivery"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+// MaxInput is the most that one run reads, in bytes.
+const MaxInput = 64 << 20
+
+// Layer is more config, for the objects whose name matches Glob.
+type Layer struct {
+	Glob    string
+	Sources []config.Source
+}
+
+// Options are inject's flags, with the files that they name already read.
+type Options struct {
+	Config []config.Source
+	For    []Layer
+	// Only, unless empty, lists the globs of which an object's name must match one.
+	Only               []string
+	Replace, HashNames bool
+
+	// Facts are those stated on the command line. An assumed kubelet version gives way to the manifests'.
+	Facts    facts.Facts
+	Binary   delivery.Binary
+	Embedded map[string][]byte
+	Secrets  delivery.Secrets
+}
+
+// Result is the outcome of a run. With an error among the Problems, only they are meaningful.
+type Result struct {
+	Output []byte
+	// Changes has a note for each object that differs from the input.
+	Changes  diag.Problems
+	Problems diag.Problems
+}
+
+// run is the state of one call of Inject.
+type run struct {
+	Options
+	stream   *stream
+	problems diag.Problems
+	reported map[string]bool
+
+	configs     map[string]*loadedConfig
+	pools       map[poolKey]*pool
+	fileNodes   map[delivery.File]func() *yamledit.Node
+	secretFiles []string
+	// usedLayers holds the indexes in For that have matched.
+	usedLayers map[int]bool
+}
+
+// Inject returns the manifests with nodeagent in them, as one stream.
+func Inject(manifests []config.Source, opts Options) Result {
+	r := &run{
+		Options: opts, reported: map[string]bool{},
+		configs: map[string]*loadedConfig{}, pools: map[poolKey]*pool{}, usedLayers: map[int]bool{},
+		fileNodes: map[delivery.File]func() *yamledit.Node{},
+	}
+	if r.stream, r.problems = readStream(manifests); r.failed() {
+		return Result{Problems: r.problems}
+	}
+	if layer, ok := r.stream.functionConfig(); ok {
+		r.Config = append(slices.Clone(r.Config), layer)
+	}
+	if len(r.Config) == 0 {
+		r.report(diag.Problem{Severity: diag.Error, Message: "no config", Hint: "name one with --config"})
+		return Result{Problems: r.problems}
+	}
+
+	r.secretFiles = r.allSecretFiles()
+	targets := r.findTargets()
+	r.injectAll(targets)
+	r.checkMatches(targets)
+	if !r.failed() {
+		r.rename(targets)
+	}
+	return r.result()
+}
+
+func (r *run) injectAll(targets []*target) {
+	inClass := map[*object][]*target{}
+	var classes []*object
+	for _, t := range targets {
+		if t.slot == nil {
+			r.injectDirectly(t)
+			continue
+		}
+		if inClass[t.slot.class] == nil {
+			classes = append(classes, t.slot.class)
+		}
+		inClass[t.slot.class] = append(inClass[t.slot.class], t)
+	}
+	for _, class := range classes {
+		r.injectClass(class, inClass[class])
+	}
+}
+
+func (r *run) result() Result {
+	if r.failed() {
+		return Result{Problems: r.problems}
+	}
+	result := Result{Problems: r.problems}
+	for _, o := range r.stream.objects {
+		if o.node.Changed() {
+			result.Changes = append(result.Changes, o.problem(diag.Note, o.node, "inject would change this"))
+		}
+	}
+	var problems diag.Problems
+	result.Output, problems = r.stream.print()
+	result.Problems = append(result.Problems, problems...)
+	return result
+}
+
+// checkMatches makes sure that a slip in a name does not pass for success.
+func (r *run) checkMatches(targets []*target) {
+	for i, layer := range r.For {
+		if !r.usedLayers[i] && len(targets) > 0 {
+			r.report(diag.Problem{Severity: diag.Warning, Message: fmt.Sprintf("--for %q matches no object", layer.Glob), Hint: r.namesHint()})
+		}
+	}
+	switch {
+	case len(targets) > 0 || r.failed():
+	case len(r.Only) > 0:
+		r.report(diag.Problem{Severity: diag.Error, Message: "--only matches nothing to inject into", Hint: r.namesHint()})
+	default:
+		r.report(diag.Problem{
+			Severity: diag.Error, Message: "the input has nothing to inject into",
+			Hint: "it needs a KubeadmConfigTemplate, KubeadmConfig, KubeadmControlPlane or KubeadmControlPlaneTemplate for Linux",
+		})
+	}
+}
+
+func (r *run) namesHint() string {
+	const most = 8
+	var names []string
+	for _, o := range r.stream.objects {
+		if o.specPath() != nil && len(names) < most {
+			names = append(names, o.baseName())
+		}
+	}
+	return fmt.Sprintf("the glob is matched against whole names, such as %q", names)
+}
+
+// matches reports whether the glob matches the name of the target's object, or of its ClusterClass.
+func (t *target) matches(glob string) bool {
+	matched, _ := path.Match(glob, t.baseName()) // the command line has checked it
+	if !matched && t.slot != nil {
+		matched, _ = path.Match(glob, t.slot.class.name)
+	}
+	return matched
+}

@@ -1,0 +1,103 @@
+package kubeadmspec
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+)
+
+// jinja matches cloud-init's own variables, and not another program's templates.
+var jinja = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`\{\{-?\s*(?:ds\.|v1\.|local_hostname|instance_id|availability_zone)`)
+})
+
+// Check finds what keeps Cluster API from making bootstrap data, or a node from booting with it.
+func (s *Spec) Check() diag.Problems {
+	problems := s.checkPaths()
+	if files := s.Node.Get(FilesKey); len(files.Items()) > customdata.MaxFiles {
+		problems = append(problems, problem(diag.Error, s.Node, "bake some of them into the image",
+			"there are %d files with nodeagent's, and Cluster API allows %d", len(files.Items()), customdata.MaxFiles))
+	}
+	if !s.Ignition {
+		return problems
+	}
+	strict := s.Node.Text("ignition", "containerLinuxConfig", "strict") == "true"
+	for _, f := range s.Files {
+		switch {
+		case f.Listed && f.Node.Text("permissions") == "":
+			problems = append(problems, problem(diag.Error, f.Node, `add permissions: "0644"`,
+				"%s has no permissions, so Cluster API makes no Ignition config", f.Path))
+		case strict && !f.Listed && f.Unit == "" && f.Node.Text("mode") == "":
+			problems = append(problems, problem(diag.Error, f.Node, "add mode: 0644, or turn strict off",
+				"%s has no mode, so with strict: true Cluster API makes no Ignition config", f.Path))
+		}
+	}
+	return append(problems, s.checkTemplating()...)
+}
+
+// checkPaths follows Cluster API's webhook, and under Ignition Flatcar's translator, which refuses the whole config.
+func (s *Spec) checkPaths() (problems diag.Problems) {
+	first := map[string]*yamledit.Node{}
+	claim := func(p Path) {
+		// A new node is nodeagent's, and the comparison of jobs has named that conflict.
+		if _, taken := first[p.Path]; taken && p.Node.Line != 0 && first[p.Path].Line != 0 {
+			problems = append(problems, problem(diag.Error, p.Node, "remove one of the two",
+				"%s is written twice", p.Path))
+		}
+		first[p.Path] = p.Node
+	}
+	for _, f := range s.Files {
+		if f.Unit == "" {
+			claim(Path{f.Node, f.Path})
+		}
+	}
+	for _, p := range slices.Concat(s.Links, s.Dirs) {
+		claim(p)
+	}
+	for _, f := range s.Files {
+		// Two entries of one unit are merged, but a unit and a file are not.
+		if other := first[f.Path]; f.Unit != "" && other != nil {
+			claim(Path{f.Node, f.Path})
+			first[f.Path] = other
+		}
+	}
+	return problems
+}
+
+func (s *Spec) checkTemplating() (problems diag.Problems) {
+	report := func(at *yamledit.Node) {
+		problems = append(problems, problem(diag.Error, at,
+			"write a placeholder such as @@HOSTNAME@@, and replace it in /etc/kubeadm.yml with a preKubeadmCommand",
+			"this is a cloud-init template, which nothing fills in under Ignition"))
+	}
+	substituted := false
+	for _, c := range s.Commands {
+		switch {
+		case !jinja().MatchString(c.Text):
+		case strings.Contains(c.Text, "/etc/kubeadm.yml"):
+			substituted = true // the operator uses it as a placeholder
+		default:
+			report(c.Node)
+		}
+	}
+	for _, key := range []string{"clusterConfiguration", "initConfiguration", "joinConfiguration"} {
+		for node := range s.Node.Get(key).All() {
+			if !substituted && jinja().MatchString(node.Text()) {
+				report(node)
+			}
+		}
+	}
+	return problems
+}
+
+// IsWindows reports whether a kubeadm config is for a Windows node.
+func IsWindows(node *yamledit.Node) bool {
+	return strings.HasPrefix(node.Text("joinConfiguration", "nodeRegistration", "criSocket"), "npipe:") ||
+		slices.ContainsFunc(node.Items(FilesKey), func(f *yamledit.Node) bool { return strings.IndexByte(f.Text("path"), ':') == 1 }) ||
+		slices.ContainsFunc(node.Items(PreKey), func(c *yamledit.Node) bool { return strings.HasPrefix(strings.ToLower(c.Text()), "powershell") })
+}

@@ -1,0 +1,163 @@
+package takeover
+
+import (
+	"path"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
+	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/systemd"
+)
+
+const hostsJob = "nodeagent points the API server's name at this node"
+
+// neutralPrograms do nothing worth keeping, unless they write a file.
+var neutralPrograms = []string{"", "[", "test", "true", ":", "set", "exit", "sleep", "echo", "printf", "cat", "grep", "tee", "sync"}
+
+// changesContainerd matches what a restart of containerd may be there for.
+var changesContainerd = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`containerd|ca-certificates|ca-trust|\.sh\b`) })
+
+// commandContext is what stands around a command.
+type commandContext struct {
+	// restartNeeded is set once an earlier command may have changed what containerd reads.
+	restartNeeded bool
+	// exportsNeeded is set if later commands would not get our proxy settings.
+	exportsNeeded bool
+	// inScript keeps a script from being followed into another.
+	inScript bool
+}
+
+func (s *search) findCommands() {
+	// Under cloud-init the operator's commands run before ours has exported the proxy.
+	context := commandContext{exportsNeeded: !s.spec.Ignition}
+	for _, c := range s.spec.Commands {
+		finding, ok := combine(s.judgeScript(c.Text, context))
+		if ok {
+			finding.Node, finding.What, finding.Guess = c.Node, describeCommand(c), true
+			s.add(finding)
+		}
+		if !s.isGone(c.Node) && changesContainerd().MatchString(c.Text) {
+			context.restartNeeded = true
+		}
+	}
+}
+
+// describeCommand leaves out the arguments, unless they are sure to hold no secret.
+func describeCommand(c kubeadmspec.Command) string {
+	for _, call := range callsOf(c.Text) {
+		switch {
+		case call.program == "", call.program == "[", call.program == "test", strings.Contains(call.word, "$"):
+		case call.program == "systemctl":
+			return "the command `systemctl " + strings.Join(call.operands()[:min(2, len(call.operands()))], " ") + "` in " + c.List
+		case call.program == "export" && len(call.args) > 0:
+			name, _, _ := strings.Cut(call.args[0], "=")
+			return "the command `export " + name + "=…` in " + c.List
+		default:
+			return "the command `" + call.program + " …` in " + c.List
+		}
+	}
+	return "a command in " + c.List
+}
+
+func (s *search) judgeScript(script string, context commandContext) []verdict {
+	var parts []verdict
+	for _, c := range callsOf(script) {
+		parts = append(parts, s.judgeCall(c, script, context)...)
+	}
+	return parts
+}
+
+func (s *search) judgeCall(c call, script string, context commandContext) []verdict {
+	var parts []verdict
+	for _, file := range c.writes {
+		parts = append(parts, s.judgeWrite(file, script))
+	}
+	if len(parts) > 0 {
+		return parts
+	}
+	operands := c.operands()
+	switch {
+	case slices.Contains(neutralPrograms, c.program):
+		return []verdict{{neutral: true}}
+	case c.word == systemd.Binary && len(operands) > 0 && operands[0] == "hook":
+		return []verdict{{why: "inject adds nodeagent's own commands"}}
+	case c.program == "export" && !context.exportsNeeded && !context.inScript:
+		return []verdict{s.judgeEnvironment(c.args, false)}
+	case c.program == "systemctl" && len(operands) > 0:
+		return s.judgeSystemctl(operands[0], operands[1:], context)
+	case c.program == "gpasswd" && len(c.args) == 3 && c.args[0] == "-d" && slices.Contains(s.groups, desired.Membership{User: c.args[1], Group: c.args[2]}):
+		return []verdict{{why: "nodeagent takes " + c.args[1] + " out of its groups"}}
+	case c.program == "sysctl":
+		return []verdict{s.judgeSysctlCall(operands)}
+	case (c.program == "mkdir" || c.program == "chmod") && len(operands) > 0 && slices.Contains(s.dirs, operands[len(operands)-1]):
+		return []verdict{{why: "nodeagent makes " + operands[len(operands)-1]}}
+	case s.PrivateAPI && strings.Contains(strings.NewReplacer("_", "", "-", "").Replace(c.program), "etchosts"):
+		return []verdict{{why: hostsJob}}
+	case !context.inScript:
+		if i := slices.IndexFunc(s.spec.Files, func(f kubeadmspec.File) bool { return f.Path == c.word }); i >= 0 {
+			context.inScript = true
+			return s.judgeScript(string(s.spec.Files[i].Content), context)
+		}
+	}
+	return []verdict{{}}
+}
+
+func (s *search) judgeWrite(file, script string) verdict {
+	switch {
+	case file == "/dev/null":
+		return verdict{neutral: true}
+	case s.owns(file):
+		return verdict{why: "it changes " + file + ", which nodeagent writes", conflict: true, loss: lose("what it wrote to " + file)}
+	case file == "/etc/hosts" && s.PrivateAPI && strings.Contains(script, "127.0.0.1") && strings.Contains(strings.ToLower(script), "api"):
+		return verdict{why: hostsJob}
+	case slices.Contains([]string{"/etc/sysconfig/kubelet", "/etc/default/kubelet"}, file) && strings.Contains(script, "pause"):
+		return verdict{why: "nodeagent sets the pause image"}
+	}
+	return verdict{}
+}
+
+func (s *search) judgeSystemctl(verb string, units []string, context commandContext) []verdict {
+	if verb == "daemon-reload" {
+		return []verdict{{neutral: true}}
+	}
+	parts := make([]verdict, len(units))
+	for i, name := range units {
+		if path.Ext(name) == "" {
+			name += ".service"
+		}
+		starts := slices.Contains([]string{"start", "restart", "enable", "unmask"}, verb)
+		switch {
+		case verb == "restart" && name == desired.Containerd && !context.restartNeeded && !context.inScript:
+			parts[i] = verdict{why: "nodeagent starts containerd with its config in place"}
+		case starts && s.units[name].Masked:
+			parts[i] = verdict{why: "it starts " + name + ", which nodeagent masks", conflict: true, loss: lose(name)}
+		case slices.Contains([]string{"stop", "disable", "mask"}, verb) && s.runs(name):
+			parts[i] = verdict{why: "it stops " + name + ", which nodeagent runs", conflict: true}
+		case starts && s.runs(name):
+			parts[i] = verdict{why: "nodeagent starts " + name}
+		}
+	}
+	return parts
+}
+
+func (s *search) judgeSysctlCall(operands []string) verdict {
+	theirs := settings{}
+	for _, operand := range operands {
+		key, value, assigns := strings.Cut(operand, "=")
+		if !assigns {
+			return verdict{}
+		}
+		theirs[sysctlconf.Canonical(key)] = sysctlconf.Collapse(value)
+	}
+	switch d := s.compareSysctls(theirs); {
+	case len(d.Changed) > 0:
+		return verdict{why: "it overrides " + strings.Join(d.Changed, ", "), conflict: true, loss: d}
+	case len(theirs) > 0 && len(d.Missing) == 0:
+		return verdict{why: "nodeagent sets the sysctls"}
+	}
+	return verdict{}
+}

@@ -1,0 +1,144 @@
+package takeover
+
+import (
+	"fmt"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"github.com/nodeagent/nodeagent/internal/format/registry"
+)
+
+// containerdSettings names a setting without its plugin, which differs between config versions.
+func containerdSettings(content []byte) settings {
+	var document map[string]any // any key may appear
+	if toml.Unmarshal(content, &document) != nil {
+		return nil
+	}
+	all := settings{}
+	var walk func(keys []string, value any)
+	walk = func(keys []string, value any) {
+		if table, ok := value.(map[string]any); ok {
+			for key, inner := range table {
+				walk(append(slices.Clone(keys), key), inner)
+			}
+			return
+		}
+		if keys[0] == "plugins" && len(keys) > 2 {
+			if keys[1] == "io.containerd.runtime.v1.linux" { // the shim of before 1.4
+				return
+			}
+			keys = keys[2:]
+		}
+		all.setContainerd(keys, value)
+	}
+	walk(nil, document)
+	return all
+}
+
+func (into settings) setContainerd(keys []string, value any) {
+	name, text := strings.Join(keys, "."), fmt.Sprint(value)
+	switch list, _ := value.([]any); {
+	case text == "" || text == "false" || text == "[]":
+	case len(keys) == 4 && strings.HasPrefix(name, "registry.mirrors."):
+		for _, endpoint := range list {
+			// Here a path is the API's root.
+			url := fmt.Sprint(endpoint)
+			into.setMirror(strings.Replace(keys[2], "*", registry.Default, 1), url, pathOf(url) != "")
+		}
+	case len(keys) > 3 && strings.HasPrefix(name, "registry.configs."):
+		if keys[3] == "auth" {
+			into["credentials for "+hostOf(keys[2])] = ""
+		} else {
+			into[keys[len(keys)-1]+" for "+hostOf(keys[2])] = text
+		}
+	case name == "pinned_images.sandbox":
+		into["sandbox_image"] = text
+	case keys[0] == "debug" && !slices.Contains([]string{"level", "format", "address", "uid", "gid"}, keys[len(keys)-1]):
+		// containerd ignores a top-level key that stands below [debug].
+	default:
+		into.set(name, text)
+	}
+}
+
+type hostsFile struct {
+	Host map[string]struct {
+		Header       struct{ Authorization any } `toml:"header"` // a string or a list
+		OverridePath bool                        `toml:"override_path"`
+		SkipVerify   bool                        `toml:"skip_verify"`
+		CA           any                         `toml:"ca"`
+	} `toml:"host"`
+}
+
+func hostsSettings(registryName string, content []byte) settings {
+	var file hostsFile
+	if toml.Unmarshal(content, &file) != nil {
+		return nil
+	}
+	all := settings{}
+	for url, host := range file.Host {
+		all.setMirror(registryName, url, host.OverridePath)
+		all.setAccess(hostOf(url), host.Header.Authorization != nil, host.SkipVerify, host.CA != nil)
+	}
+	return all
+}
+
+func (j *Jobs) ourContainerdSettings() settings {
+	all := j.ourRegistries()
+	maps.Copy(all, containerdSettings(j.files[containerdConfig]))
+	return all
+}
+
+func (j *Jobs) ourRegistries() settings {
+	all := settings{}
+	for _, e := range j.Endpoints {
+		all.setMirror(e.Registry, e.URL, true)
+		all.setAccess(hostOf(e.URL), !e.Credentials.IsZero(), e.SkipVerify, !e.CA.IsZero())
+	}
+	return all
+}
+
+// setMirror follows containerd, which ends a path in /v2 unless it is exact.
+func (into settings) setMirror(registryName, url string, exact bool) {
+	root := pathOf(url)
+	if !exact && path.Base(root) != "v2" {
+		root += "/v2"
+	}
+	if host := hostOf(url); host != hostOf(registryName) {
+		into["the mirror "+host+" of "+registryName] = fmt.Sprint(strings.HasPrefix(url, "http://"), root)
+	}
+}
+
+func (into settings) setAccess(host string, credentials, skipVerify, ca bool) {
+	if credentials {
+		into["credentials for "+host] = ""
+	}
+	if skipVerify {
+		into["insecure_skip_verify for "+host] = "true"
+	}
+	if ca {
+		into["a CA for "+host] = ""
+	}
+}
+
+// hostOf gives one spelling of a host. It leaves out a URL's password, so the result may be shown.
+func hostOf(url string) string {
+	host, _, _ := strings.Cut(withoutAccess(url), "/")
+	return registry.Upstream(strings.TrimSuffix(strings.ToLower(host), ".")).Host
+}
+
+func pathOf(url string) string {
+	_, rest, _ := strings.Cut(withoutAccess(url), "/")
+	return strings.TrimSuffix("/"+rest, "/")
+}
+
+// withoutAccess takes off the scheme, the user and the password.
+func withoutAccess(url string) string {
+	if _, rest, ok := strings.Cut(url, "://"); ok {
+		url = rest
+	}
+	return url[strings.LastIndexByte(url, '@')+1:]
+}

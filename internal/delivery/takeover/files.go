@@ -1,0 +1,148 @@
+package takeover
+
+import (
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+)
+
+const notCompared = "whatever it holds, which is not in the input or cannot be read"
+
+func (s *search) findFiles() {
+	for _, f := range s.spec.Files {
+		if finding, ok := s.judgeFile(f); ok {
+			finding.Node, finding.What = f.Node, describe(f)
+			s.add(finding)
+		}
+	}
+	for _, link := range s.spec.Links {
+		if s.owns(link.Path) {
+			s.add(Finding{Node: link.Node, What: "the link " + link.Path, Why: "nodeagent writes a file there", Conflict: true})
+		} else if slices.ContainsFunc(s.Delivered, func(p string) bool { return strings.HasPrefix(p, link.Path+"/") }) {
+			s.add(Finding{Node: link.Node, What: "the link " + link.Path, Why: "Flatcar refuses nodeagent's files below it", Conflict: true, Mixed: true})
+		}
+	}
+	for _, dir := range s.spec.Dirs {
+		if slices.Contains(s.dirs, dir.Path) && dir.Node.Get("user") == nil && dir.Node.Get("group") == nil {
+			s.add(Finding{Node: dir.Node, What: "the directory " + dir.Path, Why: "nodeagent makes it"})
+		}
+	}
+}
+
+func describe(f kubeadmspec.File) string {
+	name, isUnit := strings.CutPrefix(f.Path, desired.UnitDir+"/")
+	switch {
+	case f.Secret != "":
+		return "the file " + f.Path + " (from the Secret " + f.Secret + ")"
+	case f.Unit != "" && isUnit && name == f.Unit:
+		return "the unit " + name
+	case f.Unit != "":
+		return "the drop-in " + name
+	}
+	return "the file " + f.Path
+}
+
+func (s *search) judgeFile(f kubeadmspec.File) (Finding, bool) {
+	dir, name := path.Dir(f.Path), path.Base(f.Path)
+	switch {
+	case s.owns(f.Path):
+		return s.judgeSamePath(f), true
+	case dir == "/etc/containerd/conf.d" && path.Ext(name) == ".toml":
+		return Finding{Why: "nodeagent's config.toml imports nothing", Conflict: true, Loss: s.lost(f)}, true
+	case !f.Known:
+	case isSysctlFile(f.Path):
+		return s.judgeSysctls(f)
+	case s.isKubeletPatch(f.Path):
+		return Finding{Why: "nodeagent configures the kubelet", Loss: s.lost(f)}, true
+	case strings.HasPrefix(f.Path, kubeletflags.ConfigDir+"/") && path.Ext(name) == ".conf":
+		keys := s.overridden(func(all kubeletconf.Settings) { _ = all.Merge(f.Path, f.Content) }) // the kubelet names a broken file
+		return Finding{Why: "it overrides " + keys, Conflict: true, Loss: s.lost(f)}, keys != ""
+	case dir == "/etc/systemd/logind.conf.d":
+		return s.judgeLogind(f)
+	case dir == desired.UnitDir:
+		return s.judgeUnitFile(f, name)
+	case path.Dir(dir) == desired.UnitDir && strings.HasSuffix(dir, ".d"):
+		return s.judgeUnitFile(f, strings.TrimSuffix(path.Base(dir), ".d"))
+	}
+	return Finding{}, false
+}
+
+// judgeSamePath lets a file stay whose settings are all ours too: nodeagent replaces it on the node, at no loss.
+func (s *search) judgeSamePath(f kubeadmspec.File) Finding {
+	finding := Finding{Why: "nodeagent writes that file", Loss: s.lost(f)}
+	_, comparable := s.formatOf(f.Path)
+	finding.Conflict = s.delivered[f.Path] || !comparable || !finding.Loss.IsZero()
+	if s.delivered[f.Path] {
+		finding.Why = "nodeagent delivers that file, and a path may appear only once"
+	}
+	return finding
+}
+
+// lost compares a file's settings with ours.
+func (s *search) lost(f kubeadmspec.File) Loss {
+	format, ok := s.formatOf(f.Path)
+	if !ok {
+		return Loss{}
+	}
+	theirs := format.read(f.Content)
+	if !f.Known || theirs == nil {
+		return lose(notCompared)
+	}
+	if isSysctlFile(f.Path) {
+		return s.compareSysctls(theirs)
+	}
+	return theirs.minus(format.ours())
+}
+
+func isSysctlFile(name string) bool {
+	return name == "/etc/sysctl.conf" || path.Dir(name) == path.Dir(sysctlconf.File) && path.Ext(name) == ".conf"
+}
+
+// judgeSysctls leaves a file alone that is mostly about other keys.
+func (s *search) judgeSysctls(f kubeadmspec.File) (Finding, bool) {
+	theirs := sysctlSettings(f.Content)
+	d := s.compareSysctls(theirs)
+	mostlyOurs := len(d.Missing) < len(theirs)-len(d.Missing)
+	if len(d.Changed) > 0 && path.Base(f.Path) > path.Base(sysctlconf.File) {
+		return Finding{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Mixed: !mostlyOurs, Loss: d}, true
+	}
+	return Finding{Why: "nodeagent sets the sysctls", Loss: d}, mostlyOurs
+}
+
+// compareSysctls knows that a value above one of our floors overrides nothing: it is the operator's own setting.
+func (j *Jobs) compareSysctls(theirs settings) Loss {
+	ours := settings{}
+	for _, s := range j.sysctls {
+		value, _ := strconv.ParseInt(theirs[s.Key], 10, 64)
+		if floor, _ := strconv.ParseInt(s.Value, 10, 64); !s.Floor || value <= floor {
+			ours[s.Key] = s.Value
+		}
+	}
+	return theirs.minus(ours)
+}
+
+func (s *search) isKubeletPatch(name string) bool {
+	return strings.HasPrefix(path.Base(name), "kubeletconfiguration") &&
+		slices.ContainsFunc(s.spec.PatchDirs, func(dir kubeadmspec.Path) bool { return strings.HasPrefix(name, dir.Path+"/") })
+}
+
+func (s *search) judgeLogind(f kubeadmspec.File) (Finding, bool) {
+	const key = "InhibitDelayMaxSec"
+	theirs := unitSettings(f.Content)
+	for name, content := range s.files {
+		if _, sets := theirs[key]; sets && path.Dir(name) == path.Dir(f.Path) {
+			d := settings{key: theirs[key]}.minus(unitSettings(content))
+			finding := Finding{Why: "nodeagent sets " + key + " for graceful shutdown", Loss: d, Mixed: len(theirs) > 1}
+			finding.Conflict = !finding.Loss.IsZero() && f.Path > name
+			return finding, finding.Conflict || !finding.Mixed
+		}
+	}
+	return Finding{}, false
+}

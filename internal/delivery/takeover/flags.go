@@ -1,0 +1,63 @@
+package takeover
+
+import (
+	"maps"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+)
+
+func (s *search) findFlags() {
+	extra, _ := envfile.Lookup(envfile.Parse(s.files[kubeletflags.EnvFile]), kubeletflags.ExtraArgs)
+	ours := kubeletflags.Parse(extra)
+	for _, f := range s.spec.Flags {
+		finding := Finding{Node: f.Node, What: "the kubelet flag " + f.Name}
+		ourValue, isOurs := kubeletflags.Lookup(ours, f.Name)
+		switch {
+		case f.Name == kubeletflags.TaintsFlag: // the node merges these with ours
+		case f.Name == kubeletflags.LabelsFlag:
+			// The kubelet merges the two flags, so one with labels of its own can stay.
+			if d := s.labelsOf(f.Value).minus(s.Labels); len(d.Missing) == 0 {
+				finding.Why, finding.Loss = "nodeagent sets these labels", d
+			}
+		case isOurs && ourValue != f.Value:
+			finding.Why, finding.Conflict, finding.Loss = "nodeagent sets it to "+ourValue, true, lose("its value")
+		default:
+			apply := func(all kubeletconf.Settings) {
+				all.MergeFlags([]kubeletconf.Flag{{Flag: f.Flag, Source: "--" + f.Name}})
+			}
+			if keys := s.overridden(apply); keys != "" {
+				theirs := kubeletconf.Settings{}
+				apply(theirs)
+				finding.Why, finding.Conflict = "it overrides "+keys, true
+				finding.Loss = plainSettings(theirs).minus(s.ourKubeletSettings())
+			}
+		}
+		if finding.Why != "" {
+			s.add(finding)
+		}
+	}
+}
+
+// labelsOf takes a value that is still a variable, such as the node's address, to be ours.
+func (s *search) labelsOf(flag string) settings {
+	labels := settings(kubeletflags.Pairs(flag))
+	for key, value := range labels {
+		if ours, ok := s.Labels[key]; ok && strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {
+			labels[key] = ours
+		} else {
+			labels[key] = kubeadmspec.Resolve(value)
+		}
+	}
+	return labels
+}
+
+// overridden lists our kubelet settings that no longer count once more is laid over them.
+func (s *search) overridden(lay func(kubeletconf.Settings)) string {
+	all := maps.Clone(s.kubelet)
+	lay(all)
+	return strings.Join(all.Overriding(s.kubelet, kubeletflags.MainConfig), ", ")
+}

@@ -1,0 +1,202 @@
+package takeover
+
+import (
+	"bytes"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/format/auditrule"
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+)
+
+const (
+	containerdConfig = "/etc/containerd/config.toml"
+	auditRulesDir    = "/etc/audit/rules.d"
+)
+
+// format reads the settings of one kind of file, and ours of that kind. read returns nil for what it cannot read.
+type format struct {
+	read func(content []byte) settings
+	ours func() settings
+}
+
+func (s *search) formatOf(name string) (format, bool) {
+	like := func(read func([]byte) settings) (format, bool) {
+		return format{read, func() settings { return read(s.files[name]) }}, true
+	}
+	switch {
+	case isSysctlFile(name):
+		return format{read: sysctlSettings}, true
+	case s.isKubeletPatch(name), strings.HasPrefix(name, kubeletflags.ConfigDir+"/"):
+		return format{kubeletSettings, s.ourKubeletSettings}, true
+	case path.Base(name) == "hosts.toml":
+		registryName := path.Base(path.Dir(name))
+		return format{func(content []byte) settings { return hostsSettings(registryName, content) }, s.ourRegistries}, true
+	case path.Ext(name) == ".toml":
+		return format{containerdSettings, s.ourContainerdSettings}, true
+	case path.Dir(name) == auditRulesDir:
+		return format{auditSettings, s.ourAuditRules}, true
+	case path.Ext(name) == ".yaml" && s.files[name] != nil:
+		return like(yamlSettings)
+	case strings.HasPrefix(name, desired.UnitDir+"/") && s.files[name] != nil:
+		return like(serviceOptions)
+	case name == "/etc/selinux/config", name == "/etc/audit/auditd.conf":
+		return like(assignments)
+	}
+	return format{}, false
+}
+
+// defaults are settings that change nothing, since the program has them by default or no longer reads them.
+var defaults = []string{
+	"version=2", "version=3", "debug.level=info", "subreaper=true", // containerd
+	"teleport.log.output=stderr", "Type=simple",
+}
+
+func (into settings) set(key, value string) {
+	if !slices.Contains(defaults, key+"="+value) {
+		into[key] = value
+	}
+}
+
+func sysctlSettings(content []byte) settings {
+	all := settings{}
+	for _, s := range sysctlconf.Parse("", content) {
+		all[s.Key] = s.Value
+	}
+	return all
+}
+
+func assignments(content []byte) settings {
+	all := settings{}
+	for _, v := range envfile.Parse(content) {
+		all[v.Name] = v.Value
+	}
+	return all
+}
+
+func unitOptions(content []byte) []*unit.UnitOption {
+	options, _ := unit.DeserializeOptions(bytes.NewReader(content)) // systemd too uses what it could read
+	return options
+}
+
+func unitSettings(content []byte) settings {
+	all := settings{}
+	for _, o := range unitOptions(content) {
+		all[o.Name] = o.Value
+	}
+	return all
+}
+
+// serviceOptions leaves out a service's values, since ours is bound to have other commands. Of a mount's device it
+// keeps the last element, which for ours is the label.
+func serviceOptions(content []byte) settings {
+	all := settings{}
+	for _, o := range unitOptions(content) {
+		switch {
+		case o.Section == "Service" && !slices.Contains(defaults, o.Name+"="+o.Value):
+			all[o.Name] = ""
+		case o.Section == "Mount" && o.Name == "What":
+			all[o.Name] = path.Base(o.Value)
+		case o.Section == "Mount" && o.Value != "":
+			all[o.Name] = o.Value
+		}
+	}
+	return all
+}
+
+func kubeletSettings(content []byte) settings {
+	merged := kubeletconf.Settings{}
+	if merged.Merge("", content) != nil {
+		return nil
+	}
+	return plainSettings(merged)
+}
+
+func plainSettings(merged kubeletconf.Settings) settings {
+	all := settings{}
+	for key, s := range merged {
+		if !s.Removed && key != "apiVersion" && key != "kind" {
+			all[key] = s.Text
+		}
+	}
+	return all
+}
+
+func (j *Jobs) ourKubeletSettings() settings {
+	// Offline, a formula has no result yet.
+	all := settings{"kubeReserved.cpu": "formula", "kubeReserved.memory": "formula"}
+	maps.Copy(all, plainSettings(j.kubelet))
+	return all
+}
+
+// yamlSettings counts a list of named things, such as Teleport's command labels, by their names alone.
+func yamlSettings(content []byte) settings {
+	doc, problem := yamledit.Parse(content, 1)
+	if problem != nil {
+		return nil
+	}
+	all := settings{}
+	var walk func(prefix string, n *yamledit.Node)
+	walk = func(prefix string, n *yamledit.Node) {
+		for _, child := range n.Items() {
+			switch name := prefix + child.Key; {
+			case n.IsList() && child.IsMap():
+				all[prefix+child.Text("name")] = ""
+			case n.IsList():
+				all[strings.TrimSuffix(prefix, ".")] += child.Text() + ","
+			case len(child.Items()) > 0:
+				walk(name+".", child)
+			default:
+				all.set(name, switchWords.Replace(child.Text()))
+			}
+		}
+	}
+	walk("", doc.Root)
+	return all
+}
+
+var switchWords = strings.NewReplacer("yes", "true", "no", "false")
+
+func (j *Jobs) ourAuditRules() settings {
+	all := settings{}
+	for name, content := range j.files {
+		if path.Dir(name) == auditRulesDir {
+			maps.Copy(all, auditSettings(content))
+		}
+	}
+	return all
+}
+
+// auditSettings has a key for each rule, and for each system call of one.
+func auditSettings(content []byte) settings {
+	all := settings{}
+	for line := range strings.Lines(string(content)) {
+		line = strings.TrimSpace(line)
+		rule, err := auditrule.Parse(line)
+		if line == "" || line[0] == '#' || err != nil {
+			continue
+		}
+		if list, action := rule.Filter(); list != "" {
+			rule[0].Arg = action + "," + list
+		}
+		calls := slices.IndexFunc(rule, func(o auditrule.Option) bool { return o.Flag == "-S" })
+		if calls < 0 {
+			all["the rule "+rule.String()] = ""
+			continue
+		}
+		for call := range strings.SplitSeq(rule[calls].Arg, ",") {
+			rule[calls].Arg = call
+			all["the rule "+rule.String()] = ""
+		}
+	}
+	return all
+}

@@ -1,0 +1,167 @@
+// Package takeover finds what, in an operator's kubeadm config, does a job that nodeagent now does. It judges by
+// what a file, unit, command or flag does, never by who wrote it. It does no I/O.
+package takeover
+
+import (
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/registry"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+)
+
+// Node is what nodeagent will do on a pool's nodes, as far as is known offline.
+type Node struct {
+	States []desired.State
+	// Delivered are the paths that nodeagent adds to the object itself.
+	Delivered []string
+	Labels    map[string]string
+	Proxy     []envfile.Var
+	Endpoints []registry.Endpoint
+	// PrivateAPI is set where nodeagent points the API server's name at the node itself.
+	PrivateAPI bool
+}
+
+// Finding is one thing of the operator's.
+type Finding struct {
+	Node *yamledit.Node
+	// What names the thing, and Why says what it has to do with nodeagent. Neither holds a value that may be secret.
+	What, Why string
+	// Conflict is set if the thing cannot stay beside nodeagent. Otherwise it has only become needless.
+	Conflict bool
+	// Mixed is set if it does other jobs too, so that only the operator can change it.
+	Mixed bool
+	// Guess is set for a command, of which one cannot be sure what it does.
+	Guess bool
+	Loss  Loss
+}
+
+// Jobs is a Node, made ready for comparing.
+type Jobs struct {
+	Node
+	files     map[string][]byte
+	delivered map[string]bool
+	units     map[string]desired.Unit
+	dirs      []string
+	disks     []desired.Disk
+	sysctls   []desired.Sysctl
+	groups    []desired.Membership
+	kubelet   kubeletconf.Settings
+}
+
+// New returns the jobs that nodeagent does on such a node.
+func New(node Node) *Jobs {
+	j := &Jobs{Node: node, files: map[string][]byte{}, delivered: map[string]bool{}, units: map[string]desired.Unit{}, kubelet: kubeletconf.Settings{}}
+	for _, state := range node.States {
+		for _, f := range state.Files {
+			j.files[f.Path] = f.Content
+		}
+		for _, u := range state.Units {
+			j.units[u.Name] = u
+		}
+		for _, d := range state.Dirs {
+			j.dirs = append(j.dirs, d.Path)
+		}
+		j.disks = append(j.disks, state.Disks...)
+		j.sysctls = append(j.sysctls, state.Sysctls...)
+		j.groups = append(j.groups, state.LeaveGroups...)
+	}
+	for _, path := range node.Delivered {
+		j.delivered[path] = true
+	}
+	_ = j.kubelet.Merge(kubeletflags.ConfigFile, j.files[kubeletflags.ConfigFile]) // our own JSON
+	return j
+}
+
+func (j *Jobs) owns(path string) bool {
+	_, applied := j.files[path]
+	return applied || j.delivered[path]
+}
+
+func (j *Jobs) runs(unit string) bool {
+	return j.units[unit].WantedBy != "" || j.delivered[desired.UnitDir+"/"+unit]
+}
+
+// search is one run of Find.
+type search struct {
+	*Jobs
+	spec     *kubeadmspec.Spec
+	findings []Finding
+	// found holds the nodes of the findings that can be removed.
+	found map[*yamledit.Node]bool
+}
+
+// Find returns the findings in the order of their lines. Removing all that are not Mixed leaves a config that works.
+func (j *Jobs) Find(spec *kubeadmspec.Spec) []Finding {
+	s := &search{Jobs: j, spec: spec, found: map[*yamledit.Node]bool{}}
+	s.findFiles()
+	s.findUnits()
+	s.findCommands()
+	s.findFlags()
+	s.findDisks()
+	s.findDependents()
+	slices.SortStableFunc(s.findings, func(a, b Finding) int { return a.Node.Line - b.Node.Line })
+	return s.findings
+}
+
+func (s *search) add(f Finding) {
+	if !s.isGone(f.Node) {
+		s.findings = append(s.findings, f)
+		s.found[f.Node] = !f.Mixed
+	}
+}
+
+// isGone reports whether the node, or one that holds it, is to be removed.
+func (s *search) isGone(node *yamledit.Node) bool {
+	for ; node != nil; node = node.Parent() {
+		if s.found[node] {
+			return true
+		}
+	}
+	return false
+}
+
+// settings are the values of a file, by a name that may be shown.
+type settings map[string]string
+
+// Loss names what the operator sets and nodeagent does not, or not to the same value.
+type Loss struct{ Missing, Changed []string }
+
+func lose(what string) Loss { return Loss{Missing: []string{what}} }
+
+// IsZero reports whether nothing is lost.
+func (d Loss) IsZero() bool { return len(d.Missing)+len(d.Changed) == 0 }
+
+func (d Loss) plus(other Loss) Loss {
+	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
+	return Loss{union(d.Missing, other.Missing), union(d.Changed, other.Changed)}
+}
+
+func (theirs settings) minus(ours settings) (d Loss) {
+	for _, key := range slices.Sorted(maps.Keys(theirs)) {
+		switch value, ok := ours[key]; {
+		case !ok:
+			d.Missing = append(d.Missing, key)
+		case !kubeletconf.SameValue(value, theirs[key]):
+			d.Changed = append(d.Changed, key)
+		}
+	}
+	return d
+}
+
+func (d Loss) String() string {
+	var parts []string
+	if len(d.Missing) > 0 {
+		parts = append(parts, "lost: "+strings.Join(d.Missing, ", "))
+	}
+	if len(d.Changed) > 0 {
+		parts = append(parts, "changed: "+strings.Join(d.Changed, ", "))
+	}
+	return strings.Join(parts, "; ")
+}

@@ -1,0 +1,121 @@
+// Package bundle packs what a second person needs to understand a node into one archive without secrets.
+//
+// It names what it takes, and takes nothing else: never the state, a kubeconfig, a key or kubeadm's config.
+// Of a file that nodeagent did not write, or that has changed since, it keeps only the shape.
+package bundle
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/host/command"
+	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
+)
+
+// The bounds on what goes in, before compression.
+const (
+	maxEntry = 1 << 20
+	maxTotal = 16 << 20
+)
+
+// Options steer Collect.
+type Options struct {
+	// Run runs journalctl and its like. It is nil under --root.
+	Run command.Runner
+}
+
+// Manifest says what a bundle holds, and what it lacks.
+type Manifest struct {
+	Created time.Time `json:"created"`
+	Version string    `json:"version"`
+	Live    bool      `json:"live"`
+	Entries []Entry   `json:"entries"`
+	Missing []Missing `json:"missing"`
+}
+
+// Entry is one file in the archive.
+type Entry struct {
+	Name  string `json:"name"`
+	Bytes int    `json:"bytes"`
+	// Truncated entries have lost their start.
+	Truncated bool `json:"truncated,omitempty"`
+
+	content []byte
+}
+
+// Missing is something that could not be collected.
+type Missing struct {
+	Name   string `json:"name"`
+	Reason string `json:"reason"`
+}
+
+// item is one thing to collect. Its text may still hold secrets that a redactor knows.
+type item struct {
+	name string
+	read func(context.Context) (string, error)
+}
+
+// Collect gathers the bundle, the most useful parts first. When ctx ends, the rest is listed as missing.
+func Collect(ctx context.Context, n *survey.Node, opts Options) *Manifest {
+	m := &Manifest{Created: n.Now.UTC().Truncate(time.Second), Version: buildinfo.Get().Version, Live: n.Observer != nil, Missing: []Missing{}}
+	room := maxTotal
+	for _, it := range items(n, opts) {
+		text, err := readInTime(ctx, it)
+		if err == nil {
+			e := newEntry(it.name, scrub(n.Redactor, it.name, text))
+			if err = errors.New("the bundle has reached its size limit"); e.Bytes <= room {
+				m.Entries, room = append(m.Entries, e), room-e.Bytes
+				continue
+			}
+		}
+		m.Missing = append(m.Missing, Missing{it.name, n.Line(err.Error())})
+	}
+	return m
+}
+
+// readInTime abandons a read that hangs, as one does on a dead disk.
+func readInTime(ctx context.Context, it item) (string, error) {
+	type result struct {
+		text string
+		err  error
+	}
+	done := make(chan result, 1)
+	if ctx.Err() == nil {
+		go func() {
+			text, err := it.read(ctx)
+			done <- result{text, err}
+		}()
+	}
+	select {
+	case r := <-done:
+		return r.text, r.err
+	case <-ctx.Done():
+		return "", errors.New("the time was up")
+	}
+}
+
+// newEntry cuts after redacting, so that no cut leaves half a secret.
+func newEntry(name, text string) Entry {
+	e := Entry{Name: name, Truncated: len(text) > maxEntry}
+	if e.Truncated {
+		_, text, _ = strings.Cut(text[len(text)-maxEntry:], "\n")
+	}
+	e.content, e.Bytes = []byte(text), len(text)
+	return e
+}
+
+func marshal[T any](value T) (string, error) {
+	var out strings.Builder
+	encoder := json.NewEncoder(&out)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(value); err != nil {
+		return "", fmt.Errorf("cannot encode it: %w", err)
+	}
+	return out.String(), nil
+}

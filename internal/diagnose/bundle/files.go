@@ -1,0 +1,87 @@
+package bundle
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/unitconf"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+)
+
+// version is a content that nodeagent has given a file, or would.
+type version struct {
+	sum string
+	// display is empty for a content without secrets. For a stored version, content is not known.
+	display, content []byte
+}
+
+// fileItems takes the files that nodeagent manages, and the drop-ins of others beside them.
+func fileItems(n *survey.Node) []item {
+	versions := map[string][]version{}
+	for _, f := range slices.Concat(n.Resolved.Node.Files, n.Resolved.Teleport.Files) {
+		if n.Compiled() {
+			sum := state.Entry{Kind: state.File, Content: f.Content}.Sum()
+			versions[f.Path] = append(versions[f.Path], version{sum, f.Display, f.Content})
+		}
+	}
+	teleport, _ := state.Load(n.Root, state.Teleport) // without it, its files are still known from the config
+	for _, owned := range slices.Concat(n.Record.Ledger().Files, teleport.Record.Ledger().Files) {
+		if strings.HasPrefix(owned.Sum, string(state.File)) {
+			versions[owned.Path] = append(versions[owned.Path], version{sum: owned.Sum, display: owned.Display})
+		}
+	}
+	others, _ := n.Root.Glob(kubeletflags.ConfigDir + "/*.conf")
+	for _, unit := range []string{desired.Containerd, desired.Kubelet} {
+		for _, f := range unitconf.Files(n.Root, unit) {
+			others = append(others, f.Path)
+		}
+	}
+	for _, name := range others {
+		if _, ours := versions[name]; !ours {
+			versions[name] = nil
+		}
+	}
+	var list []item
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		list = append(list, item{path.Join("files", name), func(context.Context) (string, error) { return show(n, name, versions[name]) }})
+	}
+	return list
+}
+
+func show(n *survey.Node, name string, versions []version) (string, error) {
+	if ext := path.Ext(name); name == survey.TeleportToken || ext == ".key" || ext == ".pem" {
+		return "", errors.New("keys and tokens are never collected")
+	}
+	content, err := n.Root.ReadFile(name)
+	switch {
+	case tree.Absent(err):
+		return "", errNone
+	case err != nil:
+		return "", err
+	case len(content) > maxEntry:
+		return "", errors.New("it is too large")
+	}
+	sum := state.Entry{Kind: state.File, Content: content}.Sum()
+	var safe [][]byte
+	for _, v := range versions {
+		switch {
+		case v.sum == sum && len(v.display) > 0:
+			return string(v.display), nil
+		case v.sum == sum:
+			return string(content), nil
+		case len(v.display) > 0:
+			safe = append(safe, v.display)
+		default:
+			safe = append(safe, v.content)
+		}
+	}
+	return n.Redactor.Opaque(content, safe...), nil
+}

@@ -1,0 +1,77 @@
+package status
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+)
+
+// What the kubelet and Go's TLS library log.
+const (
+	registered      = "Successfully registered node"
+	outsideValidity = "has expired or is not yet valid"
+)
+
+func containsAny(line string, words ...string) bool {
+	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) })
+}
+
+func lastMatch(log []string, match func(string) bool) string {
+	for _, line := range slices.Backward(log) {
+		if match(line) {
+			return line
+		}
+	}
+	return ""
+}
+
+// registration returns the kubelet's last word on registering its Node.
+func registration(kubeletLog []string) string {
+	return lastMatch(kubeletLog, func(line string) bool { return containsAny(line, registered, "Unable to register node") })
+}
+
+// lastError returns a program's last complaint, passing over what systemd and cloud-init add to it.
+func lastError(log []string) string {
+	if line := lastMatch(log, func(line string) bool { return strings.Contains(line, "[ERROR ") }); line != "" {
+		return line // one of kubeadm's preflight checks, which its last line only sums up
+	}
+	return lastMatch(log, func(line string) bool {
+		return containsAny(strings.ToLower(line), "error", "failed", "fatal", "panic", "unknown flag", "containerd: ") &&
+			!containsAny(line, ".service", "Failed to start ", "Failed to run module", "Running module", "stack trace of this error", "--ignore-preflight-errors", "[WARNING ")
+	})
+}
+
+// lastFault returns the last failure to reach the API server or to be let in. The kubelet and kubeadm also
+// fail to reach each other and containerd, so a network error counts only where it names the endpoint.
+func lastFault(log []string, endpoint string) (code fault.Code, line string) {
+	line = lastMatch(log, func(line string) bool {
+		code = faultOf(line, endpoint)
+		return code != ""
+	})
+	return code, line
+}
+
+func faultOf(line, endpoint string) fault.Code {
+	switch {
+	case containsAny(line, "JWS signature", "is invalid for this cluster", "has expired. Use"):
+		return fault.TokenInvalid
+	case strings.Contains(line, "are pinned"):
+		return fault.CAMismatch
+	case containsAny(line, "Unauthorized", "asked for the client to provide credentials") && containsAny(line, "certificate signing request", "kubeadm-config"):
+		return fault.TokenInvalid
+	case !containsAny(line, "cluster-info", "Unable to register node") && (endpoint == "" || !strings.Contains(line, "https://"+endpoint)):
+		return ""
+	case containsAny(line, "proxyconnect", "Proxy Authentication Required"):
+		return fault.ProxyFailed
+	case containsAny(line, "x509:", "tls:"):
+		return fault.APITLS
+	case containsAny(line, "no such host", "dial tcp: lookup "):
+		return fault.APIDNS
+	case containsAny(line, "connection refused", "no route to host", "network is unreachable", "connection reset"):
+		return fault.APIUnreachable
+	case containsAny(line, "i/o timeout", "Client.Timeout", "TLS handshake timeout"):
+		return fault.APITimeout
+	}
+	return ""
+}

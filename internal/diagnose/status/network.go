@@ -1,0 +1,173 @@
+package status
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"net"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/feature/proxy"
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/format/registry"
+	"github.com/nodeagent/nodeagent/internal/host/probe"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+const (
+	parallelProbes = 16
+	// kindSkew is the outcome of comparing clocks that differ.
+	kindSkew probe.Kind = "skew"
+)
+
+// network holds the answers. What was not asked is nil.
+type network struct {
+	proxy, api, token, clock *Probe
+	mirrors                  []Probe
+	// pause holds those of mirrors that serve the pause image.
+	pause []Probe
+}
+
+func (w network) list() []Probe {
+	list := []Probe{}
+	for _, p := range []*Probe{w.proxy, w.api, w.token, w.clock} {
+		if p != nil {
+			list = append(list, *p)
+		}
+	}
+	return append(list, w.mirrors...)
+}
+
+func (w network) endpointOr(fallback string) string {
+	if w.api != nil {
+		return w.api.Target
+	}
+	return fallback
+}
+
+// ask probes everything at once.
+func ask(ctx context.Context, n *survey.Node, e *evidence) network {
+	kubeconfig := kubeadm.ReadKubeconfig(n.Root, facts.KubeletKubeconfig)
+	endpoint := cmp.Or(kubeconfig.Endpoint, e.kubeadm.Endpoint)
+	var endpoints []registry.Endpoint
+	env := n.Resolved.Proxy
+	if n.Compiled() {
+		config := n.Resolved.Config.Config
+		endpoints = config.Containerd.Endpoints()
+		if endpoint == "" && config.Cluster.APIEndpoint != "" {
+			endpoint = withPort(config.Cluster.APIEndpoint)
+		}
+	} else {
+		content, _ := n.Root.ReadFile(proxy.EnvFile)
+		env = envfile.Parse(content)
+	}
+
+	var w network
+	var wg sync.WaitGroup
+	if len(env) > 0 {
+		// The other probes go through the proxy, and so show whether it takes its password.
+		wg.Go(func() { w.proxy = &Probe{"proxy", "proxy", probe.Proxy(ctx, env, "")} })
+	}
+	if endpoint != "" {
+		wg.Go(func() { w.askCluster(ctx, endpoint, kubeconfig.CA, e, env) })
+	}
+	wg.Go(func() { w.askMirrors(ctx, endpoints, e, env) })
+	wg.Wait()
+	return w
+}
+
+// withPort adds the port on which kubeadm's API servers listen.
+func withPort(host string) string {
+	if _, _, err := net.SplitHostPort(host); err == nil {
+		return host
+	}
+	return net.JoinHostPort(strings.Trim(host, "[]"), "6443")
+}
+
+// askCluster takes kubeadm's steps: reach the server, find a signature for the token, check the CA against
+// the pins, and reach the server again with that CA.
+func (w *network) askCluster(ctx context.Context, endpoint string, ca []byte, e *evidence, env []envfile.Var) {
+	result := probe.APIServer(ctx, endpoint, ca, env)
+	if !result.Date.IsZero() {
+		w.clock = &Probe{"clock", endpoint, compareClocks(time.Now(), result.Date)}
+	}
+	if result.Kind == probe.OK && e.kubeadm.TokenID != "" && !e.hasKubeconfig {
+		token, ca := checkToken(ctx, endpoint, e.kubeadm, env)
+		if w.token = (&Probe{"join-token", e.kubeadm.TokenID, token}); len(ca) > 0 {
+			result = probe.APIServer(ctx, endpoint, ca, env)
+		}
+	}
+	w.api = &Probe{"api-server", endpoint, result}
+}
+
+func compareClocks(ours, server time.Time) probe.Result {
+	skew, side := ours.Sub(server).Round(time.Second), "ahead of"
+	if skew < 0 {
+		side = "behind"
+	}
+	if skew.Abs() <= maxSkew {
+		return probe.Result{Kind: probe.OK, Detail: fmt.Sprintf("within %s of the API server's", max(skew.Abs(), time.Second))}
+	}
+	return probe.Result{Kind: kindSkew, Detail: fmt.Sprintf("the clock says %s, which is %s %s the API server's", stamp(ours), skew.Abs(), side)}
+}
+
+// askMirrors leaves a registry itself alone, unless it has credentials or is the last hope for the pause image.
+func (w *network) askMirrors(ctx context.Context, endpoints []registry.Endpoint, e *evidence, env []envfile.Var) {
+	var asked []registry.Endpoint
+	index := map[string]int{}
+	for _, endpoint := range endpoints {
+		if _, seen := index[endpoint.URL]; !seen && endpoint.URL != "" && (!endpoint.Upstream || !endpoint.Credentials.IsZero()) {
+			index[endpoint.URL] = len(asked)
+			asked = append(asked, endpoint)
+		}
+	}
+	w.mirrors = make([]Probe, len(asked))
+	slots := make(chan struct{}, parallelProbes)
+	var wg sync.WaitGroup
+	for i, endpoint := range asked {
+		slots <- struct{}{}
+		wg.Go(func() {
+			w.mirrors[i] = Probe{"mirror", endpoint.URL, probe.Mirror(ctx, endpoint, env)}
+			<-slots
+		})
+	}
+	wg.Wait()
+
+	if !e.pauseMissing {
+		return
+	}
+	for _, endpoint := range route(endpoints, e.pauseImage) {
+		i, seen := index[endpoint.URL]
+		if !seen {
+			i, w.mirrors = len(w.mirrors), append(w.mirrors, Probe{"mirror", endpoint.URL, probe.Mirror(ctx, endpoint, env)})
+		}
+		if w.pause = append(w.pause, w.mirrors[i]); w.mirrors[i].Kind == probe.OK {
+			return
+		}
+	}
+}
+
+// route returns the endpoints that containerd asks for an image, in order.
+func route(endpoints []registry.Endpoint, image string) []registry.Endpoint {
+	ref, err := registry.NormalizeImage(image)
+	if err != nil {
+		return nil
+	}
+	name, _, _ := strings.Cut(ref, "/")
+	own := registry.Upstream(name).URL()
+	for _, entry := range []string{name, registry.Default} {
+		list := slices.DeleteFunc(slices.Clone(endpoints), func(e registry.Endpoint) bool { return e.Registry != entry })
+		for i := range list {
+			list[i].URL = cmp.Or(list[i].URL, own)
+		}
+		if len(list) > 0 {
+			return list
+		}
+	}
+	return []registry.Endpoint{{Registry: name, URL: own, Upstream: true}}
+}

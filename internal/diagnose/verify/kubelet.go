@@ -1,0 +1,112 @@
+package verify
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/spec"
+)
+
+// kubelet compares the kubelet's effective flags and settings with ours.
+func (v verifier) kubelet(k kubeletView) {
+	for _, b := range k.broken {
+		if b.path != kubeletflags.ConfigFile {
+			v.add(Finding{Code: fault.KubeletConfigBad, Subject: b.path, Expected: "a KubeletConfiguration", Actual: b.err.Error()})
+		}
+	}
+	if !v.rewrites(kubeletflags.EnvFile, kubeletflags.UnitDropIn) {
+		v.add(judgeFlags(kubeletflags.FromEnv(v.wanted(kubeletflags.EnvFile), kubeletflags.ExtraArgs), k)...)
+		if gone, added := flagChanges(k.flags, k.next); k.predictable && len(gone)+len(added) > 0 {
+			v.restartNeeded(desired.Kubelet, describeFlags(added, gone), describeFlags(gone, added))
+		}
+	}
+	// Without our directory every setting differs, for the one reason that has been given.
+	if dir, _ := lookup(k.flags, "config-dir"); dir.Value == kubeletflags.ConfigDir {
+		ours := kubeletconf.Settings{}
+		_ = ours.Merge(kubeletflags.ConfigFile, v.wanted(kubeletflags.ConfigFile)) // JSON that was just rendered
+		v.add(judgeSettings(ours, k)...)
+	}
+}
+
+// countsAtRegistration reports whether a flag has no effect on a node that has joined.
+func countsAtRegistration(name string) bool {
+	return name == kubeletflags.LabelsFlag || name == kubeletflags.TaintsFlag
+}
+
+// judgeFlags finds those of our flags that will not reach the kubelet.
+func judgeFlags(ours []kubeletflags.Flag, k kubeletView) []Finding {
+	if !k.predictable {
+		k.next = k.flags
+	}
+	var findings []Finding
+	for _, want := range ours {
+		got, given := lookup(k.next, want.Name)
+		if last, _ := kubeletflags.Lookup(ours, want.Name); last != want.Value || countsAtRegistration(want.Name) || given && got.Flag == want {
+			continue
+		}
+		f := Finding{Code: fault.KubeletOverridden, Subject: "--" + want.Name, Expected: want.Redacted().String(), Actual: unset}
+		switch extra := k.env[kubeletflags.ExtraArgs]; {
+		case given:
+			f.Actual, f.OverriddenBy = got.Redacted().String(), got.source()
+		case extra.File != kubeletflags.EnvFile:
+			f.OverriddenBy = cmp.Or(extra.File, k.service.Get("EnvironmentFile").File)
+			f.Fix = "Take " + kubeletflags.ExtraArgs + " out of that file, or have it read before nodeagent's, and restart the kubelet."
+		default:
+			f.OverriddenBy = "ExecStart in " + k.service.Get("ExecStart").File
+			f.Fix = "End that command with $" + kubeletflags.ExtraArgs + ", then run `systemctl daemon-reload` and restart the kubelet."
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}
+
+// flagChanges returns the flags that only the running kubelet has, and those that only its next start has.
+func flagChanges(running, next []flag) (gone, added []string) {
+	only := func(these, others []flag) (list []string) {
+		for _, f := range these {
+			if !countsAtRegistration(f.Name) && !slices.ContainsFunc(others, func(o flag) bool { return o.Flag == f.Flag }) {
+				list = append(list, f.Redacted().String())
+			}
+		}
+		return list
+	}
+	return only(running, next), only(next, running)
+}
+
+func describeFlags(with, without []string) string {
+	if len(with) == 0 {
+		return "running without " + strings.Join(without, " ")
+	}
+	return "running with " + strings.Join(with, " ")
+}
+
+// judgeSettings finds the values that something later than our drop-in changes.
+func judgeSettings(ours kubeletconf.Settings, k kubeletView) []Finding {
+	var findings []Finding
+	for _, key := range k.settings.Overriding(ours, k.mainConfig) {
+		got := k.settings[key]
+		want, isOurs := ours[key]
+		field, _, _ := strings.Cut(key, ".")
+		f := Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: got.Text, OverriddenBy: got.Source}
+		if strings.HasPrefix(field, "staticPodURL") { // these may hold credentials, even in a key
+			f.Subject, f.Expected, f.Actual = field, spec.Redacted, "another value"
+		}
+		if !isOurs {
+			f.Expected = unset
+		}
+		if got.Removed {
+			f.Actual = unset
+		}
+		if strings.HasSuffix(got.Source, facts.KubeadmFlags) {
+			f.Fix = "Remove it there and from the kubeletExtraArgs that put it there, and restart the kubelet; or put that value into the config."
+		}
+		findings = append(findings, f)
+	}
+	return findings
+}

@@ -1,0 +1,59 @@
+package verify
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+)
+
+const logLines = 5
+
+// services finds those that are down. A plan takes one that keeps exiting for running.
+func (v verifier) services(ctx context.Context) {
+	n := v.node
+	names := []string{desired.Containerd}
+	if n.Root.Exists(facts.KubeletKubeconfig) {
+		names = append(names, desired.Kubelet)
+	} else {
+		v.skip("the kubelet's health", "the node has not joined; see `nodeagent status`")
+	}
+	checked := len(names)
+	if n.Compiled() {
+		for _, u := range slices.Concat(n.Resolved.Node.Units, n.Resolved.Teleport.Units) {
+			if u.Running {
+				names = append(names, u.Name)
+			}
+		}
+	}
+	units := make([]facts.UnitStatus, len(names))
+	if n.LiveError == nil || n.LiveError.Code != fault.Systemd {
+		if known, err := n.Observer.Units(ctx, names...); err == nil {
+			units = known
+		} else {
+			v.incomplete("unit states", err)
+		}
+	}
+	for i, name := range names {
+		var actual string
+		switch u := units[i]; {
+		case u.Active != "" && u.Active != "active" && u.Active != "reloading":
+			if actual = fmt.Sprintf("%s (%s)", u.Active, u.Sub); u.Load != "loaded" {
+				actual += ", " + u.Load
+			}
+		case i < checked:
+			if err := n.Observer.Healthy(ctx, name); fault.CodeOf(err) == fault.Unhealthy {
+				actual = err.Error()
+			}
+		}
+		if actual != "" {
+			v.add(Finding{
+				Code: fault.ServiceDown, Subject: name, Expected: "running and healthy", Actual: actual, Logs: n.Lines(n.Observer.Logs(ctx, name, logLines)),
+				Fix: fmt.Sprintf("Read `journalctl -u %s`, remove the cause, and run `systemctl restart %[1]s`.", name),
+			})
+		}
+	}
+}

@@ -1,0 +1,204 @@
+// Package verify says how a node differs from its config, who overrides what, and how to mend it. It starts
+// from the plan that apply would carry out, adds what a plan does not see, and changes nothing.
+package verify
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+)
+
+// Report is the result of one verification. Nothing in it is secret.
+type Report struct {
+	Time time.Time `json:"time"`
+	Live bool      `json:"live"`
+	// ConfigHash is that of the config compared with, and AppliedHash that of the one last applied.
+	ConfigHash  string `json:"configHash,omitempty"`
+	AppliedHash string `json:"appliedHash,omitempty"`
+
+	Findings     []Finding             `json:"findings"`
+	Skipped      []Skipped             `json:"skipped"`
+	Certificates []kubeadm.Certificate `json:"certificates,omitempty"`
+	CIS          []Check               `json:"cis,omitempty"`
+	Notes        []string              `json:"notes,omitempty"`
+	// Error says why the verification is incomplete. The findings still hold.
+	Error *report.Error `json:"error,omitempty"`
+}
+
+// Finding is one difference, or with the severity warning one that is yet to come.
+type Finding struct {
+	Code     fault.Code    `json:"code"`
+	Severity diag.Severity `json:"severity"`
+	// Subject is a path, a sysctl, a unit, a kubelet setting or an audit rule.
+	Subject  string `json:"subject"`
+	Expected string `json:"expected"`
+	Actual   string `json:"actual"`
+	// Diff is set when Actual is a unified diff from the expected content to the present one.
+	Diff         bool     `json:"diff,omitempty"`
+	OverriddenBy string   `json:"overriddenBy,omitempty"`
+	Fix          string   `json:"fix"`
+	Logs         []string `json:"logs,omitempty"`
+}
+
+// Skipped is something that was not checked.
+type Skipped struct {
+	Check  string `json:"check"`
+	Reason string `json:"reason"`
+}
+
+// Count returns the number of findings of a severity.
+func (r *Report) Count(severity diag.Severity) int {
+	n := 0
+	for _, f := range r.Findings {
+		if f.Severity == severity {
+			n++
+		}
+	}
+	return n
+}
+
+// CountCIS returns the number of CIS checks with a result.
+func (r *Report) CountCIS(result Result) int {
+	n := 0
+	for _, c := range r.CIS {
+		if c.Result == result {
+			n++
+		}
+	}
+	return n
+}
+
+// Differs reports whether there is more than warnings.
+func (r *Report) Differs() bool { return r.Count(diag.Error)+r.CountCIS(Fail) > 0 }
+
+// verifier is one verification under way.
+type verifier struct {
+	*Report
+	node *survey.Node
+}
+
+// Run verifies the node, with the CIS worker checks if asked.
+func Run(ctx context.Context, n *survey.Node, cis bool) *Report {
+	v := verifier{node: n, Report: &Report{
+		Time: n.Now.UTC().Truncate(time.Second), Live: n.Observer != nil, ConfigHash: n.Plan.ConfigHash, AppliedHash: n.Record.Inputs().Hash,
+		Findings: []Finding{}, Skipped: []Skipped{}, Certificates: kubeadm.Certificates(n.Root),
+	}}
+	v.standing()
+	kubelet := readKubelet(n.Root, v.Live)
+	if n.Compiled() {
+		v.changes()
+		v.sysctlFiles()
+		v.keptGroups()
+		v.unitOverrides()
+		v.kubelet(kubelet)
+	}
+	if v.Live {
+		v.services(ctx)
+		v.audit(ctx)
+		v.selinux()
+	} else {
+		for _, check := range []string{"sysctl values", "kernel modules", "mounts", "services", "loaded audit rules", "running command lines"} {
+			v.skip(check, "--root has no live state")
+		}
+		if n.Compiled() && n.Resolved.Config.Config.Hardening.SELinux != "" {
+			v.skip("the SELinux mode", "--root has no live state")
+		}
+	}
+	for _, c := range v.Certificates {
+		v.add(judgeCertificate(c, n.Now)...)
+	}
+	if cis {
+		v.CIS = benchmark(readHost(n.Root, v.Live, kubelet))
+		for i := range v.CIS {
+			v.CIS[i].Actual = n.Line(v.CIS[i].Actual)
+		}
+	}
+	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	return v.Report
+}
+
+// standing enters what is wrong with the config and the state themselves.
+func (v verifier) standing() {
+	n := v.node
+	if n.Stored != "" {
+		v.Notes = append(v.Notes, "comparing with the config last applied, because "+n.Stored)
+	} else if v.AppliedHash != "" && v.ConfigHash != "" && v.AppliedHash != v.ConfigHash {
+		v.Notes = append(v.Notes, "this config is not the one last applied, so a difference may be a change that waits for apply")
+	}
+	if hold := n.Record.Hold; hold != nil {
+		v.add(Finding{Code: fault.Held, Subject: "config", Expected: "the config on disk is in force", Actual: "rolled back at " + hold.Time.Format(time.RFC3339) + ": " + hold.Reason})
+	}
+	if e := n.ConfigError; e != nil {
+		v.Error = e
+		v.add(Finding{Code: e.Code, Subject: "config", Expected: "a valid config", Actual: e.Message})
+	}
+	for _, w := range n.Plan.Warnings {
+		if w.Code == fault.StateDamaged || w.Code == fault.Interrupted {
+			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "a whole, committed state", Actual: w.Message, Fix: "Run `nodeagent apply`."})
+		}
+	}
+	v.failed("sysctl values, kernel modules and unit states", n.LiveError)
+	v.failed("files, sysctl values, kernel modules and unit states", n.Plan.Error)
+}
+
+// failed enters a plan's error. Some are themselves a way in which the node differs.
+func (v verifier) failed(check string, e *report.Error) {
+	if e == nil {
+		return
+	}
+	v.skip(check, e.Message)
+	if e.Code == fault.PathConflict || e.Code == fault.Sysctl {
+		v.add(Finding{Code: e.Code, Subject: "node", Expected: "a node to which the config can be applied", Actual: e.Message})
+	} else if v.Error == nil {
+		v.Error = e
+	}
+}
+
+// incomplete enters a check that could not be made.
+func (v verifier) incomplete(check string, err error) {
+	code := fault.CodeOf(err)
+	v.failed(check, &report.Error{Code: code, Message: v.node.Line(err.Error()), Hint: code.Fix()})
+}
+
+func (v verifier) skip(check, reason string) { v.Skipped = append(v.Skipped, Skipped{check, reason}) }
+
+// add fills in the defaults, and takes the secrets out.
+func (v verifier) add(findings ...Finding) {
+	for _, f := range findings {
+		f.Severity, f.Fix = cmp.Or(f.Severity, diag.Error), cmp.Or(f.Fix, f.Code.Fix())
+		f.Subject, f.Expected, f.OverriddenBy = v.node.Line(f.Subject), v.node.Line(f.Expected), v.node.Line(f.OverriddenBy)
+		if !f.Diff {
+			f.Actual = v.node.Line(f.Actual)
+		}
+		v.Findings = append(v.Findings, f)
+	}
+}
+
+// files returns every file that the config calls for.
+func (v verifier) files() []desired.File {
+	return slices.Concat(v.node.Resolved.Node.Files, v.node.Resolved.Teleport.Files)
+}
+
+// wanted returns the content that the config gives a file.
+func (v verifier) wanted(name string) []byte {
+	for _, f := range v.node.Resolved.Node.Files {
+		if f.Path == name {
+			return f.Content
+		}
+	}
+	return nil
+}
+
+// rewrites reports whether apply would change the content of one of the files. What follows from such a
+// difference is not reported again.
+func (v verifier) rewrites(names ...string) bool {
+	return slices.ContainsFunc(v.node.Plan.Changes, func(c report.Change) bool { return c.Action != "chmod" && slices.Contains(names, c.Name) })
+}

@@ -1,0 +1,228 @@
+package verify
+
+import (
+	"encoding/base64"
+	"os"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/nodeagent/nodeagent/internal/agent/survey/surveytest"
+	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+)
+
+const sections = `
+hardening: {kernelModules: [br_netfilter]}
+auditd: {enabled: true, watches: false, rules: ["-w /srv/data/x -p aw -k data"]}
+disks: {data: [{lun: 1, label: scratch, mountPoint: /scratch}]}
+proxy: {https: "http://u:proxy-secret@proxy.invalid:3128"}
+teleport: {proxyServer: "teleport.invalid:443", joinToken: teleport-secret}
+verify: {enabled: true}
+`
+
+type node = surveytest.Node
+
+func healthy(t *testing.T) *node {
+	n := surveytest.New(t, sections)
+	n.Audit = []string{
+		"-w /srv/data/x -p wa -k data",
+		"-a always,exit -F arch=b64 -S execve,execveat -F key=auditing",
+		"-a always,exit -F arch=b32 -S execve,execveat -F key=auditing",
+		"-w /etc/selinux -p wa -k selinux",
+	}
+	n.Write(kubeadm.ClientCertificate, surveytest.Certificate(t, -8, 2))
+	n.Run("7", desired.Containerd, "--config", containerdConfig)
+	runKubelet(n)
+	return n
+}
+
+func runKubelet(n *node, more ...string) {
+	var args []string
+	for _, f := range readKubelet(n.Root, false).next {
+		args = append(args, f.String())
+	}
+	n.Run("8", desired.Kubelet, append(args, more...)...)
+}
+
+func TestFindings(t *testing.T) {
+	const later = kubeletflags.ConfigDir + "/60-x.conf"
+	write := func(name, content string) func(*node) { return func(n *node) { n.Write(name, content) } }
+	remove := func(name string) func(*node) { return func(n *node) { _ = os.Remove(n.Root.Host(name)) } }
+	selinux := func(enforce string) func(*node) {
+		return func(n *node) {
+			n.Apply(strings.Replace(sections, "hardening: {", "hardening: {selinux: enforcing, ", 1))
+			if n.Sysctls[desired.SELinuxEnforce] = enforce; enforce != "" {
+				n.Write(facts.SELinuxPolicy, "")
+			}
+		}
+	}
+	restarted := func(name, content string) func(*node) {
+		return func(n *node) {
+			n.Write(name, content)
+			runKubelet(n)
+		}
+	}
+	for name, c := range map[string]struct {
+		damage func(*node)
+		// Each finding as "SEVERITY CODE SUBJECT | ACTUAL | OVERRIDDEN BY", with … for any text.
+		want []string
+	}{
+		"healthy":      {func(*node) {}, nil},
+		"missing file": {remove(containerdConfig), []string{"error FILE_MISSING " + containerdConfig}},
+		"edited file":  {write(kubeletflags.ConfigFile, `{"maxPods": 3}`), []string{`error FILE_CHANGED …+{"maxPods": 3}`}},
+		"secret":       {write("/etc/teleport.yaml", "password: whatever\n"), []string{"error FILE_CHANGED …+password: <redacted>"}},
+		"mode":         {func(n *node) { _ = os.Chmod(n.Root.Host(kubeletflags.MainConfig), 0o644) }, []string{"error MODE_DIFFERS …| 0644"}},
+		"disabled":     {remove(desired.UnitDir + "/multi-user.target.wants/nodeagent.service"), []string{"error UNIT_NOT_ENABLED nodeagent.service"}},
+		"unmasked":     {remove(desired.UnitDir + "/locksmithd.service"), []string{"error UNIT_NOT_MASKED locksmithd.service"}},
+		"masked runs":  {func(n *node) { n.States["locksmithd.service"] = "active/running" }, []string{"error UNIT_RUNNING locksmithd.service"}},
+		"sysctl":       {func(n *node) { n.Sysctls["kernel.sysrq"] = "1" }, []string{"error SYSCTL_DIFFERS kernel.sysrq | 1 | "}},
+		"raised floor": {func(n *node) { n.Sysctls["vm.max_map_count"] = "9999999" }, nil},
+		"sysctl file":  {write("/etc/sysctl.d/99-x.conf", "kernel.sysrq=1"), []string{"warning SYSCTL_OVERRIDDEN kernel.sysrq…| /etc/sysctl.d/99-x.conf:1"}},
+		"sysctl by file": {func(n *node) {
+			n.Write("/etc/sysctl.d/99-x.conf", "\nkernel.sysrq=1")
+			n.Sysctls["kernel.sysrq"] = "1"
+		}, []string{"error SYSCTL_DIFFERS kernel.sysrq | 1 | /etc/sysctl.d/99-x.conf:2"}},
+		"module":     {func(n *node) { n.Missing = []string{"br_netfilter"} }, []string{"error MODULE_MISSING br_netfilter"}},
+		"mount":      {func(n *node) { n.Unmounted = []string{"/scratch"} }, []string{"error MOUNT_MISSING /scratch"}},
+		"crash loop": {func(n *node) { n.States["teleport.service"] = "activating/auto-restart" }, []string{"error SERVICE_DOWN teleport.service"}},
+		"CRI silent": {func(n *node) { n.Unhealthy = []string{desired.Containerd} }, []string{"error SERVICE_DOWN containerd.service | no answer"}},
+		"audit rule": {func(n *node) { n.Audit = n.Audit[1:] }, []string{"error AUDIT_RULE_MISSING -w /srv/data/x…/srv/data does not exist"}},
+		"audit discarded": {func(n *node) {
+			n.Write(auditRulesDir+"/98-x.rules", "# stock\n-a exclude,always -F msgtype<1400 -F msgtype!=CONFIG_CHANGE\n")
+			n.Audit = append(n.Audit, "-a always,exclude -F msgtype<AVC -F msgtype!=CONFIG_CHANGE", "-a always,exclude -F msgtype=CWD", "-a never,exit -S all")
+		}, []string{"error AUDIT_EVENTS_DISCARDED …| /etc/audit/rules.d/98-x.rules:2"}},
+		"denials discarded":  {func(n *node) { n.Audit = append(n.Audit, "-a never,exclude -F msgtype>=AVC -F msgtype<=1499") }, []string{"error AUDIT_EVENTS_DISCARDED"}},
+		"the image's groups": {write(facts.ImageGroups, "wheel:x:10:root,core\n"), []string{"warning GROUP_KEPT core in wheel | a member | " + facts.ImageGroups}},
+		"enforcing":          {selinux("1"), nil},
+		"permissive":         {selinux("0"), []string{"error SELINUX_DIFFERS SELinux | permissive"}},
+		"no policy":          {selinux(""), []string{"error SELINUX_DIFFERS SELinux | no policy is loaded"}},
+		"later drop-in":      {write(later, "maxPods: 5\nshutdownGracePeriod: 300s\nlogging: {verbosity: 4}"), []string{"error KUBELET_OVERRIDDEN maxPods | 5 | " + later}},
+		"earlier drop-in":    {write(kubeletflags.ConfigDir+"/10-x.conf", "maxPods: 5"), nil},
+		"nested null":        {write(kubeletflags.ConfigDir+"/z/a.conf", "maxPods: null"), []string{"error KUBELET_OVERRIDDEN maxPods | not set | …/z/a.conf"}},
+		"broken drop-in":     {write(later, "{"), []string{"error KUBELET_CONFIG_UNREADABLE " + later}},
+		"kubeadm's flag": {restarted(facts.KubeadmFlags, `KUBELET_KUBEADM_ARGS="--max-pods 9 --cgroup-driver=systemd"`),
+			[]string{"error KUBELET_OVERRIDDEN maxPods | 9 | --max-pods in " + facts.KubeadmFlags}},
+		"flag long gone": {func(n *node) { runKubelet(n, "--max-pods=9") },
+			[]string{"error RESTART_NEEDED kubelet.service | running with --max-pods=9", "error KUBELET_OVERRIDDEN maxPods…running command line"}},
+		"other labels": {func(n *node) { runKubelet(n, "--node-labels=a=b") }, nil},
+		"flags replaced": {func(n *node) {
+			n.Write("/etc/mine", "KUBELET_EXTRA_ARGS=--pod-infra-container-image=gsoci.azurecr.io/giantswarm/pause:3.9")
+			restarted(desired.UnitDir+"/kubelet.service.d/99-x.conf", "[Service]\nEnvironmentFile=/etc/mine\n")(n)
+		}, []string{"error KUBELET_OVERRIDDEN --config-dir | not set | /etc/mine"}},
+		"containerd's config": {write("/run/systemd/system/containerd.service.d/99-x.conf", "[Service]\nEnvironment=CONTAINERD_CONFIG=/x\n"),
+			[]string{"error UNIT_OVERRIDDEN containerd.service --config | /x | /run/systemd/system/containerd.service.d/99-x.conf"}},
+		"containerd not restarted": {func(n *node) { n.Run("7", desired.Containerd, "-c", "/usr/share/x") }, []string{"error RESTART_NEEDED containerd.service"}},
+		"late rotation":            {write(kubeadm.ClientCertificate, surveytest.Certificate(t, -95, 5)), []string{"warning CERT_EXPIRING"}},
+		"expiring":                 {write("/etc/kubernetes/pki/etcd/peer.crt", surveytest.Certificate(t, -340, 25)), []string{"warning CERT_EXPIRING"}},
+		"from the future":          {write("/etc/kubernetes/pki/ca.crt", surveytest.Certificate(t, 2, 900)), []string{"error CLOCK_WRONG"}},
+		"expired kubeconfig": {write("/etc/kubernetes/admin.conf", "users: [{user: {client-certificate-data: "+
+			base64.StdEncoding.EncodeToString([]byte(surveytest.Certificate(t, -9, -1)))+"}}]"), []string{"error CERT_EXPIRED /etc/kubernetes/admin.conf"}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			n := healthy(t)
+			c.damage(n)
+			r := Run(t.Context(), n.Survey(), false)
+			var got []string
+			for _, f := range r.Findings {
+				got = append(got, string(f.Severity)+" "+string(f.Code)+" "+f.Subject+" | "+f.Actual+" | "+f.OverriddenBy)
+			}
+			if r.Error != nil || !slices.EqualFunc(got, c.want, func(got, want string) bool {
+				return !slices.ContainsFunc(strings.Split(want, "…"), func(piece string) bool { return !strings.Contains(got, piece) })
+			}) {
+				t.Errorf("error %v, findings %q, want %q", r.Error, got, c.want)
+			}
+			if want := len(c.want) > 0 && strings.HasPrefix(c.want[0], "error"); r.Differs() != want {
+				t.Errorf("Differs is %v", !want)
+			}
+		})
+	}
+}
+
+func TestFilesAreVerifiedWithoutSystemd(t *testing.T) {
+	n := healthy(t)
+	n.SystemdHangs = true
+	n.Write(containerdConfig, "version = 2\n")
+	r := Run(t.Context(), n.Survey(), false)
+	if r.Error == nil || r.Error.Code != fault.Systemd || len(r.Findings) != 1 || r.Findings[0].Code != fault.FileChanged {
+		t.Errorf("error %v, findings %v", r.Error, r.Findings)
+	}
+}
+
+func TestCIS(t *testing.T) {
+	n := healthy(t)
+	n.Run("9", "kube-proxy", "--config=/c.conf")
+	n.Write("/proc/9/root/c.conf", `metricsBindAddress: ""`)
+	notPassed := func() (ids []string) {
+		for _, c := range Run(t.Context(), n.Survey(), true).CIS {
+			if c.Automated && c.Result != Pass && (os.Geteuid() == 0 || !strings.Contains(c.Title, "root")) {
+				ids = append(ids, c.ID+" "+string(c.Result))
+			}
+		}
+		return ids
+	}
+	if ids := notPassed(); ids != nil {
+		t.Errorf("with the defaults: %q", ids)
+	}
+	runKubelet(n, "--anonymous-auth", "--read-only-port=10255")
+	n.Write("/proc/9/root/c.conf", "metricsBindAddress: 0.0.0.0:10249")
+	if err := os.Chmod(n.Root.Host(facts.KubeletKubeconfig), 0o640); err != nil {
+		t.Fatal(err)
+	}
+	if got, want := notPassed(), []string{"4.1.5 fail", "4.2.1 fail", "4.3.1 fail"}; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
+func TestAuditSpellings(t *testing.T) {
+	for _, c := range []struct {
+		written, listed string
+		same            bool
+	}{
+		{"-w /etc/ssh/", "-w /etc/ssh -p rwxa", true},
+		{`-w /a\ b -p W -k x -k y`, "-w /a b -p w -k x -k y", true},
+		{"-a exit,always -F dir=/etc -F perm=aw -k k", "-w /etc -p wa -k k", true},
+		{"-a never,exit -F dir=/etc -F perm=w", "-w /etc -p w", true},
+		{"-a always,exit -F arch=x86_64 -S unlink -S open -F exit=-13 -F auid!=unset", "-a always,exit -F arch=b64 -S open,unlink -F exit=-EACCES -F auid!=-1", true},
+		{"-A always,exit -F loginuid!=4294967295 -F uid=root -C euid!=uid -F a0=16", "-a always,exit -S all -F auid!=-1 -F uid=0 -C uid!=euid -F a0=0x10", true},
+		{"-a always,exit -F arch=b64 -F path=/bin/su -F perm=x", "-a always,exit -F arch=b64 -S execve,execveat -F path=/bin/su -F perm=x", true},
+		{"-a always,exit -F arch=b64 -S 59", "-a always,exit -F arch=b64 -S execve", true},
+		{"-a always,exit -F arch=b32 -S execve", "-a always,exit -F arch=b64 -S execve", false},
+		{"-a always,exit -S execve,execveat", "-a always,exit -S execve", false},
+		{"-a always,exit -S execve", "-a never,exit -S execve", false},
+		{"-a always,exit -S execve", "-a always,exit -S execve -F uid=0", false},
+		{"-w /etc -p wa -k 1", "-w /etc -p wa -k one", false},
+		{"-w /etc -p wa", "-w /etc -p w", false},
+	} {
+		if missing, _ := compareAudit(parseAuditRules(c.written), parseAuditRules(c.listed)); (len(missing) == 0) != c.same {
+			t.Errorf("%q against %q: the same should be %v", c.written, c.listed, c.same)
+		}
+	}
+}
+
+func FuzzAuditRule(f *testing.F) {
+	f.Add("-a always,exit -F arch=b64 -S execve -F auid>=1000 -C uid!=euid -k x")
+	f.Add(`-w /a\ b -p`)
+	f.Fuzz(func(t *testing.T, line string) {
+		if missing, discarding := compareAudit(parseAuditRules(line), parseAuditRules(line)); len(missing)+len(discarding) > 0 {
+			t.Errorf("%q differs from itself", line)
+		}
+	})
+}
+
+func FuzzSettings(f *testing.F) {
+	f.Add("a: &x {b: [1, 2], c: null}\nd: *x\n<<: *x", "--eviction-hard=a<1,b --v 2 --max-pods")
+	f.Add("a: &x {b: *x}", "")
+	f.Fuzz(func(t *testing.T, content, args string) {
+		s := kubeletconf.Settings{}
+		_ = s.Merge("file", []byte(content))
+		s.MergeFlags(described(parseFlags(unsourced(append(kubeletflags.Split(args), "--max-pods=7")))))
+		if s["maxPods"].Text != "7" {
+			t.Errorf("the last flag lost to %v", s["maxPods"])
+		}
+	})
+}

@@ -1,0 +1,134 @@
+package state
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+)
+
+// Format is the version of the files in Home.
+const Format = 1
+
+// Home holds the state, for root alone: it includes the secrets of two generations.
+const Home = "/var/lib/nodeagent"
+
+// Files names the files of one kind of transaction.
+type Files struct {
+	State, Journal string
+	// Copy stands in for a State that is damaged or gone.
+	Copy string
+}
+
+// Teleport has files of its own, so that it never waits for the rest of the node.
+var (
+	Node     = Files{State: Home + "/state.json", Journal: Home + "/journal.json", Copy: Home + "/state-copy.json"}
+	Teleport = Files{State: Home + "/teleport-state.json", Journal: Home + "/teleport-journal.json", Copy: Home + "/teleport-state-copy.json"}
+)
+
+// Encode returns a state file: the record inside an envelope with the format and a checksum.
+func Encode(r Record) []byte {
+	body, err := json.Marshal(r)
+	if err != nil {
+		panic(err) // a Record holds nothing that JSON cannot
+	}
+	return append(append(header(Sum(body)), body...), trailer...)
+}
+
+const trailer = "}\n"
+
+func header(sum string) []byte {
+	return fmt.Appendf(nil, `{"format":%d,"sha256":%q,"record":`, Format, sum)
+}
+
+// Decode reads what Encode wrote. Its errors quote nothing from the file, which holds secrets.
+func Decode(data []byte) (Record, error) {
+	body, err := unwrap(data)
+	if err != nil {
+		return Record{}, err
+	}
+	var r Record
+	if json.Unmarshal(body, &r) != nil {
+		return Record{}, fault.New(fault.StateDamaged, "its record has the wrong shape")
+	}
+	return r, nil
+}
+
+func unwrap(data []byte) ([]byte, error) {
+	// An intact file of this format is cut open without parsing it twice.
+	if start := len(header(Sum(nil))); len(data) > start+len(trailer) {
+		body := data[start : len(data)-len(trailer)]
+		if bytes.Equal(data[:start], header(Sum(body))) {
+			return body, nil
+		}
+	}
+	var envelope struct {
+		Format int `json:"format"`
+	}
+	if json.Unmarshal(data, &envelope) != nil {
+		return nil, fault.New(fault.StateDamaged, "it is not a whole JSON document")
+	}
+	if envelope.Format > Format {
+		return nil, fault.New(fault.StateTooNew, "it has format %d, and this nodeagent reads up to %d", envelope.Format, Format)
+	}
+	return nil, fault.New(fault.StateDamaged, "its checksum does not match")
+}
+
+// Read returns the record in one file. A missing file is not found, and no error.
+func Read(root tree.Root, name string) (r Record, found bool, err error) {
+	data, err := root.ReadFile(name)
+	if tree.Absent(err) {
+		return Record{}, false, nil
+	}
+	if err != nil {
+		return Record{}, false, fault.FromOS(err)
+	}
+	if r, err = Decode(data); err != nil {
+		return Record{}, true, fault.New(fault.CodeOf(err), "cannot use %s: %w", name, err)
+	}
+	return r, true, nil
+}
+
+// Loaded is the state of one kind of transaction as it was found.
+type Loaded struct {
+	// Record comes from the copy, or is empty, when the state file is damaged.
+	Record Record
+	// Journal is that of a transaction that is under way or was cut short.
+	Journal *Record
+	// StateDamage and JournalDamage say why a file could not be used.
+	StateDamage, JournalDamage error
+}
+
+// Load reads the state and the journal. Damage is no error, but a newer format is.
+func Load(root tree.Root, files Files) (Loaded, error) {
+	var l Loaded
+	record, found, err := Read(root, files.State)
+	switch l.Record = record; {
+	case damaged(err):
+		l.StateDamage = err
+		l.Record, _, _ = Read(root, files.Copy) // a bad copy leaves the record empty
+	case err != nil:
+		return l, err
+	case !found:
+		if l.Record, _, _ = Read(root, files.Copy); l.Record.Current != nil {
+			l.StateDamage = fault.New(fault.StateDamaged, "%s is missing", files.State)
+		}
+	}
+	switch journal, found, err := Read(root, files.Journal); {
+	case damaged(err):
+		l.JournalDamage = err
+	case err != nil:
+		return l, err
+	case found:
+		l.Journal = &journal
+	}
+	return l, nil
+}
+
+func damaged(err error) bool {
+	e, ok := errors.AsType[*fault.Error](err)
+	return ok && e.Code == fault.StateDamaged
+}

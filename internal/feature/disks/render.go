@@ -1,0 +1,121 @@
+package disks
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/unitfile"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+)
+
+const (
+	ext4 = "ext4"
+	xfs  = "xfs"
+
+	dropIn = "40-nodeagent-disks.conf"
+)
+
+func controlPlaneDisks() []Disk {
+	return []Disk{
+		{LUN: 0, Label: "etcd_disk", MountPoint: "/var/lib/etcddisk"},
+		{LUN: 1, Label: "containerd_disk", MountPoint: "/var/lib/containerd"},
+		{LUN: 2, Label: "kubelet_disk", MountPoint: "/var/lib/kubelet"},
+	}
+}
+
+// entry is a disk with its place in the config.
+type entry struct {
+	Disk
+	at diag.Report
+}
+
+// Render validates the section and adds the disks and their units to out.
+func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
+	if c.ControlPlane && !in.Node.IsControlPlane() {
+		r.At("controlPlane").Warnf("this worker waits for a control plane's three disks").
+			Hintf("set node.role: control-plane, or list a worker's disks in disks.data")
+	}
+	entries := c.entries(r)
+	if !validate(entries) {
+		return
+	}
+	// The order of the list must not change a delivered byte.
+	slices.SortFunc(entries, func(a, b entry) int { return cmp.Compare(a.LUN, b.LUN) })
+
+	users := []string{desired.Containerd, desired.Kubelet}
+	var mounts []string
+	for _, d := range entries {
+		if in.Facts.MountsFrozen && !slices.Contains(in.Facts.MountPoints, d.MountPoint) {
+			d.at.Notef("the disk at LUN %d waits for the next boot: %s is not mounted under running services", d.LUN, d.MountPoint)
+			continue
+		}
+		out.Disks = append(out.Disks, desired.Disk{
+			LUN: d.LUN, Label: d.Label, Filesystem: d.Filesystem, MountPoint: d.MountPoint, Options: d.Options, Users: users,
+		})
+		out.Files = append(out.Files, mountUnit(d.Disk))
+		mounts = append(mounts, unitName(d.MountPoint))
+	}
+	if len(mounts) == 0 {
+		return
+	}
+	list := strings.Join(mounts, " ")
+	for _, service := range users {
+		out.Files = append(out.Files, delivered(service+".d/"+dropIn,
+			unitfile.Option{Section: "Unit", Name: "Requires", Value: list},
+			unitfile.Option{Section: "Unit", Name: "After", Value: list}))
+	}
+}
+
+// entries returns every disk with its defaults filled in.
+func (c Config) entries(r diag.Report) []entry {
+	var entries []entry
+	add := func(d Disk, at diag.Report) {
+		d.Filesystem = cmp.Or(d.Filesystem, ext4)
+		if d.MountPoint != "/" {
+			d.MountPoint = strings.TrimSuffix(d.MountPoint, "/")
+		}
+		entries = append(entries, entry{d, at})
+	}
+	if c.ControlPlane {
+		for _, d := range controlPlaneDisks() {
+			add(d, r.At("controlPlane"))
+		}
+	}
+	for i, d := range c.Data {
+		add(d, r.At("data").Index(i))
+	}
+	return entries
+}
+
+func unitName(mountPoint string) string { return unit.UnitNamePathEscape(mountPoint) + ".mount" }
+
+// mountUnit returns a unit for services to require. nodeagent mounts the disk itself, so the unit is
+// either active already, or fails at once for want of the link. Its default dependencies would put it
+// before local-fs.target, in a cycle with nodeagent.service.
+func mountUnit(d Disk) desired.File {
+	options := []unitfile.Option{
+		{Section: "Unit", Name: "Description", Value: "Data disk " + d.Label},
+		{Section: "Unit", Name: "DefaultDependencies", Value: "no"},
+		{Section: "Unit", Name: "After", Value: desired.Nodeagent},
+		{Section: "Unit", Name: "Conflicts", Value: "umount.target"},
+		{Section: "Unit", Name: "Before", Value: "umount.target"},
+		{Section: "Mount", Name: "What", Value: desired.DiskLinkDir + "/" + d.Label},
+		{Section: "Mount", Name: "Where", Value: d.MountPoint},
+		{Section: "Mount", Name: "Type", Value: d.Filesystem},
+	}
+	if len(d.Options) > 0 {
+		options = append(options, unitfile.Option{Section: "Mount", Name: "Options", Value: strings.Join(d.Options, ",")})
+	}
+	return delivered(unitName(d.MountPoint), options...)
+}
+
+func delivered(name string, options ...unitfile.Option) desired.File {
+	file := unitfile.File(name, options...)
+	file.Deliver = true
+	return file
+}

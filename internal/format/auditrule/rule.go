@@ -1,0 +1,135 @@
+// Package auditrule reads lines of audit rules as auditctl does, to find mistakes before the kernel sees them.
+// Names of system calls, users and record types depend on the machine, and are left to auditctl.
+package auditrule
+
+import (
+	"errors"
+	"fmt"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/format/charset"
+)
+
+// The limits of auditctl and the kernel.
+const (
+	maxLine   = 6000
+	maxKey    = 256
+	maxFields = 64
+)
+
+// Option is a flag with its argument, such as -k and a key.
+type Option struct{ Flag, Arg string }
+
+// Rule is one line. Its first option says what kind: -w a watch, -a or -A a filter, any other a control.
+type Rule []Option
+
+// Parse reads and checks a line that adds a rule or changes a control. Lines that list or delete single
+// rules are refused.
+func Parse(line string) (Rule, error) {
+	if !charset.OneLine(line) {
+		return nil, errors.New("a rule is one line of text, without control characters")
+	}
+	if len(line) > maxLine {
+		return nil, fmt.Errorf("the rule is longer than %d bytes", maxLine)
+	}
+	rule, err := options(words(strings.ReplaceAll(line, "\t", " ")))
+	if err != nil {
+		return nil, err
+	}
+	if err := rule.check(); err != nil {
+		return nil, err
+	}
+	return rule, nil
+}
+
+// words splits at spaces, except those that follow a backslash. The backslashes stay.
+func words(line string) []string {
+	var out []string
+	start := 0
+	for i := 0; i <= len(line); i++ {
+		switch {
+		case i+1 < len(line) && line[i] == '\\':
+			i++
+		case i == len(line) || line[i] == ' ':
+			if i > start {
+				out = append(out, line[start:i])
+			}
+			start = i + 1
+		}
+	}
+	return out
+}
+
+func options(words []string) (Rule, error) {
+	var rule Rule
+	for i := 0; i < len(words); i++ {
+		o := Option{Flag: words[i]}
+		switch {
+		case !strings.HasPrefix(o.Flag, "-"):
+			return nil, fmt.Errorf("%q stands where an option such as -w or -a belongs", o.Flag)
+		case strings.HasPrefix(o.Flag, "--"):
+			o.Flag, o.Arg, _ = strings.Cut(o.Flag, "=")
+		case len(o.Flag) > 2 && takesArg(o.Flag[:2]):
+			o.Flag, o.Arg = o.Flag[:2], o.Flag[2:]
+		}
+		switch {
+		case !takesArg(o.Flag):
+			if o.Arg != "" || !slices.Contains([]string{"-D", "-i", "-c", "--loginuid-immutable"}, o.Flag) {
+				return nil, fmt.Errorf("%q is not an option that adds a rule", words[i])
+			}
+		case o.Arg == "" && i+1 < len(words):
+			i++
+			o.Arg = words[i]
+		}
+		if takesArg(o.Flag) && (o.Arg == "" || o.Arg[0] == '-') {
+			return nil, fmt.Errorf("%s lacks its argument", o.Flag)
+		}
+		rule = append(rule, o)
+	}
+	if len(rule) == 0 {
+		return nil, errors.New("the rule is empty")
+	}
+	return rule, nil
+}
+
+func takesArg(flag string) bool {
+	return flag == "--backlog_wait_time" || len(flag) == 2 && strings.IndexByte("aAwpkSFCbefr", flag[1]) >= 0
+}
+
+// String spells the rule with single spaces, which is the only separator that auditctl knows.
+func (r Rule) String() string {
+	parts := make([]string, 0, 2*len(r))
+	for _, o := range r {
+		parts = append(parts, o.Flag)
+		if o.Arg != "" {
+			parts = append(parts, o.Arg)
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
+// Dirs returns the directories that must exist for the kernel to accept the rule. A watched file may be
+// missing, but not its parent.
+func (r Rule) Dirs() []string {
+	var dirs []string
+	unescape := func(s string) string {
+		if !strings.Contains(s, `\`) {
+			return path.Clean(s)
+		}
+		return path.Clean(strings.NewReplacer(`\\`, `\`, `\ `, " ").Replace(s))
+	}
+	for _, o := range r {
+		name, _, value := splitField(o.Arg)
+		switch {
+		case o.Flag == "-w":
+			dirs = append(dirs, path.Dir(unescape(o.Arg)))
+		case o.Flag == "-F" && (name == "path" || name == "exe"):
+			dirs = append(dirs, path.Dir(unescape(value)))
+		case o.Flag == "-F" && name == "dir":
+			dirs = append(dirs, unescape(value))
+		}
+	}
+	return dirs
+}

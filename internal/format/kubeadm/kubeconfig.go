@@ -1,0 +1,73 @@
+package kubeadm
+
+import (
+	"encoding/base64"
+	"net/url"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+)
+
+const kubeconfigs = "/etc/kubernetes/*.conf"
+
+// Kubeconfig is the first cluster and user of a kubeconfig, of which kubeadm's have one each.
+type Kubeconfig struct {
+	// Endpoint is the API server as HOST[:PORT].
+	Endpoint string
+	// CA is PEM.
+	CA []byte
+
+	caFile      string
+	certificate []byte
+	secrets     []string
+}
+
+// ReadKubeconfig returns the zero value for a file that is missing or is no kubeconfig.
+func ReadKubeconfig(root tree.Root, name string) Kubeconfig {
+	content, _ := root.ReadFile(name)
+	k := ParseKubeconfig(content)
+	if len(k.CA) == 0 && k.caFile != "" {
+		k.CA, _ = root.ReadFile(k.caFile)
+	}
+	return k
+}
+
+// ParseKubeconfig reads no file that the content names.
+func ParseKubeconfig(content []byte) Kubeconfig {
+	var doc struct {
+		Clusters []struct {
+			Cluster struct {
+				Server string `yaml:"server"`
+				CAFile string `yaml:"certificate-authority"`
+				CA     string `yaml:"certificate-authority-data"`
+			} `yaml:"cluster"`
+		} `yaml:"clusters"`
+		Users []struct {
+			User struct {
+				Certificate string `yaml:"client-certificate-data"`
+				Key         string `yaml:"client-key-data"`
+				Token       string `yaml:"token"`
+			} `yaml:"user"`
+		} `yaml:"users"`
+	}
+	var k Kubeconfig
+	if yaml.Unmarshal(content, &doc) != nil {
+		return k
+	}
+	if len(doc.Clusters) > 0 {
+		cluster := doc.Clusters[0].Cluster
+		if u, err := url.Parse(cluster.Server); err == nil {
+			k.Endpoint = u.Host
+		}
+		k.caFile = cluster.CAFile
+		k.CA, _ = base64.StdEncoding.DecodeString(cluster.CA)
+	}
+	for i, u := range doc.Users {
+		if i == 0 {
+			k.certificate, _ = base64.StdEncoding.DecodeString(u.User.Certificate)
+		}
+		k.secrets = append(k.secrets, u.User.Key, secretHalf(u.User.Token))
+	}
+	return k
+}

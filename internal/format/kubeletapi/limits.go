@@ -1,0 +1,225 @@
+package kubeletapi
+
+import (
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/quantity"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+)
+
+// checkLimits refuses a value that has the right type but would stop the kubelet.
+func (r Release) checkLimits(f field, value json.RawMessage, report diag.Report) {
+	switch f.kind {
+	case kindInt32, kindUint32, kindInt64:
+		n, _ := decode[int64](value)
+		switch least, most := intRange(f.path); {
+		case n < least && most == math.MaxInt64:
+			report.Errorf("%d is out of range", n).Hintf("use %d or more", least)
+		case n < least || n > most:
+			report.Errorf("%d is out of range", n).Hintf("use a number from %d to %d", least, most)
+		case f.path == "userNamespaces.idsPerPod" && n%65536 != 0:
+			report.Errorf("%d is not a multiple of 65536", n).Hintf("use 65536, 131072 and so on")
+		}
+	case kindFloat:
+		if x, _ := decode[float64](value); f.path == "memoryThrottlingFactor" && (x <= 0 || x > 1) {
+			report.Errorf("%v is out of range", x).Hintf("use a number above 0 and up to 1")
+		}
+	case kindDuration:
+		text, _ := decode[string](value)
+		d, _ := time.ParseDuration(text) // mismatch has checked it
+		switch least, most := durationRange(f.path); {
+		case d < least && most == math.MaxInt64:
+			report.Errorf("%s is out of range", text).Hintf("use %s or more", least)
+		case d < least || d > most:
+			report.Errorf("%s is out of range", text).Hintf("use a duration from %s to %s", least, most)
+		}
+	case kindString:
+		text, _ := decode[string](value)
+		r.checkText(f.path, text, report)
+	}
+}
+
+func intRange(field string) (least, most int64) {
+	switch field {
+	case "port":
+		return 1, math.MaxUint16
+	case "readOnlyPort", "healthzPort":
+		return 0, math.MaxUint16
+	case "logging.verbosity", "logging.vmodule.*.verbosity":
+		return 0, math.MaxInt32
+	case "oomScoreAdj":
+		return -1000, 1000
+	case "iptablesDropBit", "iptablesMasqueradeBit":
+		return 0, 31
+	case "tracing.samplingRatePerMillion":
+		return 0, 1_000_000
+	case "userNamespaces.idsPerPod":
+		return 65536, math.MaxUint32
+	case "containerLogMaxFiles":
+		return 2, math.MaxInt64
+	case "containerLogMaxWorkers", "maxParallelImagePulls", "nodeLeaseDurationSeconds":
+		return 1, math.MaxInt64
+	case "nodeStatusMaxImages", "podPidsLimit":
+		return -1, math.MaxInt64
+	case "eventBurst", "eventRecordQPS", "kubeAPIBurst", "kubeAPIQPS", "maxOpenFiles", "podsPerCore", "registryBurst",
+		"registryPullQPS", "reservedMemory.*.numaNode", "shutdownGracePeriodByPodPriority.*.shutdownGracePeriodSeconds":
+		return 0, math.MaxInt64
+	}
+	return math.MinInt64, math.MaxInt64
+}
+
+func durationRange(field string) (least, most time.Duration) {
+	switch field {
+	case "cpuCFSQuotaPeriod":
+		return time.Millisecond, time.Second
+	case "crashLoopBackOff.maxContainerRestartPeriod":
+		return time.Second, 5 * time.Minute
+	case "containerLogMonitorInterval":
+		return 3 * time.Second, math.MaxInt64
+	case "syncFrequency", "fileCheckFrequency", "httpCheckFrequency", "nodeStatusUpdateFrequency":
+		return time.Millisecond, math.MaxInt64
+	case "volumeStatsAggPeriod": // a negative one switches the statistics off
+		return math.MinInt64, math.MaxInt64
+	}
+	return 0, math.MaxInt64
+}
+
+func (r Release) checkText(field, text string, report diag.Report) {
+	if all := choices(field); all != nil {
+		valid := slices.DeleteFunc(all, func(c string) bool { return r.has(difference{badValue: field + "=" + c}) })
+		switch {
+		case slices.Contains(valid, text):
+		case r.Newer:
+			report.Warnf("kubelet %s does not accept %q here, so it is passed on unchecked", r, text).Suggest(text, valid)
+		default:
+			report.Errorf("kubelet %s does not accept %q here", r, text).Suggest(text, valid)
+		}
+		return
+	}
+	switch field {
+	case "containerLogMaxSize":
+		var slip *quantity.Error
+		if _, err := quantity.Bytes(text); errors.As(err, &slip) {
+			report.Errorf("%s", slip.Message).Hintf("%s", slip.Hint)
+		}
+	case "address", "healthzBindAddress", "clusterDNS.*":
+		if _, err := netip.ParseAddr(text); err != nil {
+			report.Errorf("%q is not an IP address", text).Hintf("write one such as 10.0.0.10")
+		}
+	case "podLogsDir":
+		if !path.IsAbs(text) || path.Clean(text) != text || strings.ContainsFunc(text, func(r rune) bool { return r > 127 }) {
+			report.Errorf("%q is not a plain absolute path", text).Hintf("write one such as /var/log/pods, in ASCII and without a final slash")
+		}
+	case "reservedSystemCPUs":
+		if _, _, err := CountCPUs(text); err != nil {
+			report.Errorf("%v", err).Hintf("write numbers and ranges, such as 0-1,4")
+		}
+	case "showHiddenMetricsForVersion":
+		if previous := (Release{Minor: r.Minor - 1}).String(); text != "" && text != previous && !r.Newer {
+			report.Errorf("kubelet %s takes only the minor version before its own", r).Hintf("write %q, or remove the field", previous)
+		}
+	case "logging.vmodule.*.filePattern":
+		if text == "" || strings.ContainsAny(text, "=,") {
+			report.Errorf("%q is not one file pattern", text).Hintf("write one such as kubelet_*, without = or a comma")
+		}
+	case "allowedUnsafeSysctls.*":
+		name := strings.ReplaceAll(text, "/", ".")
+		namespaced := []string{"kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue.", "net.", "kernel.domainname", "user."}
+		if !isSysctlPattern(name) {
+			report.Errorf("%q is neither a sysctl's name nor a prefix with *", text).Hintf("write one such as net.core.somaxconn or net.core.*")
+		} else if !slices.ContainsFunc(namespaced, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			report.Errorf("%q is not a sysctl that each pod has for itself", text).Hintf("set it for the whole node in hardening.sysctls")
+		}
+	}
+}
+
+// isSysctlPattern follows the kubelet: dotted words in lower case, with at most a * at the very end.
+func isSysctlPattern(pattern string) bool {
+	if len(pattern) > 253 || pattern != strings.ToLower(pattern) {
+		return false
+	}
+	if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
+		pattern = prefix + "x"
+	}
+	for word := range strings.SplitSeq(pattern, ".") {
+		if !charset.Only(word, "-_") || strings.Trim(word, "-_") != word {
+			return false
+		}
+	}
+	return true
+}
+
+func choices(field string) []string {
+	switch field {
+	case "authorization.mode":
+		return []string{"Webhook", "AlwaysAllow"}
+	case "configMapAndSecretChangeDetectionStrategy":
+		return []string{"Get", "Cache", "Watch"}
+	case "cpuManagerPolicy":
+		return []string{"none", "static"}
+	case "enforceNodeAllocatable.*":
+		return []string{"none", "pods", "kube-reserved", "system-reserved", "kube-reserved-compressible", "system-reserved-compressible"}
+	case "hairpinMode":
+		return []string{"promiscuous-bridge", "hairpin-veth", "none"}
+	case "imagePullCredentialsVerificationPolicy":
+		return []string{"NeverVerify", "NeverVerifyPreloadedImages", "NeverVerifyAllowlistedImages", "AlwaysVerify"}
+	case "logging.format":
+		return []string{"text", "json"}
+	case "memoryManagerPolicy":
+		return []string{"None", "Static"}
+	case "memorySwap.swapBehavior":
+		return []string{"NoSwap", "LimitedSwap", "UnlimitedSwap"}
+	case "tlsMinVersion":
+		return []string{"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"}
+	case "tlsCipherSuites.*":
+		// Kubernetes takes Go's names, and the two that Go has since renamed.
+		names := []string{"TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305", "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305"}
+		for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
+			names = append(names, suite.Name)
+		}
+		return names
+	case "topologyManagerPolicy":
+		return []string{"none", "best-effort", "restricted", "single-numa-node"}
+	case "topologyManagerScope":
+		return []string{"container", "pod"}
+	}
+	return nil
+}
+
+// CountCPUs reads a set such as 0-1,4, and returns its size and its highest member.
+func CountCPUs(set string) (count, highest int, err error) {
+	if set == "" {
+		return 0, 0, nil
+	}
+	var ranges [][2]int
+	for part := range strings.SplitSeq(set, ",") {
+		from, to, isRange := strings.Cut(part, "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.ParseUint(from, 10, 16)
+		last, lastErr := strconv.ParseUint(to, 10, 16)
+		if firstErr != nil || lastErr != nil || first > last {
+			return 0, 0, fmt.Errorf("%q is not a set of CPUs", set)
+		}
+		ranges = append(ranges, [2]int{int(first), int(last)})
+	}
+	slices.SortFunc(ranges, func(a, b [2]int) int { return a[0] - b[0] })
+	highest = -1
+	for _, r := range ranges {
+		count += max(0, r[1]-max(r[0]-1, highest))
+		highest = max(highest, r[1])
+	}
+	return count, highest, nil
+}

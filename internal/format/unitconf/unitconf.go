@@ -1,0 +1,162 @@
+// Package unitconf works out from a node's files how systemd will start a service, and which file decides
+// each part of that. It also finds the process that runs now. It reads only through a Reader, so
+// features may use it too.
+package unitconf
+
+import (
+	"bytes"
+	"maps"
+	"os"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+// Value is a text with the file that sets it.
+type Value struct{ Text, File string }
+
+// Service is the [Service] section of a unit with its drop-ins.
+type Service struct {
+	// Files are in the order in which systemd reads them.
+	Files []string
+
+	last     map[string]Value
+	env      map[string]Value
+	envFiles []string
+}
+
+// dirs are in rising precedence: a file shadows any earlier one of its name.
+var dirs = []string{
+	"/usr/lib/systemd/system", "/usr/local/lib/systemd/system", "/run/systemd/system", desired.UnitDir,
+	"/run/systemd/system.control", desired.UnitDir + ".control",
+}
+
+func dropInPatterns(dir, name string) []string {
+	return []string{dir + "/service.d/*.conf", dir + "/" + name + ".d/*.conf"}
+}
+
+// Patterns lists what Files reads, for a feature's Needs.
+func Patterns(name string) []string {
+	var patterns []string
+	for _, dir := range dirs {
+		patterns = append(append(patterns, dir+"/"+name), dropInPatterns(dir, name)...)
+	}
+	return patterns
+}
+
+// Files returns a service's unit file and drop-ins, in the order in which systemd reads them.
+func Files(root Reader, name string) []facts.File {
+	byName := map[string]facts.File{}
+	for _, dir := range dirs {
+		if content, err := root.ReadFile(dir + "/" + name); err == nil {
+			byName[""] = facts.File{Path: dir + "/" + name, Content: content}
+		}
+		for _, pattern := range dropInPatterns(dir, name) {
+			dropIns, _ := root.Glob(pattern)
+			for _, file := range dropIns {
+				content, _ := root.ReadFile(file) // a link to /dev/null masks a drop-in
+				byName[path.Base(file)] = facts.File{Path: file, Content: content}
+			}
+		}
+	}
+	var files []facts.File
+	for _, name := range slices.Sorted(maps.Keys(byName)) {
+		files = append(files, byName[name])
+	}
+	return files
+}
+
+// Parse merges the files in the order given.
+func Parse(files ...facts.File) Service {
+	s := Service{last: map[string]Value{}, env: map[string]Value{}}
+	for _, file := range files {
+		s.Files = append(s.Files, file.Path)
+		options, _ := unit.DeserializeOptions(bytes.NewReader(file.Content)) // systemd too uses what it could read
+		for _, o := range options {
+			if o.Section == "Service" {
+				s.set(o.Name, Value{strings.ReplaceAll(o.Value, "\\\n", " "), file.Path})
+			}
+		}
+	}
+	return s
+}
+
+func (s *Service) set(name string, v Value) {
+	s.last[name] = v
+	switch {
+	case name == "Environment" && v.Text == "":
+		clear(s.env)
+	case name == "Environment":
+		for _, assignment := range kubeletflags.Split(v.Text) {
+			variable, text, _ := strings.Cut(assignment, "=")
+			s.env[variable] = Value{text, v.File}
+		}
+	case name == "EnvironmentFile" && v.Text == "":
+		s.envFiles = nil
+	case name == "EnvironmentFile":
+		s.envFiles = append(s.envFiles, strings.TrimPrefix(v.Text, "-"))
+	}
+}
+
+// Get returns the last assignment to an option, or the zero Value.
+func (s Service) Get(name string) Value { return s.last[name] }
+
+// EnvironmentFiles returns the paths and patterns that the service reads, in order.
+func (s Service) EnvironmentFiles() []string { return s.envFiles }
+
+// Variable returns what the option Environment gives a variable, or the zero Value.
+func (s Service) Variable(name string) Value { return s.env[name] }
+
+// Environment returns the service's variables. Any environment file beats the option Environment. Each of
+// planned takes the place of the file at its path.
+func (s Service) Environment(root Reader, planned ...facts.File) map[string]Value {
+	env := maps.Clone(s.env)
+	for _, pattern := range s.envFiles {
+		names := []string{pattern}
+		if strings.Contains(pattern, "*") {
+			names, _ = root.Glob(pattern)
+		}
+		for _, name := range names {
+			content, _ := root.ReadFile(name)
+			if i := slices.IndexFunc(planned, func(f facts.File) bool { return f.Path == name }); i >= 0 {
+				content = planned[i].Content
+			}
+			for _, v := range envfile.Parse(content) {
+				env[v.Name] = Value{v.Value, name}
+			}
+		}
+	}
+	return env
+}
+
+// Command returns the words of ExecStart with the variables put in. Each has the file that it came from.
+func (s Service) Command(env map[string]Value) []Value {
+	start := s.Get("ExecStart")
+	var words []Value
+	for _, word := range kubeletflags.Split(start.Text) {
+		if name, ok := strings.CutPrefix(word, "$"); ok && !strings.HasPrefix(name, "{") {
+			for _, part := range kubeletflags.Split(env[name].Text) {
+				words = append(words, Value{part, env[name].File})
+			}
+			continue
+		}
+		v := Value{word, start.File}
+		if strings.Contains(word, "${") {
+			v.Text = os.Expand(word, func(name string) string {
+				if env[name].File != "" {
+					v.File = env[name].File
+				}
+				return env[name].Text
+			})
+		}
+		words = append(words, v)
+	}
+	return words
+}

@@ -1,0 +1,22 @@
+package unitconf
+
+import (
+	"slices"
+	"testing"
+
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+func FuzzCommand(f *testing.F) {
+	f.Add("[Service]\nEnvironment=\"A=x y\" B=z\nEnvironmentFile=-/env\nExecStart=/bin/old \\\n $A ${B}\n")
+	root := tree.New(f.TempDir())
+	f.Fuzz(func(t *testing.T, unit string) {
+		s := Parse(facts.File{Path: "unit", Content: []byte(unit)}, facts.File{Path: "last", Content: []byte(
+			"[Service]\nEnvironment=\nEnvironmentFile=\nEnvironment=A=lost B=2\nEnvironmentFile=-/env\nExecStart=/bin/new $A -b=${B} $C\n")})
+		got := s.Command(s.Environment(root, facts.File{Path: "/env", Content: []byte(`A="-a 1"`)}))
+		if want := []Value{{"/bin/new", "last"}, {"-a", "/env"}, {"1", "/env"}, {"-b=2", "last"}}; !slices.Equal(got, want) {
+			t.Errorf("got %v, want %v", got, want)
+		}
+	})
+}

@@ -1,0 +1,24 @@
+// Package unitfile writes systemd units and drop-ins.
+package unitfile
+
+import (
+	"io"
+
+	"github.com/coreos/go-systemd/v22/unit"
+
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+)
+
+// Option is one NAME=VALUE line. Value is not escaped, so users' text may go into it only once validation
+// has refused line breaks, quotes, % and $.
+type Option struct{ Section, Name, Value string }
+
+// File returns the unit or drop-in at name, relative to the unit directory.
+func File(name string, options ...Option) desired.File {
+	lines := make([]*unit.UnitOption, len(options))
+	for i, o := range options {
+		lines[i] = unit.NewUnitOption(o.Section, o.Name, o.Value)
+	}
+	content, _ := io.ReadAll(unit.Serialize(lines)) // reads from memory
+	return desired.File{Path: desired.UnitDir + "/" + name, Mode: 0o644, Content: content}
+}

@@ -1,0 +1,163 @@
+// Package datadisk finds Azure's data disks by LUN, formats those that are provably blank, and mounts them.
+//
+// It keeps no record outside the disks, since a VM can come back with other disks or another root. A disk says
+// itself how far its preparation got, and every state but the last is started afresh:
+//
+//	blank ─▶ claim written ─▶ filesystem with the provisional label ─▶ filled ─▶ final label
+package datadisk
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/nodeagent/nodeagent/internal/host/command"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+)
+
+const (
+	probeTimeout   = 20 * time.Second
+	syscallTimeout = 30 * time.Second
+	workTimeout    = 90 * time.Second
+	// fillTimeout covers copying one disk's files and writing them out. That is 1 GB at 5 MB/s.
+	fillTimeout = 200 * time.Second
+)
+
+// Result says what was done to one disk. Mounted is false for a disk that was mounted already.
+type Result struct {
+	Disk      desired.Disk
+	Device    string
+	Formatted bool
+	Mounted   bool
+}
+
+// kernel is what needs a real block device or a real mount. Its paths are the host's.
+type kernel interface {
+	// deviceNumber returns "major:minor", and fails for anything but a block device.
+	deviceNumber(device string) (string, error)
+	// flush writes out the filesystem that is mounted on dir.
+	flush(dir string) error
+	label(dir string) (string, error)
+	setLabel(dir, label string) error
+	unmount(dir string) error
+}
+
+// host is the machine that has the disks.
+type host struct {
+	root   tree.Root
+	run    command.Runner
+	kernel kernel
+}
+
+// disk is a data disk that has been found.
+type disk struct {
+	desired.Disk
+	device, number string
+	// dir is MountPoint with symlinks resolved, as the kernel lists it.
+	dir string
+
+	mounted bool
+	// existing is the type of the filesystem to keep. If there is none, the disk may be formatted.
+	existing string
+}
+
+// Mount finds every disk, checks all of them, and only then formats and mounts. The results are in the order of
+// mounting, parents first, and come with an error too: a formatted disk stays formatted.
+func Mount(ctx context.Context, disks []desired.Disk) ([]Result, error) {
+	return host{root: tree.New("/"), run: command.Run, kernel: realKernel{}}.mountAll(ctx, disks)
+}
+
+func (h host) mountAll(ctx context.Context, wanted []desired.Disk) ([]Result, error) {
+	if len(wanted) == 0 {
+		return nil, nil
+	}
+	disks, err := h.findAll(ctx, wanted)
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(disks, func(a, b *disk) int { return strings.Compare(a.dir, b.dir) })
+
+	mounts, err := h.mountsWithoutStaging(ctx)
+	if err != nil {
+		return nil, &fault.Error{Code: fault.DiskFailed, Err: err}
+	}
+	for _, d := range disks {
+		if err := h.inspect(ctx, d, mounts); err != nil {
+			return nil, err
+		}
+	}
+
+	var results []Result
+	for _, d := range disks {
+		result, err := h.bringUp(ctx, d)
+		results = append(results, result)
+		if err != nil {
+			return results, d.failed(err)
+		}
+	}
+	return results, nil
+}
+
+func (h host) bringUp(ctx context.Context, d *disk) (Result, error) {
+	result := Result{Disk: d.Disk, Device: d.device}
+	if !d.mounted {
+		if err := os.MkdirAll(h.root.Host(d.dir), 0o755); err != nil {
+			return result, err
+		}
+		filesystem := d.existing
+		if filesystem == "" {
+			if err := h.format(ctx, d); err != nil {
+				return result, err
+			}
+			result.Formatted, filesystem = true, d.Filesystem
+			if err := h.fill(ctx, d); err != nil {
+				return result, err
+			}
+		}
+		if err := h.mount(ctx, d, filesystem, d.dir, d.Options); err != nil {
+			return result, err
+		}
+		result.Mounted = true
+	}
+	// The link comes last, so that the mount unit can never reach a disk that is not ready.
+	return result, h.link(d)
+}
+
+func (h host) mount(ctx context.Context, d *disk, filesystem, dir string, options []string) error {
+	args := []string{"-t", filesystem}
+	if len(options) > 0 {
+		args = append(args, "-o", strings.Join(options, ","))
+	}
+	_, err := h.run(ctx, workTimeout, "mount", append(args, h.root.Host(d.device), h.root.Host(dir))...)
+	return err
+}
+
+func (h host) link(d *disk) error {
+	link := h.root.Host(path.Join(desired.DiskLinkDir, d.Label))
+	if target, _ := os.Readlink(link); target == d.device {
+		return nil
+	}
+	if err := os.MkdirAll(path.Dir(link), 0o755); err != nil {
+		return err
+	}
+	if err := os.Remove(link); err != nil && !tree.Absent(err) {
+		return err
+	}
+	return os.Symlink(d.device, link)
+}
+
+func describe(d desired.Disk) string { return fmt.Sprintf("LUN %d (%s)", d.LUN, d.Label) }
+
+func (d *disk) failed(err error) error {
+	return fault.New(fault.DiskFailed, "%s at %s: %w", describe(d.Disk), d.device, err)
+}
+
+func (d *disk) notBlank(reason string) error {
+	return fault.New(fault.DiskNotBlank, "%s at %s %s, so it is neither formatted nor mounted", describe(d.Disk), d.device, reason)
+}

@@ -1,0 +1,123 @@
+package datadisk
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/nodeagent/nodeagent/internal/host/mountinfo"
+)
+
+const (
+	// provisionalLabel marks a filesystem that has never been in use. It fits xfs's 12 characters.
+	provisionalLabel = "nodeagent+"
+	stagingDir       = "/run/nodeagent/staging"
+)
+
+// mkfsOptions skip discarding and zeroing, which take minutes on a large disk.
+func mkfsOptions(filesystem string) ([]string, bool) {
+	switch filesystem {
+	case "ext4":
+		return []string{"-F", "-E", "nodiscard,lazy_itable_init=1,lazy_journal_init=1"}, true
+	case "xfs":
+		return []string{"-f", "-K"}, true
+	}
+	return nil, false
+}
+
+// format makes an empty filesystem with the provisional label.
+func (h host) format(ctx context.Context, d *disk) error {
+	device := h.root.Host(d.device)
+	if err := bounded(ctx, "claiming it", func() error { return claim(device) }); err != nil {
+		return err
+	}
+	options, _ := mkfsOptions(d.Filesystem)
+	if _, err := h.run(ctx, workTimeout, "mkfs."+d.Filesystem, append(options, "-q", "-L", provisionalLabel, device)...); err != nil {
+		return err
+	}
+	return bounded(ctx, "removing the claim", func() error { return unclaim(device) })
+}
+
+// fill copies what the image has under the mount point, and then sets the final label. The originals stay where
+// they are, hidden by the mount.
+func (h host) fill(ctx context.Context, d *disk) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, fillTimeout, fmt.Errorf("not finished after %s", fillTimeout))
+	defer cancel()
+	err := h.staged(ctx, d, func(staging string) error {
+		// "/." also gives the filesystem's root the owner and mode of the mount point.
+		_, err := h.run(ctx, fillTimeout, "cp", "-a", h.root.Host(d.dir)+"/.", staging)
+		return err
+	})
+	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		return fmt.Errorf("copying the image's %s onto it: %w; use faster disks, or an image with less there", d.dir, err)
+	}
+	if err != nil {
+		return err
+	}
+	// The label gets a mount of its own, with an empty journal. Otherwise a replay after a power cut could bring the
+	// provisional label back on a disk that had been taken for finished.
+	return h.staged(ctx, d, func(staging string) error {
+		return bounded(ctx, "setting its label", func() error { return h.kernel.setLabel(staging, d.Label) })
+	})
+}
+
+// staged does work on the disk's filesystem out of everyone's sight, and makes the result durable.
+func (h host) staged(ctx context.Context, d *disk, work func(staging string) error) error {
+	staging := h.root.Host(stagingDir)
+	if err := os.MkdirAll(staging, 0o755); err != nil {
+		return err
+	}
+	if err := h.mount(ctx, d, d.Filesystem, stagingDir, nil); err != nil {
+		return err
+	}
+	err := work(staging)
+	if err == nil {
+		// Unmounting writes everything out too, but does not report a failure to. The page cache can hold
+		// the whole copy, so this may take longer than the copying did.
+		err = await(ctx, "writing it out", func() error { return h.kernel.flush(staging) })
+	}
+	unmountErr := bounded(context.WithoutCancel(ctx), "unmounting it", func() error { return h.kernel.unmount(staging) })
+	return cmp.Or(err, unmountErr)
+}
+
+// mountsWithoutStaging lists the mounts, after removing the one that a killed run may have left.
+func (h host) mountsWithoutStaging(ctx context.Context) ([]mountinfo.Mount, error) {
+	mounts, err := mountinfo.Read(h.root)
+	if err != nil {
+		return nil, err
+	}
+	staging := func(m mountinfo.Mount) bool { return m.Point == stagingDir }
+	if slices.ContainsFunc(mounts, staging) {
+		err = bounded(ctx, "unmounting "+stagingDir, func() error { return h.kernel.unmount(h.root.Host(stagingDir)) })
+	}
+	return slices.DeleteFunc(mounts, staging), err
+}
+
+// bounded abandons a system call that waits for a dead disk.
+func bounded(ctx context.Context, what string, call func() error) error {
+	ctx, cancel := context.WithTimeoutCause(ctx, syscallTimeout, fmt.Errorf("not finished after %s", syscallTimeout))
+	defer cancel()
+	return await(ctx, what, call)
+}
+
+// await abandons a system call when ctx ends.
+func await(ctx context.Context, what string, call func() error) error {
+	if ctx.Err() != nil {
+		return fmt.Errorf("%s: %w", what, context.Cause(ctx))
+	}
+	done := make(chan error, 1)
+	go func() { done <- call() }()
+	var err error
+	select {
+	case err = <-done:
+	case <-ctx.Done():
+		err = context.Cause(ctx)
+	}
+	if err != nil {
+		return fmt.Errorf("%s: %w", what, err)
+	}
+	return nil
+}

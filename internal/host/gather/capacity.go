@@ -1,0 +1,184 @@
+package gather
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"path"
+	"runtime"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"github.com/shirou/gopsutil/v3/common"
+	"github.com/shirou/gopsutil/v3/mem"
+
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+const (
+	onlineCPUs   = "/sys/devices/system/cpu/online"
+	hugePagesDir = "/sys/kernel/mm/hugepages"
+	// maxCPUs is far above any kernel's limit, and keeps a damaged list from overflowing the count.
+	maxCPUs = 1 << 20
+)
+
+// readCapacity counts CPUs and memory as the kubelet does.
+func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.Facts) (err error) {
+	f.CPUs, f.MemoryBytes = stated.CPUs, stated.MemoryBytes
+	if f.CPUs != 0 && f.MemoryBytes != 0 {
+		return nil
+	}
+	if !root.Live() && !root.Exists("/proc") {
+		root = tree.New("/")
+	}
+	if f.CPUs == 0 {
+		if f.CPUs, err = countCPUs(root); err != nil {
+			return fmt.Errorf("cannot count the CPUs: %w", err)
+		}
+	}
+	// Stated memory describes some other machine, so this one's huge pages do not count against it.
+	if f.MemoryBytes == 0 {
+		if f.MemoryBytes, f.HugePagesBytes, err = readMemory(ctx, root); err != nil {
+			return fmt.Errorf("cannot read the memory size: %w", err)
+		}
+	}
+	return nil
+}
+
+// countCPUs prefers the kernel's list of online CPUs. These are the ones whose topology the kubelet walks, and
+// one short file is much quicker to read than cpuinfo on a large machine.
+func countCPUs(root tree.Root) (int, error) {
+	if list, err := root.ReadFile(onlineCPUs); err == nil {
+		return countCPUList(string(list))
+	}
+	if n := countTopology(root); n > 0 {
+		return n, nil
+	}
+	if root.Live() && runtime.GOOS != "linux" {
+		return runtime.NumCPU(), nil
+	}
+	// gopsutil's cpu package could do this, but its initialiser reads /proc/stat twice in every run.
+	info, err := root.ReadFile("/proc/cpuinfo")
+	if n := strings.Count("\n"+string(info), "\nprocessor"); err != nil || n > 0 {
+		return n, err
+	}
+	return 0, errors.New("/proc/cpuinfo lists no processor")
+}
+
+// countCPUList counts a list such as 0-3,6.
+func countCPUList(list string) (int, error) {
+	count, next := 0, uint64(0)
+	for span := range strings.SplitSeq(strings.TrimSpace(list), ",") {
+		from, to, isRange := strings.Cut(span, "-")
+		if !isRange {
+			to = from
+		}
+		first, firstErr := strconv.ParseUint(from, 10, 32)
+		last, lastErr := strconv.ParseUint(to, 10, 32)
+		if firstErr != nil || lastErr != nil || first < next || last < first || last >= maxCPUs {
+			return 0, fmt.Errorf("%s is not a list of CPUs such as 0-3,6", onlineCPUs)
+		}
+		count, next = count+int(last-first+1), last+1
+	}
+	return count, nil
+}
+
+// countTopology serves a copy of /sys that has the CPUs' directories but not the list.
+func countTopology(root tree.Root) int {
+	dirs, _ := root.Glob("/sys/devices/system/cpu/cpu[0-9]*")
+	count := 0
+	for _, dir := range dirs {
+		// A CPU that cannot be unplugged has no such file.
+		if online, _ := root.ReadFile(dir + "/online"); strings.TrimSpace(string(online)) != "0" {
+			count++
+		}
+	}
+	return count
+}
+
+func readMemory(ctx context.Context, root tree.Root) (total, hugePages int64, err error) {
+	if ctx, err = redirect(ctx, root, "/proc/meminfo"); err != nil {
+		return 0, 0, err
+	}
+	stat, err := mem.VirtualMemoryWithContext(ctx)
+	switch {
+	case err != nil:
+		return 0, 0, fmt.Errorf("/proc/meminfo: %w", err)
+	case stat.Total == 0 || stat.Total > math.MaxInt64:
+		return 0, 0, errors.New("/proc/meminfo has no usable MemTotal")
+	}
+	huge, err := hugePagesBytes(root, stat)
+	if err != nil {
+		return 0, 0, err
+	}
+	return int64(stat.Total), int64(huge), nil
+}
+
+// hugePagesBytes sums the pools of every page size; meminfo knows only the default size.
+func hugePagesBytes(root tree.Root, stat *mem.VirtualMemoryStat) (uint64, error) {
+	var sum uint64
+	add := func(pages, size uint64) error {
+		if size != 0 && pages > (stat.Total-sum)/size {
+			return errors.New("the huge pages exceed MemTotal")
+		}
+		sum += pages * size
+		return nil
+	}
+	pools, _ := root.Glob(hugePagesDir + "/hugepages-*kB")
+	if len(pools) == 0 {
+		err := add(stat.HugePagesTotal, stat.HugePageSize)
+		return sum, err
+	}
+	for _, pool := range pools {
+		data, err := root.ReadFile(pool + "/nr_hugepages")
+		if err != nil {
+			return 0, err
+		}
+		kB, sizeErr := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(path.Base(pool), "hugepages-"), "kB"), 10, 32)
+		pages, pagesErr := strconv.ParseUint(strings.TrimSpace(string(data)), 10, 64)
+		if sizeErr != nil || pagesErr != nil {
+			return 0, fmt.Errorf("%s does not hold a count of pages of a known size", pool)
+		}
+		if err := add(pages, kB<<10); err != nil {
+			return 0, err
+		}
+	}
+	return sum, nil
+}
+
+// redirect points gopsutil at the tree's copy of one file in /proc, whatever HOST_PROC says. gopsutil would
+// follow a link out of the tree, block on a pipe and take an unreadable file for an empty one, so look first.
+func redirect(ctx context.Context, root tree.Root, file string) (context.Context, error) {
+	proc := "/proc"
+	if !root.Live() {
+		if runtime.GOOS != "linux" {
+			return nil, fmt.Errorf("%s below --root can be read on Linux only", file)
+		}
+		if _, err := root.ReadFile(file); err != nil {
+			return nil, err
+		}
+		resolved, err := root.Resolve(file)
+		if err != nil || path.Base(resolved) != path.Base(file) {
+			return nil, fmt.Errorf("%s is a link to another file", file)
+		}
+		proc = root.Host(path.Dir(resolved))
+	}
+	return context.WithValue(ctx, common.EnvKey, common.EnvMap{
+		common.HostProcEnvKey: proc,
+		common.HostSysEnvKey:  root.Host("/sys"),
+	}), nil
+}
+
+// storageBytes measures the filesystem that holds the kubelet's directory, or will once it is made.
+func storageBytes(root tree.Root) int64 {
+	for _, dir := range []string{"/var/lib/kubelet", "/var/lib", "/var", "/"} {
+		var stat syscall.Statfs_t
+		if syscall.Statfs(root.Host(dir), &stat) == nil {
+			return int64(stat.Blocks * uint64(stat.Bsize))
+		}
+	}
+	return 0
+}

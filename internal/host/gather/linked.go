@@ -1,0 +1,53 @@
+package gather
+
+import (
+	"bytes"
+	"debug/elf"
+
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+// The linker's strings lie at the end of the read-only data, which is searched backwards in chunks.
+const (
+	linkedWindow  = 4 << 20
+	linkedChunk   = 64 << 10
+	linkedOverlap = 256
+)
+
+// linkedVersion finds the version in a kubelet whose build info lacks it. That spares the first boot from
+// starting a cold 100 MB program only to ask.
+func linkedVersion(file string) (facts.Version, bool) {
+	f, err := elf.Open(file)
+	if err != nil {
+		return facts.Version{}, false
+	}
+	defer func() { _ = f.Close() }() // only read
+	section := f.Section(".rodata")
+	if section == nil || section.ReaderAt == nil {
+		return facts.Version{}, false
+	}
+	buffer, size := make([]byte, linkedChunk+linkedOverlap), int64(section.Size)
+	for offset := size - linkedChunk; offset >= max(0, size-linkedWindow); offset -= linkedChunk {
+		n, _ := section.ReadAt(buffer, offset) // the last chunk has no overlap
+		if version, ok := twinVersion(buffer[:n]); ok {
+			return version, true
+		}
+	}
+	return facts.Version{}, false
+}
+
+// twinVersion looks for a version that stands twice in a row. Kubernetes' build gives it to the linker for
+// client-go and for component-base, and such strings end in a zero byte, unlike those of the source.
+func twinVersion(data []byte) (facts.Version, bool) {
+	for {
+		i := bytes.Index(data, []byte("\x00v1."))
+		if i < 0 {
+			return facts.Version{}, false
+		}
+		data = data[i+1:]
+		text, rest, _ := bytes.Cut(data, []byte{0})
+		if next, _, ended := bytes.Cut(bytes.TrimLeft(rest, "\x00"), []byte{0}); ended && bytes.Equal(text, next) {
+			return release(string(text))
+		}
+	}
+}

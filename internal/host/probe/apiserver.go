@@ -1,0 +1,58 @@
+package probe
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"net/http"
+
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
+)
+
+// APIServer asks the API server at HOST[:PORT] whether it is ready, without credentials; the port defaults
+// to 443. A refusal of anonymous requests counts as ready. Without a CA, as before a join, the certificate is
+// not checked and the result is Unverified.
+//
+// The result has the server's Date whenever it answers, even behind a certificate that is not accepted:
+// a wrong clock on this node is one reason for that.
+func APIServer(ctx context.Context, hostPort string, caPEM []byte, proxy []envfile.Var) Result {
+	return system().apiServer(ctx, hostPort, caPEM, proxy)
+}
+
+func (n network) apiServer(ctx context.Context, hostPort string, caPEM []byte, proxy []envfile.Var) Result {
+	ctx, cancel := context.WithTimeout(ctx, n.timeout)
+	defer cancel()
+	// Nothing secret is sent, so an unchecked connection gives nothing away.
+	unchecked := &tls.Config{InsecureSkipVerify: true}
+	if len(caPEM) == 0 {
+		r := n.client(unchecked, proxy).askReady(ctx, hostPort)
+		r.Unverified = r.Kind == OK
+		return r
+	}
+	roots := x509.NewCertPool()
+	if !roots.AppendCertsFromPEM(caPEM) {
+		return result(TLS, "the cluster's CA holds no PEM certificate")
+	}
+	r := n.client(&tls.Config{RootCAs: roots}, proxy).askReady(ctx, hostPort)
+	if r.Kind == TLS {
+		r.Date = n.client(unchecked, proxy).askReady(ctx, hostPort).Date
+	}
+	return r
+}
+
+func (c *client) askReady(ctx context.Context, hostPort string) Result {
+	a, err := c.get(ctx, "https://"+hostPort+"/readyz", "")
+	if err != nil {
+		return classify(hostPort, err)
+	}
+	r := result(HTTP, "%s answers %s when asked whether it is ready", hostPort, statusText(a.status))
+	if a.status == http.StatusOK || isDenial(a.status) {
+		r = result(OK, "%s answers", hostPort)
+	}
+	r.Date, _ = http.ParseTime(a.header.Get("Date")) // zero without a date
+	return r
+}
+
+func isDenial(status int) bool {
+	return status == http.StatusUnauthorized || status == http.StatusForbidden
+}
