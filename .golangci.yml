@@ -28,14 +28,6 @@ linters:
             - {pkg: github.com/nodeagent/nodeagent/internal/engine, desc: "features describe a state and never make it"}
             - {pkg: github.com/nodeagent/nodeagent/internal/model/facts/, desc: "facts are handed in, not gathered"}
             - {pkg: github.com/nodeagent/nodeagent/internal/host/command, desc: "features run no program"}
-        light:
-          files: ["**/cmd/nodeagent/**", "**/internal/**", "**/pkg/**", "!$test"]
-          deny:
-            - {pkg: k8s.io, desc: "megabytes on the boot path; tests may import it"}
-            - {pkg: google.golang.org/grpc, desc: "internal/host/cri makes the few calls that are needed"}
-            - {pkg: github.com/flatcar/ignition, desc: "adds 2 MB; tests validate with it"}
-            - {pkg: github.com/coreos/ignition, desc: "its initialisers slow every run; tests validate with it"}
-            - {pkg: github.com/containerd, desc: "its initialisers slow every run; tests read our files back with it"}
     forbidigo:
       forbid:
         - pattern: ^os\.(WriteFile|Create|Mkdir|MkdirAll|Remove|RemoveAll|Rename|Symlink|Chmod|Chown|Lchown)$

@@ -6,7 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
-	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -252,13 +252,11 @@ func checkObjectName(what, name string, maxLength int) error {
 	if strings.Contains(name, "${") || strings.Contains(name, "{{") {
 		return nil
 	}
-	labels := []string{name}
+	valid := netname.IsDNSLabel
 	if maxLength > maxNamespace {
-		labels = strings.Split(name, ".")
+		valid = netname.IsSubdomain
 	}
-	if len(name) > maxLength || slices.ContainsFunc(labels, func(l string) bool {
-		return !charset.Only(l, "-") || l != strings.ToLower(l) || l != strings.Trim(l, "-")
-	}) {
+	if len(name) > maxLength || !valid(name) {
 		return refuse(fault.Usage, "use lower-case letters and digits, with dashes between them", "%s %q is not a valid name in Kubernetes", what, name)
 	}
 	return nil

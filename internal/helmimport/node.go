@@ -3,7 +3,7 @@ package helmimport
 import (
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/feature/identity"
+	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -98,13 +98,13 @@ func (c *converter) labels(list value) {
 	labels := map[string]string{}
 	for _, item := range list.items() {
 		// The chart joins the items with commas, so one item may hold several labels.
-		for label := range strings.SplitSeq(item.text(), ",") {
-			key, text, ok := strings.Cut(label, "=")
+		for pair := range strings.SplitSeq(item.text(), ",") {
+			key, text, ok := strings.Cut(pair, "=")
 			switch key = strings.TrimSpace(key); {
-			case label == "":
+			case pair == "":
 			case !ok:
-				item.report(diag.Error, "write KEY=VALUE", "the label %q has no value", label)
-			case !identity.KubeletMaySet(key):
+				item.report(diag.Error, "write KEY=VALUE", "the label %q has no value", pair)
+			case !label.KubeletMaySet(key):
 				item.lost("a kubelet may not set the label "+key+", and would not start", "put it in the Machine's labels, from where Cluster API copies it to the Node")
 			default:
 				labels[key] = strings.TrimSpace(text)

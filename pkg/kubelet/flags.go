@@ -7,11 +7,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/feature/identity"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
@@ -140,12 +140,12 @@ func (r *renderer) registration(image sourced) []kubeletflags.Flag {
 		}
 	}
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if !identity.KubeletAccepts(key, labels[key]) {
+		if !label.KubeletAccepts(key, labels[key]) {
 			r.drop(kubeletflags.New(kubeletflags.LabelsFlag, key+"="+labels[key]), image.file, "the kubelet does not start with this label")
 			delete(labels, key)
 		}
 	}
-	maps.Copy(labels, identity.Labels(r.in))
+	maps.Copy(labels, r.in.Labels())
 
 	imageTaints, _ := kubeletflags.Lookup(image.flags, kubeletflags.TaintsFlag)
 	lists := []string{imageTaints}

@@ -4,9 +4,9 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/nodeagent/nodeagent/internal/feature/identity"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/label"
 )
 
 // checkImageUnit warns of whatever in the image's unit keeps our settings from counting.
@@ -55,7 +55,7 @@ func (r *renderer) warnOfOverrides(s sourced, settings kubeletapi.Object) {
 func (r *renderer) warnOfFatalLabels(file, value string) {
 	labels := kubeletflags.Pairs(value)
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if !identity.KubeletMaySet(key) {
+		if !label.KubeletMaySet(key) {
 			r.report.Warnf("%s gives the kubelet the label %q, with which it does not start", file, key).Hintf("move it to the Machine's labels")
 		}
 	}

@@ -8,7 +8,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
-	"github.com/nodeagent/nodeagent/internal/feature/identity"
+	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
@@ -44,7 +44,7 @@ func TestLabels(t *testing.T) {
 		t.Error(diff)
 	}
 	for key := range node {
-		if !identity.KubeletMaySet(key) {
+		if !label.KubeletMaySet(key) {
 			t.Errorf("%s would stop the kubelet", key)
 		}
 	}

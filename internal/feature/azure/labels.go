@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/feature/identity"
+	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/format/teleportlabel"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -29,7 +29,7 @@ func (c *Config) targets() (node, teleport target) {
 		field: "nodeLabels",
 		size:  "node.kubernetes.io/instance-type", region: "topology.kubernetes.io/region",
 		zone: "topology.kubernetes.io/zone", priority: "kubernetes.azure.com/scalesetpriority",
-		keyError: identity.LabelKeyError, valueError: identity.LabelValueError,
+		keyError: label.KeyError, valueError: label.ValueError,
 	}
 	teleport = target{
 		field: "teleportLabels",

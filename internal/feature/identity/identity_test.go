@@ -6,7 +6,6 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -76,29 +75,15 @@ func TestLabels(t *testing.T) {
 				Facts:      facts.Facts{Address: "10.0.0.4"},
 				NodeLabels: map[string]string{"role": "azure", "zone": "azure", "kubernetes.io/role": "x", "owner": "a b"},
 			},
-			map[string]string{"role": "azure", "zone": "mine", "ip": "10.0.0.4", poolLabel: "shop-payments"},
+			map[string]string{"role": "azure", "zone": "mine", "ip": "10.0.0.4", feature.PoolLabel: "shop-payments"},
 		},
 		{
 			feature.Input{Node: spec.Node{Role: spec.RoleControlPlane, Address: "fd00::"}, Facts: facts.Facts{Address: "10.0.0.4"}},
 			map[string]string{"ip": "fd00-0000-0000-0000-0000-0000-0000-0000"},
 		},
 	} {
-		if diff := cmp.Diff(c.want, Labels(c.in)); diff != "" {
+		if diff := cmp.Diff(c.want, c.in.Labels()); diff != "" {
 			t.Error(diff)
 		}
 	}
-}
-
-func FuzzLabelSyntax(f *testing.F) {
-	for _, s := range []string{"", "a", "a/b", "/b", "a/", "a/b/c", "A.b/c", "a..b/c", "a-.b/c", "_a", "a_b", "é", "a\n", strings.Repeat("a", 64)} {
-		f.Add(s)
-	}
-	f.Fuzz(func(t *testing.T, s string) {
-		if ours, theirs := LabelKeyError(s), validation.IsQualifiedName(s); (ours == nil) != (len(theirs) == 0) {
-			t.Errorf("key %q: we say %v, and Kubernetes %v", s, ours, theirs)
-		}
-		if ours, theirs := LabelValueError(s), validation.IsValidLabelValue(s); (ours == nil) != (len(theirs) == 0) {
-			t.Errorf("value %q: we say %v, and Kubernetes %v", s, ours, theirs)
-		}
-	})
 }

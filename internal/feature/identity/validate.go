@@ -1,4 +1,4 @@
-// Package identity checks the cluster and node sections, and derives the node's labels from them.
+// Package identity checks the cluster and node sections.
 package identity
 
 import (
@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/label"
+	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -22,7 +24,7 @@ func Validate(in feature.Input, top diag.Report) {
 func validateCluster(c spec.Cluster, r diag.Report) {
 	validateName(c.Name, r.At("name"))
 	// It goes only into labels, so it may have upper case.
-	if err := LabelValueError(c.ManagementCluster); err != nil {
+	if err := label.ValueError(c.ManagementCluster); err != nil {
 		r.At("managementCluster").Errorf("%v", err).Hintf("write the cluster's name, such as hub")
 	}
 	validateDomain(c.BaseDomain, r.At("baseDomain"))
@@ -49,18 +51,18 @@ func validateNode(in feature.Input, r diag.Report) {
 
 // validateName holds a name to what fits both a DNS name and a label's value.
 func validateName(name string, r diag.Report) {
-	if name != "" && (len(name) > maxName || !isDomain(name)) {
+	if name != "" && (len(name) > label.MaxLength || !netname.IsSubdomain(name)) {
 		r.Errorf("%q is not a valid name", name).
-			Hintf(`use up to %d lower-case letters, digits, "-" and ".", with a letter or digit at each end`, maxName)
+			Hintf(`use up to %d lower-case letters, digits, "-" and ".", with a letter or digit at each end`, label.MaxLength)
 	}
 }
 
 func validateDomain(domain string, r diag.Report) {
-	if domain == "" || isDomain(domain) {
+	if domain == "" || netname.IsSubdomain(domain) {
 		return
 	}
 	p := r.Errorf("%q is not a DNS name", domain)
-	if clean := strings.ToLower(strings.Trim(domain, ". ")); isDomain(clean) {
+	if clean := strings.ToLower(strings.Trim(domain, ". ")); netname.IsSubdomain(clean) {
 		p.Hintf("did you mean %q?", clean)
 	} else {
 		p.Hintf("write one such as example.com")
@@ -92,7 +94,7 @@ func isEndpoint(s string) bool {
 	if n, err := strconv.ParseUint(port, 10, 16); hasPort && (err != nil || n == 0) {
 		return false
 	}
-	return isDomain(strings.ToLower(host))
+	return netname.IsSubdomain(strings.ToLower(host))
 }
 
 func validateCIDRs(cidrs []string, r diag.Report) {
@@ -112,30 +114,30 @@ func validateCIDRs(cidrs []string, r diag.Report) {
 }
 
 func validatePool(in feature.Input, r diag.Report) {
-	c, n := in.Cluster, in.Node
-	_, overridden := n.Labels[poolLabel]
+	n := in.Node
+	_, overridden := n.Labels[feature.PoolLabel]
 	labelled := !in.Profile.IsUpstream()
-	switch err := LabelValueError(n.Pool); {
+	switch err := label.ValueError(n.Pool); {
 	case n.Pool == "":
 	case labelled && err != nil:
-		r.Errorf("%v", err).Hintf("the pool's name goes into the label %s", poolLabel)
+		r.Errorf("%v", err).Hintf("the pool's name goes into the label %s", feature.PoolLabel)
 	case n.IsControlPlane():
 		r.Warnf("a control plane belongs to no pool, so this has no effect").Hintf("remove it, or set role: worker")
-	case labelled && !overridden && len(poolValue(c, n)) > maxName:
-		r.Errorf("the label %s=%s would have more than %d characters in its value", poolLabel, poolValue(c, n), maxName).
+	case labelled && !overridden && len(in.PoolLabelValue()) > label.MaxLength:
+		r.Errorf("the label %s=%s would have more than %d characters in its value", feature.PoolLabel, in.PoolLabelValue(), label.MaxLength).
 			Hintf("shorten the name, or set that label in node.labels")
 	}
 }
 
 func validateLabels(labels map[string]string, r diag.Report) {
 	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if err := LabelKeyError(key); err != nil {
+		if err := label.KeyError(key); err != nil {
 			r.Key(key).Errorf("%v", err).Hintf("write NAME or DOMAIN/NAME, such as example.com/team")
-		} else if !KubeletMaySet(key) {
+		} else if !label.KubeletMaySet(key) {
 			r.Key(key).Errorf("a kubelet may not set the label %q, and would not start", key).
 				Hintf("put it in the Machine's labels, from where Cluster API copies it to the Node, or use node.kubernetes.io/ or a domain of your own")
 		}
-		if err := LabelValueError(labels[key]); err != nil {
+		if err := label.ValueError(labels[key]); err != nil {
 			r.At(key).Errorf("%v", err).Hintf("longer or freer text belongs in an annotation")
 		}
 	}
@@ -146,7 +148,7 @@ func validateTaints(taints []spec.Taint, r diag.Report) {
 	seen := map[spec.Taint]bool{}
 	for i, t := range taints {
 		at := r.Index(i)
-		for _, err := range []error{LabelKeyError(t.Key), LabelValueError(t.Value)} {
+		for _, err := range []error{label.KeyError(t.Key), label.ValueError(t.Value)} {
 			if err != nil {
 				at.Errorf("%v", err).Hintf("write KEY[=VALUE]:EFFECT, such as dedicated=payments:NoSchedule")
 			}

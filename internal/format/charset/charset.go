@@ -1,4 +1,4 @@
-// Package charset checks the characters of a name without the start-up cost of a regular expression.
+// Package charset checks the characters of a name or a line.
 package charset
 
 import (

@@ -3,24 +3,33 @@ package netname
 
 import (
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 )
 
-// IsName reports whether s is a DNS name and not an address. Like resolvers, it allows underscores and
-// either letter case.
+// IsSubdomain reports whether s is a DNS name as Kubernetes wants it: in lower case and without a final dot.
+func IsSubdomain(s string) bool { return len(validation.IsDNS1123Subdomain(s)) == 0 }
+
+// IsDNSLabel reports whether s is one part of such a name, as the name of a namespace must be.
+func IsDNSLabel(s string) bool { return len(validation.IsDNS1123Label(s)) == 0 }
+
+// IsHostName is IsSubdomain for either letter case.
+func IsHostName(s string) bool {
+	// ToLower would turn a few other letters, such as the Kelvin sign, into ASCII.
+	return charset.Only(s, "-.") && IsSubdomain(strings.ToLower(s))
+}
+
+// IsName reports whether s is a DNS name and not an address. Like resolvers, it allows either letter case
+// and takes an underscore for a letter.
 func IsName(s string) bool {
-	if len(s) > 253 || strings.Trim(s, "0123456789.") == "" {
-		return false
-	}
-	for label := range strings.SplitSeq(s, ".") {
-		if label == "" || len(label) > 63 || label[0] == '-' || label[len(label)-1] == '-' || !charset.Only(label, "-_") {
-			return false
-		}
-	}
-	return true
+	tooLong := func(part string) bool { return len(part) > validation.DNS1123LabelMaxLength }
+	return IsHostName(strings.ReplaceAll(s, "_", "a")) && !slices.ContainsFunc(strings.Split(s, "."), tooLong) &&
+		strings.Trim(s, "0123456789.") != ""
 }
 
 // isAddress reports whether s is an IP address without a zone.

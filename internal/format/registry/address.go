@@ -7,6 +7,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/netname"
 )
 
 // Docker Hub has one name in images and another on the network.
@@ -64,7 +67,7 @@ func ParseAddress(s string, exact bool) (Address, error) {
 	}
 	elements := strings.FieldsFunc(path, func(c rune) bool { return c == '/' })
 	for _, e := range elements {
-		if e == "." || e == ".." || !consistsOf(e, letters+digits+"-._~+=:") {
+		if e == "." || e == ".." || !charset.Only(e, "-._~+=:") {
 			return Address{}, errors.New("the path may hold only letters, digits and -._~+=:, and no . or .. element")
 		}
 	}
@@ -108,7 +111,7 @@ func CheckName(name string) error {
 	if err := checkHost(name); err != nil {
 		return err
 	}
-	if !namesHost(name) {
+	if name != "localhost" && !strings.ContainsAny(name, ".:") && strings.ToLower(name) == name {
 		return errors.New("without a dot or a port, this is a repository on Docker Hub and not a registry")
 	}
 	return nil
@@ -118,12 +121,12 @@ func checkHost(hostPort string) error {
 	host, port, hasPort := splitPort(hostPort)
 	switch {
 	case strings.HasPrefix(host, "["):
-		if ip, err := netip.ParseAddr(strings.TrimSuffix(host[1:], "]")); err != nil || !ip.Is6() || !isBracketed(host) {
+		if ip, err := netip.ParseAddr(strings.TrimSuffix(host[1:], "]")); err != nil || !ip.Is6() || !strings.HasSuffix(host, "]") || strings.ContainsAny(host, ".%") {
 			return errors.New("the brackets must hold an IPv6 address, in hexadecimal and without a zone")
 		}
 	case strings.Contains(host, ":"):
 		return errors.New("an IPv6 address needs brackets, as in [fd00::7]:5000")
-	case len(hostPort) > maxHost || !isDomain(host):
+	case len(hostPort) > maxHost || !netname.IsHostName(host):
 		return errors.New("the host is not a DNS name or an IP address")
 	}
 	if n, err := strconv.ParseUint(port, 10, 16); hasPort && (err != nil || n == 0 || port[0] == '0') {

@@ -19,9 +19,9 @@ import (
 	kubeletapis "k8s.io/kubelet/pkg/apis"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
-	"github.com/nodeagent/nodeagent/internal/feature/identity"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -182,7 +182,7 @@ func TestReservedLabelsAgreeWithTheKubelet(t *testing.T) {
 		}
 	}
 	for _, key := range keys {
-		if ours, theirs := identity.KubeletMaySet(key), kubeletapis.IsKubeletLabel(key); ours != theirs {
+		if ours, theirs := label.KubeletMaySet(key), kubeletapis.IsKubeletLabel(key); ours != theirs {
 			t.Errorf("%s: we say %v, and the kubelet %v", key, ours, theirs)
 		}
 	}

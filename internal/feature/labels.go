@@ -1,4 +1,4 @@
-package identity
+package feature
 
 import (
 	"cmp"
@@ -6,18 +6,19 @@ import (
 	"net/netip"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
-const poolLabel = "giantswarm.io/machine-pool"
+// PoolLabel names the pool of a worker.
+const PoolLabel = "giantswarm.io/machine-pool"
 
 // Labels returns the labels with which the node registers: the defaults, then Azure's, then the user's.
-func Labels(in feature.Input) map[string]string {
-	labels := defaultLabels(in)
+func (in Input) Labels() map[string]string {
+	labels := in.defaultLabels()
 	for key, value := range in.NodeLabels {
 		// Whoever may tag the VM must not be able to stop its kubelet.
-		if KubeletAccepts(key, value) {
+		if label.KubeletAccepts(key, value) {
 			labels[key] = value
 		}
 	}
@@ -26,14 +27,15 @@ func Labels(in feature.Input) map[string]string {
 }
 
 // defaultLabels are Giant Swarm's. The profile upstream has only ip, and only where node.address asks for it.
-func defaultLabels(in feature.Input) map[string]string {
-	labels, address := map[string]string{}, in.Node.Address
+func (in Input) defaultLabels() map[string]string {
+	labels := map[string]string{}
+	address := in.Node.Address
 	if !in.Profile.IsUpstream() {
 		address = cmp.Or(address, in.Facts.Address)
 		if !in.Node.IsControlPlane() {
 			labels["role"] = spec.RoleWorker
 			if in.Node.Pool != "" {
-				labels[poolLabel] = poolValue(in.Cluster, in.Node)
+				labels[PoolLabel] = in.PoolLabelValue()
 			}
 		}
 	}
@@ -43,11 +45,12 @@ func defaultLabels(in feature.Input) map[string]string {
 	return labels
 }
 
-func poolValue(c spec.Cluster, n spec.Node) string {
-	if c.Name == "" {
-		return n.Pool
+// PoolLabelValue is the default value of PoolLabel.
+func (in Input) PoolLabelValue() string {
+	if in.Cluster.Name == "" {
+		return in.Node.Pool
 	}
-	return c.Name + "-" + n.Pool
+	return in.Cluster.Name + "-" + in.Node.Pool
 }
 
 // addressValue writes IPv6 in full and with dashes: a label holds no colon, and may not end in a dash.
