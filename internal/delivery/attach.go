@@ -17,6 +17,8 @@ const (
 	IdentityPath = "/etc/nodeagent/config.d/00-identity.yaml"
 	// ListPath names the attached files, one on each line. The gate checks them, and the next inject replaces them.
 	ListPath = "/etc/nodeagent/delivered"
+	// DownloadPath is among them if the node downloads the binary.
+	DownloadPath = fetchSettingsPath
 
 	// Ignition enables units the same way, through 20-ignition.preset.
 	presetPath = "/etc/systemd/system-preset/10-nodeagent.preset"

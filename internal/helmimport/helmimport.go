@@ -44,8 +44,6 @@ type converter struct {
 	origins map[string]value
 	// comments go above these keys of the config.
 	comments []comment
-	// pools names all of the cluster's pools.
-	pools []string
 	// usesChartToken is set when Teleport's token must come from the chart's Secret.
 	usesChartToken bool
 }

@@ -352,7 +352,7 @@ func TestLastNoteIsTheInjectCommand(t *testing.T) {
 		opts        Options
 		layer, want string
 	}{
-		{payments, "", "-c payments.yaml --only 'shop-payments-*' --replace --hash-names" + token},
+		{payments, "", "-c payments.yaml --only 'shop-payments-?????' --replace --hash-names" + token},
 		{Options{ControlPlane: true, SecretsDir: "d"}, "", "-c control-plane.yaml --only 'shop' --replace --secret-name shop-node" + token},
 		{
 			payments, "{global: {nodePools: {payments-eu: {}}}, cluster: {providerIntegration: {teleport: {enabled: false}}}}",

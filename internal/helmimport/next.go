@@ -2,7 +2,6 @@ package helmimport
 
 import (
 	"cmp"
-	"slices"
 	"strings"
 )
 
@@ -33,11 +32,7 @@ func (c *converter) objectPattern() string {
 	if c.opts.ControlPlane {
 		return c.clusterName()
 	}
-	prefix := c.clusterName() + "-" + c.opts.Pool + "-"
-	if slices.ContainsFunc(c.pools, func(other string) bool { return strings.HasPrefix(other, c.opts.Pool+"-") }) {
-		return prefix + "?????"
-	}
-	return prefix + "*"
+	return c.clusterName() + "-" + c.opts.Pool + "-?????"
 }
 
 func (c *converter) clusterName() string { return cmp.Or(c.config.Cluster.Name, "CLUSTER") }

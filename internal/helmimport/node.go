@@ -17,15 +17,16 @@ func (c *converter) nodeGroup() (group value, ok bool) {
 	} else {
 		defaults.seen.whole = true
 	}
+	var names []string
 	for _, pool := range pools {
-		c.pools = append(c.pools, pool.key())
+		names = append(names, pool.key())
 		if pool.key() == c.opts.Pool {
 			group, ok = pool, true
 		} else {
 			pool.seen.whole = true
 		}
 	}
-	choices := "the pools are: " + strings.Join(c.pools, ", ")
+	choices := "the pools are: " + strings.Join(names, ", ")
 	switch {
 	case len(c.problems.Errors()) > 0:
 		return group, false

@@ -52,12 +52,7 @@ func fileNode(f delivery.File) *yamledit.Node {
 
 // attachedTo returns a test for the entries that an earlier run has put into a kubeadm config.
 func attachedTo(spec *yamledit.Node) func(*yamledit.Node) bool {
-	var list string
-	for _, f := range spec.Items(kubeadmspec.FilesKey) {
-		if f.Text("path") == delivery.ListPath {
-			list = f.Text("content")
-		}
-	}
+	list := findFile(spec, delivery.ListPath).Text("content")
 	return func(entry *yamledit.Node) bool {
 		return delivery.IsAttachedFile(entry.Text("path"), list) || delivery.IsAttachedCommand(entry.Text())
 	}

@@ -15,7 +15,7 @@ import (
 
 // checkWhole judges a kubeadm config with nodeagent in it.
 func (r *run) checkWhole(t *target, p *pool, whole *kubeadmspec.Spec) {
-	for _, problem := range whole.Check() {
+	for _, problem := range whole.Check(t.controlPlane) {
 		r.report(t.place(problem))
 	}
 	r.checkDataDisks(t, p)

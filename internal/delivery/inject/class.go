@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/delivery"
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -26,6 +27,18 @@ func listsPatchAfter(patch *yamledit.Node) string { return listsPatch + "-after-
 func isOurPatch(patch *yamledit.Node) bool {
 	name := patch.Text("name")
 	return name == lastPatch || strings.HasPrefix(name, listsPatch)
+}
+
+// operationFor returns the operation by which an earlier run adds a file, if there is one.
+func (s *slot) operationFor(path string) *yamledit.Node {
+	for _, patch := range s.class.node.Items("spec", "patches") {
+		for _, op := range s.operationsIn(patch) {
+			if isOurPatch(patch) && op.Text("value", "path") == path {
+				return op
+			}
+		}
+	}
+	return nil
 }
 
 // definitions are the parts of our patches, by the patch's name.
@@ -85,6 +98,9 @@ func (r *run) injectSlot(t *target, d definitions) {
 	if p == nil {
 		return
 	}
+	if old := t.slot.operationFor(delivery.DownloadPath); old != nil && r.Binary.URL == "" {
+		r.report(lostDownload(t, nil))
+	}
 	additions := r.additions(p)
 	base := t.node.Clone()
 	first := makeLists(base, t.specPath(), additions, kubeadmspec.IsEmpty)
@@ -129,6 +145,9 @@ func (r *run) prepareTemplate(t *target) *pool {
 	old := slices.Concat(node.Items(kubeadmspec.FilesKey), node.Items(kubeadmspec.PreKey), node.Items(kubeadmspec.PostKey))
 	_ = own.Remove(slices.DeleteFunc(old, func(n *yamledit.Node) bool { return !isOld(n) })...) // only additionalConfig can fail
 	r.takeOver(t, own, p.jobs.Find(own))
+	if node.Changed() && t.chosen < len(t.references) {
+		r.report(withHint(t.problem(diag.Error, nil, "it must change, but nodes that --only leaves out use it too"), "choose those as well, or give them a copy of the template"))
+	}
 	if node.Changed() && kubeadmspec.IsEmpty(node) {
 		node.Set("format", yamledit.Text("cloud-config")) // the default; v1beta2 refuses an empty spec
 	}

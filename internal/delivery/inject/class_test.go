@@ -55,18 +55,18 @@ func TestAClassesPatchesCannotUndoOurs(t *testing.T) {
 	has(t, out, templates, ".builtin.machineDeployment.topologyName", ".builtin.machinePool.topologyName")
 	for slot, commands := range map[int]int{1: 2, 2: 1} {
 		spec := patched(t, out, slot)
-		if fileIn(spec, delivery.ListPath) == nil || len(spec.Items("preKubeadmCommands")) != commands || (fileIn(spec, "/b") != nil) != (slot == 1) {
+		if findFile(spec, delivery.ListPath) == nil || len(spec.Items("preKubeadmCommands")) != commands || (findFile(spec, "/b") != nil) != (slot == 1) {
 			text, _ := spec.YAML()
 			t.Errorf("slot %d has\n%s", slot, text)
 		}
-		has(t, fileIn(spec, "/etc/nodeagent/secrets/token").Text("contentFrom", "secret", "name"), "variable-node")
+		has(t, findFile(spec, "/etc/nodeagent/secrets/token").Text("contentFrom", "secret", "name"), "variable-node")
 	}
 }
 
 func TestListsThatAPatchTakesAwayAreMadeAgain(t *testing.T) {
 	out, _ := mustInject(t, withTemplates(class(ownPatch("  enabledIf: '{{ .flatcar }}'\n", "{op: add, path: /spec/template/spec, value: {format: ignition}}"))), options(""))
 	again := objectsOf(t, out)[0].node.Items("spec", "patches")[2]
-	if again.Text("name") != "nodeagent-lists-after-own" || again.Text("enabledIf") != "{{ .flatcar }}" || fileIn(patched(t, out, 1), delivery.ListPath) == nil {
+	if again.Text("name") != "nodeagent-lists-after-own" || again.Text("enabledIf") != "{{ .flatcar }}" || findFile(patched(t, out, 1), delivery.ListPath) == nil {
 		t.Errorf("got\n%s", out)
 	}
 }
@@ -84,14 +84,22 @@ func TestOnlyKeepsAClassesOtherSlots(t *testing.T) {
 	opts := options("kubelet: {maxPods: 22}")
 	opts.Only = []string{"tb"}
 	out, _ := mustInject(t, all, opts)
-	has(t, fileIn(patched(t, out, 1), "/etc/nodeagent/config.yaml").Text("content"), "11")
-	has(t, fileIn(patched(t, out, 2), "/etc/nodeagent/config.yaml").Text("content"), "22")
+	has(t, findFile(patched(t, out, 1), "/etc/nodeagent/config.yaml").Text("content"), "11")
+	has(t, findFile(patched(t, out, 2), "/etc/nodeagent/config.yaml").Text("content"), "22")
 }
 
 func TestATemplateThatMovesIntoAClassLosesOurFiles(t *testing.T) {
 	templates, _ := mustInject(t, join(worker("ta", ignition), worker("tb", ignition)), options(""))
 	out, _ := mustInject(t, join(class(""), templates), options(""))
 	has(t, out, join(worker("ta", ignition), worker("tb", ignition)))
+}
+
+func TestReplaceSparesATemplateThatOthersUse(t *testing.T) {
+	opts := options("")
+	opts.Replace, opts.Only = true, []string{"fleet"}
+	flag := "joinConfiguration: {nodeRegistration: {kubeletExtraArgs: {max-pods: '1'}}}"
+	in := join(class(""), strings.Replace(class(""), "fleet", "other", 1), worker("ta", flag), worker("tb", ignition))
+	has(t, Inject(sources(in), opts).Problems.Errors(), "ta: it must change, but nodes that --only leaves out use it too")
 }
 
 func TestClassRefusals(t *testing.T) {
@@ -101,6 +109,7 @@ func TestClassRefusals(t *testing.T) {
 		"1.yaml:18: ClusterClass fleet: the file /etc/containerd/config.toml conflicts": withTemplates(class(ownPatch(optional,
 			"{op: add, path: /spec/template/spec/files/-, value: {path: /etc/containerd/config.toml, permissions: '0644', content: 'root = \"/x\"'}}"))),
 		"1.yaml:17: ClusterClass fleet: /a is written twice": withTemplates(class(ownPatch("", "{op: add, path: /spec/template/spec/files/-, value: {path: /a, permissions: '0644'}}"))),
+		"kubelet 1.25 is too old":                            join(withTemplates(class("")), "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nspec: {topology: {classRef: {name: fleet}, version: v1.25.0}}"),
 		"shares ta with a ClusterClass":                      join(withTemplates(class("")), user("MachineDeployment", "p", "shop", "KubeadmConfigTemplate", "ta")),
 	} {
 		opts := options("")

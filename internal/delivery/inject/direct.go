@@ -3,6 +3,7 @@ package inject
 import (
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/delivery"
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/takeover"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
@@ -32,12 +33,29 @@ func (r *run) injectDirectly(t *target) {
 			return
 		}
 	}
+	if download := findFile(node, delivery.DownloadPath); download != nil && isOld(download) && r.Binary.URL == "" {
+		r.report(lostDownload(t, download))
+	}
 	// Ours go in first, so that a list which loses all of the operator's entries keeps its place.
 	attach(node, isOld, r.additions(p)...)
 	r.takeOver(t, own, p.jobs.Find(own))
 	whole := own.Current()
 	r.checkWhole(t, p, whole)
 	r.reportSize(t, r.sizeOf(t, whole))
+}
+
+func findFile(spec *yamledit.Node, path string) *yamledit.Node {
+	for _, f := range spec.Items(kubeadmspec.FilesKey) {
+		if f.Text("path") == path {
+			return f
+		}
+	}
+	return nil
+}
+
+func lostDownload(t *target, at *yamledit.Node) diag.Problem {
+	return withHint(t.problem(diag.Warning, at, "its nodes will no longer download nodeagent, so their image must have it"),
+		"give --binary-url and --binary-sha512 on every run")
 }
 
 // read takes apart a kubeadm config of the target's.

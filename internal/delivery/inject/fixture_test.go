@@ -106,15 +106,6 @@ func specOf(t tester, output, name string) *yamledit.Node {
 	return nil
 }
 
-func fileIn(spec *yamledit.Node, path string) *yamledit.Node {
-	for _, f := range spec.Items("files") {
-		if f.Text("path") == path {
-			return f
-		}
-	}
-	return nil
-}
-
 func has(t *testing.T, got any, wanted ...string) {
 	t.Helper()
 	for _, want := range wanted {

@@ -16,8 +16,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
-// MaxInput is the most that one run reads, in bytes.
-const MaxInput = 64 << 20
+// The limits of one run, which bound its memory.
+const (
+	// MaxInput is in bytes.
+	MaxInput   = 64 << 20
+	maxTargets = 10000
+)
 
 // Layer is more config, for the objects whose name matches Glob.
 type Layer struct {
@@ -56,7 +60,6 @@ type run struct {
 	reported map[string]bool
 
 	configs     map[string]*loadedConfig
-	pools       map[poolKey]*pool
 	fileNodes   map[delivery.File]func() *yamledit.Node
 	secretFiles []string
 	// usedLayers holds the indexes in For that have matched.
@@ -67,7 +70,7 @@ type run struct {
 func Inject(manifests []config.Source, opts Options) Result {
 	r := &run{
 		Options: opts, reported: map[string]bool{},
-		configs: map[string]*loadedConfig{}, pools: map[poolKey]*pool{}, usedLayers: map[int]bool{},
+		configs: map[string]*loadedConfig{}, usedLayers: map[int]bool{},
 		fileNodes: map[delivery.File]func() *yamledit.Node{},
 	}
 	if r.stream, r.problems = readStream(manifests); r.failed() {
@@ -83,6 +86,11 @@ func Inject(manifests []config.Source, opts Options) Result {
 
 	r.secretFiles = r.allSecretFiles()
 	targets := r.findTargets()
+	if len(targets) > maxTargets {
+		r.report(diag.Problem{Severity: diag.Error, Hint: "inject them in several runs",
+			Message: fmt.Sprintf("the input has %d kubeadm configs, and the limit is %d", len(targets), maxTargets)})
+		return Result{Problems: r.problems}
+	}
 	r.injectAll(targets)
 	r.checkMatches(targets)
 	if !r.failed() {
@@ -103,6 +111,7 @@ func (r *run) injectAll(targets []*target) {
 			classes = append(classes, t.slot.class)
 		}
 		inClass[t.slot.class] = append(inClass[t.slot.class], t)
+		t.chosen++
 	}
 	for _, class := range classes {
 		r.injectClass(class, inClass[class])
@@ -130,6 +139,11 @@ func (r *run) checkMatches(targets []*target) {
 	for i, layer := range r.For {
 		if !r.usedLayers[i] && len(targets) > 0 {
 			r.report(diag.Problem{Severity: diag.Warning, Message: fmt.Sprintf("--for %q matches no object", layer.Glob), Hint: r.namesHint()})
+		}
+	}
+	for _, glob := range r.Only {
+		if len(targets) > 0 && !slices.ContainsFunc(targets, func(t *target) bool { return t.matches(glob) }) {
+			r.report(diag.Problem{Severity: diag.Warning, Message: fmt.Sprintf("--only %q matches no object", glob), Hint: r.namesHint()})
 		}
 	}
 	switch {

@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
+	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/delivery"
 )
 
@@ -33,7 +35,7 @@ func TestIdentityComesFromTheManifests(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			out, problems := mustInject(t, c.manifests, options(c.config))
-			if got := strings.Join(strings.Fields(fileIn(specOf(t, out, c.object), delivery.IdentityPath).Text("content")), " "); got != c.want {
+			if got := strings.Join(strings.Fields(findFile(specOf(t, out, c.object), delivery.IdentityPath).Text("content")), " "); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 			has(t, problems, c.warning)
@@ -54,6 +56,8 @@ func TestRefusals(t *testing.T) {
 		"/a has no mode, so with strict":                                     {worker("t", additional("storage: {files: [{path: /a}]}")+"    strict: true"), ""},
 		"1.yaml:12: KubeadmConfigTemplate t: /a is written twice":            {worker("t", additional("storage: {links: [{path: /a}]}")+file("/a", "x")), ""},
 		"1.yaml:13: KubeadmConfigTemplate t: additionalConfig: invalid YAML": {worker("t", additional("a: 1\nb: c: d")), ""},
+		"since Cluster API writes it too":                                    {worker("t", ignition+file("/etc/kubeadm.yml", "x")), ""},
+		"1.yaml:10: KubeadmConfigTemplate t: this is a cloud-init":           {worker("t", ignition+file("/a", "{{ ds.meta_data.hostname }}")), ""},
 		"cloud-init template":                                                {worker("t", ignition+`joinConfiguration: {nodeRegistration: {name: '{{ ds.meta_data.hostname }}'}}`), ""},
 		"/etc/nodeagent/config.yaml conflicts":                               {worker("t", file("/etc/nodeagent/config.yaml", "x")), ""},
 		"etcd keeps its data in /var/lib/etcd,":                              {controlPlane(ignition), etcdDisk},
@@ -104,9 +108,9 @@ func TestOnlyAndFor(t *testing.T) {
 	opts.Secrets.SecretFrom = map[string]delivery.SecretKey{"/etc/nodeagent/secrets/token": {Name: "teleport", Key: "join"}}
 	out, problems := mustInject(t, join(worker("a-gpu-1", ignition), worker("web", ignition), worker("db", ignition)), opts)
 	gpu, web := specOf(t, out, "a-gpu-1"), specOf(t, out, "web")
-	has(t, fileIn(gpu, "/etc/nodeagent/config.yaml").Text("content"), "maxPods: 30")
-	lacks(t, fileIn(web, "/etc/nodeagent/config.yaml").Text("content"), "maxPods")
-	if token := "/etc/nodeagent/secrets/token"; fileIn(gpu, token) != nil || fileIn(web, token).Text("contentFrom", "secret", "key") != "join" {
+	has(t, findFile(gpu, "/etc/nodeagent/config.yaml").Text("content"), "maxPods: 30")
+	lacks(t, findFile(web, "/etc/nodeagent/config.yaml").Text("content"), "maxPods")
+	if token := "/etc/nodeagent/secrets/token"; findFile(gpu, token) != nil || findFile(web, token).Text("contentFrom", "secret", "key") != "join" {
 		t.Error("the token is not with the pool that has Teleport, and that alone")
 	}
 	has(t, out, worker("db", ignition))
@@ -122,6 +126,38 @@ func TestTheOperatorsOwnSecretFileStays(t *testing.T) {
 	out, problems := mustInject(t, worker("t", "files:\n- {path: /etc/nodeagent/secrets/token, contentFrom: {secret: {name: theirs, key: k}}}"), opts)
 	lacks(t, out, "ours")
 	lacks(t, problems, "not delivered")
+}
+
+func TestWarnings(t *testing.T) {
+	download := options("")
+	download.Binary = delivery.Binary{URL: "https://files.example.com/nodeagent", SHA512: strings.Repeat("0", 128)}
+	for _, manifests := range []string{worker("t", ignition), withTemplates(class(""))} {
+		out, _ := mustInject(t, manifests, download)
+		_, problems := mustInject(t, out, options(""))
+		has(t, problems, "will no longer download nodeagent")
+	}
+	opts := options("")
+	opts.Only = []string{"t", "absent", "typo"}
+	_, problems := mustInject(t, join(worker("t", ignition), user("MachineDeployment", "p", "shop", "KubeadmConfigTemplate", "absent")), opts)
+	has(t, problems, "MachineDeployment p: its KubeadmConfigTemplate absent is not in the input", `--only "typo" matches no object`)
+}
+
+func TestReplaceTakesOutRendersOutput(t *testing.T) {
+	old := options(withTeleport + etcdDisk + "kubelet: {maxPods: 9}")
+	loaded := config.Load(old.Config)
+	in := delivery.InputOf(loaded, loaded.YAML(), pipeline.Compile(loaded, old.Facts, pipeline.Options{}))
+	in.Binary = delivery.Binary{URL: "https://files.example.com/nodeagent", SHA512: strings.Repeat("0", 128)}
+	for _, format := range []string{delivery.BootstrapIgnition, delivery.BootstrapCloudConfig} {
+		rendered, _, err := delivery.Render(in, delivery.ClusterAPI{Name: "t", Bootstrap: format, APIVersion: delivery.V1Beta1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		opts := options("")
+		opts.Replace = true
+		out, problems := mustInject(t, string(rendered), opts)
+		lacks(t, out, "/teleport", "name: teleport", "fetch", "etcddisk", "systemctl")
+		has(t, problems, "kubelet.maxPods", "lost: the download of the binary")
+	}
 }
 
 func TestHashNames(t *testing.T) {

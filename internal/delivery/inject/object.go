@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/delivery"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 const (
@@ -26,9 +27,16 @@ type object struct {
 	kind, namespace, name string
 	// references are the places where other objects name this one.
 	references []reference
+	// chosen counts the references of ClusterClasses that get nodeagent.
+	chosen int
+	// topology is, for a ClusterClass, the version of a Cluster that uses it.
+	topology facts.Version
 }
 
-type objectKey struct{ kind, name string }
+type objectKey struct{ kind, namespace, name string }
+
+// anyNamespace is the namespace of the key under which an object is found without one.
+const anyNamespace = "*"
 
 // reference is a map with a kind and a name.
 type reference struct {
@@ -48,8 +56,8 @@ func (s *stream) add(file string, node *yamledit.Node) {
 	o.group, o.version, _ = strings.Cut(node.Text("apiVersion"), "/")
 	if o.kind == "Secret" || strings.HasSuffix(o.group, coreGroup) {
 		s.objects = append(s.objects, o)
-		key := objectKey{o.kind, o.name}
-		s.byName[key] = append(s.byName[key], o)
+		s.byName[objectKey{o.kind, o.namespace, o.name}] = o
+		s.byName[objectKey{o.kind, anyNamespace, o.name}] = o
 	}
 }
 
@@ -61,7 +69,13 @@ func (s *stream) link() {
 		for node := range from.node.Get("spec").All() {
 			if to := s.resolve(from, node); to != nil {
 				to.references = append(to.references, reference{from, node})
+			} else if strings.HasPrefix(node.Text("kind"), "Kubeadm") && node.Text("name") != "" {
+				s.unresolved = append(s.unresolved, reference{from, node})
 			}
+		}
+		topology := from.node.Get("spec", "topology")
+		if class := s.find("ClusterClass", from.namespace, cmp.Or(topology.Text("class"), topology.Text("classRef", "name"))); class != nil {
+			class.topology, _ = facts.ParseVersion(topology.Text("version")) // it may be a variable
 		}
 	}
 }
@@ -76,16 +90,11 @@ func (s *stream) resolve(from *object, ref *yamledit.Node) *object {
 
 // find takes an object without a namespace to be in any, since kubectl and Helm fill it in.
 func (s *stream) find(kind, namespace, name string) *object {
-	var found *object
-	for _, o := range s.byName[objectKey{kind, name}] {
-		if o.namespace == namespace {
-			return o
-		}
-		if o.namespace == "" || namespace == "" {
-			found = o
-		}
+	fallback := ""
+	if namespace == "" {
+		fallback = anyNamespace
 	}
-	return found
+	return cmp.Or(s.byName[objectKey{kind, namespace, name}], s.byName[objectKey{kind, fallback, name}])
 }
 
 func (s *stream) secret(namespace, name, key string) ([]byte, bool) {

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
@@ -22,9 +21,7 @@ import (
 // loadedConfig is one stack of layers.
 type loadedConfig struct {
 	*config.Loaded
-	// layers tells the stacks apart.
-	layers string
-	yaml   []byte
+	yaml []byte
 }
 
 // identity is what the manifests add to the config.
@@ -33,13 +30,12 @@ type identity struct {
 	cluster, pool, role string
 }
 
-// poolKey is all that a pool depends on.
-type poolKey struct {
-	layers string
+// poolInput is what a pool depends on beside its config.
+type poolInput struct {
 	identity
 	kubelet facts.Version
 	// provided lists the secret files that the object delivers by itself.
-	provided string
+	provided []string
 }
 
 // pool is a config, compiled for the nodes of one target.
@@ -55,24 +51,23 @@ type pool struct {
 // poolOf returns nil, having reported why, if the config cannot be delivered to the target.
 func (r *run) poolOf(t *target, own *kubeadmspec.Spec) *pool {
 	loaded := r.configOf(t)
-	key := poolKey{layers: loaded.layers, identity: r.identityOf(t, loaded.Config), kubelet: r.Facts.Kubelet.Version}
+	input := poolInput{identity: r.identityOf(t, loaded.Config), kubelet: r.Facts.Kubelet.Version}
 	if r.Facts.Kubelet.Assumed {
-		key.kubelet = cmp.Or(t.kubernetes, key.kubelet)
+		input.kubelet = cmp.Or(t.kubernetes, input.kubelet)
 	}
 	secretFiles := loaded.SecretFiles()
 	for _, f := range own.Files {
 		_, embedded := r.Embedded[f.Path]
 		if _, named := r.Secrets.SecretFrom[f.Path]; !named && !embedded && slices.Contains(secretFiles, f.Path) {
-			key.provided += f.Path + "\n"
+			input.provided = append(input.provided, f.Path)
+			if r.Secrets.SecretName != "" {
+				r.report(t.problem(diag.Note, f.Node, "it delivers %s itself, so that does not come from --secret-name", f.Path))
+			}
 		}
 	}
-	p := r.pools[key]
-	if p == nil {
-		p = r.compile(loaded, key)
-		r.pools[key] = p
-	}
+	p := r.compile(loaded, input)
 	for _, problem := range p.problems {
-		if path := problem.Path.String(); path == "node.pool" && key.pool != "" || path == "cluster.name" && key.cluster != "" {
+		if path := problem.Path.String(); path == "node.pool" && input.pool != "" || path == "cluster.name" && input.cluster != "" {
 			problem.Line, problem.Message = 0, "as "+path+": "+problem.Message
 			problem = t.place(problem)
 		} else if problem.File == "" && len(problem.Path) > 0 { // a default is at fault, or the pool's version
@@ -97,7 +92,7 @@ func (r *run) configOf(t *target) *loadedConfig {
 	}
 	if r.configs[layers] == nil {
 		loaded := config.Load(sources)
-		r.configs[layers] = &loadedConfig{Loaded: loaded, layers: layers, yaml: loaded.YAML()}
+		r.configs[layers] = &loadedConfig{Loaded: loaded, yaml: loaded.YAML()}
 	}
 	return r.configs[layers]
 }
@@ -129,27 +124,26 @@ func (r *run) identityOf(t *target, c config.NodeConfig) identity {
 	return id
 }
 
-func (r *run) compile(base *loadedConfig, key poolKey) *pool {
+func (r *run) compile(base *loadedConfig, input poolInput) *pool {
 	loaded := *base.Loaded
 	c := &loaded.Config
-	c.Cluster.Name = cmp.Or(kubeadmspec.Resolve(key.cluster), c.Cluster.Name)
-	c.Node.Pool, c.Node.Role = kubeadmspec.Resolve(key.pool), key.role
+	c.Cluster.Name = cmp.Or(kubeadmspec.Resolve(input.cluster), c.Cluster.Name)
+	c.Node.Pool, c.Node.Role = kubeadmspec.Resolve(input.pool), input.role
 	machine := r.Facts
-	machine.Kubelet.Version = key.kubelet
+	machine.Kubelet.Version = input.kubelet
 	machine.Address = "192.0.2.1" // so that the label of the node's address counts as nodeagent's
 	compiled := pipeline.Compile(&loaded, machine, pipeline.Options{})
-	p := &pool{config: *c, identity: key.identity, disks: compiled.Node.Disks, problems: compiled.Problems}
+	p := &pool{config: *c, identity: input.identity, disks: compiled.Node.Disks, problems: compiled.Problems}
 	if len(p.problems.Errors()) > 0 {
 		return p
 	}
 
 	in := delivery.InputOf(&loaded, base.yaml, compiled)
 	in.Binary = r.Binary
-	if kubeadmspec.HasVariable(key.cluster) {
+	if kubeadmspec.HasVariable(input.cluster) {
 		in.Cluster.Name = "" // the stand-in must not reach the download's NO_PROXY
 	}
-	provided := strings.Split(key.provided, "\n")
-	in.SecretFiles = slices.DeleteFunc(in.SecretFiles, func(name string) bool { return slices.Contains(provided, name) })
+	in.SecretFiles = slices.DeleteFunc(in.SecretFiles, func(name string) bool { return slices.Contains(input.provided, name) })
 	var secrets delivery.Secrets
 	in.Embedded, secrets = r.secretsFor(in.SecretFiles)
 	attachment, warnings, err := delivery.Attach(in, secrets)
@@ -159,7 +153,7 @@ func (r *run) compile(base *loadedConfig, key poolKey) *pool {
 	}
 	p.attachment, p.problems = attachment, append(p.problems, warnings...)
 	p.jobs = takeover.New(takeover.Node{
-		States: in.States, Delivered: attachment.Paths, Labels: compiled.Kubelet.Labels, Proxy: compiled.Proxy,
+		Config: loaded.YAML, States: in.States, Delivered: attachment.Paths, Labels: compiled.Kubelet.Labels, Proxy: compiled.Proxy,
 		Endpoints: c.Containerd.Endpoints(), PrivateAPI: c.Cluster.Private && c.Node.IsControlPlane(),
 	})
 	return p

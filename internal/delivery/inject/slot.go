@@ -42,12 +42,11 @@ func (r *run) classTargets(class *object) []*target {
 	for _, s := range slotsOf(class) {
 		template := r.stream.resolve(class, s.ref)
 		if template == nil || template.specPath() == nil {
-			r.reportMissingTemplate(s)
 			continue
 		}
 		t := &target{
 			object: template, slot: s, controlPlane: s.resource == controlPlaneResource, cluster: "{{ .builtin.cluster.name }}",
-			infrastructure: s.infrastructure, machines: r.stream.resolve(class, s.infrastructure),
+			infrastructure: s.infrastructure, machines: r.stream.resolve(class, s.infrastructure), kubernetes: class.topology,
 		}
 		if !t.controlPlane {
 			t.pool = "{{ .builtin." + strings.TrimSuffix(s.resource, "Class") + ".topologyName }}"
@@ -55,14 +54,6 @@ func (r *run) classTargets(class *object) []*target {
 		targets = append(targets, t)
 	}
 	return targets
-}
-
-func (r *run) reportMissingTemplate(s *slot) {
-	wanted := &target{object: &object{name: s.ref.Text("name")}, slot: s}
-	if strings.HasPrefix(s.ref.Text("kind"), "Kubeadm") && (len(r.Only) == 0 || slices.ContainsFunc(r.Only, wanted.matches)) {
-		r.report(withHint(s.class.problem(diag.Error, s.ref, "its %s %s is not in the input", s.ref.Text("kind"), wanted.name),
-			"give the ClusterClass and its templates together"))
-	}
 }
 
 func (s *slot) selector() *yamledit.Node {

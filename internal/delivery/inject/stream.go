@@ -17,7 +17,9 @@ import (
 type stream struct {
 	documents []*document
 	objects   []*object
-	byName    map[objectKey][]*object
+	byName    map[objectKey]*object
+	// unresolved are the references to kubeadm configs that are not in the input.
+	unresolved []reference
 }
 
 type document struct {
@@ -30,7 +32,7 @@ type document struct {
 }
 
 func readStream(manifests []config.Source) (*stream, diag.Problems) {
-	s := &stream{byName: map[objectKey][]*object{}}
+	s := &stream{byName: map[objectKey]*object{}}
 	for _, file := range manifests {
 		for line, text := range yamledit.Split(yamldoc.UTF8(file.Data)) {
 			s.documents = append(s.documents, &document{file: file.Name, line: line, text: text})

@@ -1,6 +1,7 @@
 package kubeadmspec
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
@@ -17,8 +18,8 @@ var jinja = sync.OnceValue(func() *regexp.Regexp {
 })
 
 // Check finds what keeps Cluster API from making bootstrap data, or a node from booting with it.
-func (s *Spec) Check() diag.Problems {
-	problems := s.checkPaths()
+func (s *Spec) Check(controlPlane bool) diag.Problems {
+	problems := s.checkPaths(controlPlane)
 	if files := s.Node.Get(FilesKey); len(files.Items()) > customdata.MaxFiles {
 		problems = append(problems, problem(diag.Error, s.Node, "bake some of them into the image",
 			"there are %d files with nodeagent's, and Cluster API allows %d", len(files.Items()), customdata.MaxFiles))
@@ -41,7 +42,7 @@ func (s *Spec) Check() diag.Problems {
 }
 
 // checkPaths follows Cluster API's webhook, and under Ignition Flatcar's translator, which refuses the whole config.
-func (s *Spec) checkPaths() (problems diag.Problems) {
+func (s *Spec) checkPaths(controlPlane bool) (problems diag.Problems) {
 	first := map[string]*yamledit.Node{}
 	claim := func(p Path) {
 		// A new node is nodeagent's, and the comparison of jobs has named that conflict.
@@ -52,6 +53,9 @@ func (s *Spec) checkPaths() (problems diag.Problems) {
 		first[p.Path] = p.Node
 	}
 	for _, f := range s.Files {
+		if s.Ignition && f.Unit == "" && isClusterAPIs(f.Path, controlPlane) {
+			problems = append(problems, problem(diag.Error, f.Node, "remove it", "%s is written twice, since Cluster API writes it too", f.Path))
+		}
 		if f.Unit == "" {
 			claim(Path{f.Node, f.Path})
 		}
@@ -69,11 +73,25 @@ func (s *Spec) checkPaths() (problems diag.Problems) {
 	return problems
 }
 
+var clusterKey = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^/etc/kubernetes/pki/(?:(?:ca|front-proxy-ca)\.(?:crt|key)|sa\.(?:key|pub))$`)
+})
+
+func isClusterAPIs(path string, controlPlane bool) bool {
+	return slices.Contains([]string{"/etc/kubeadm.sh", "/etc/kubeadm.yml", "/etc/systemd/system/kubeadm.service"}, path) ||
+		controlPlane && clusterKey().MatchString(path)
+}
+
 func (s *Spec) checkTemplating() (problems diag.Problems) {
 	report := func(at *yamledit.Node) {
 		problems = append(problems, problem(diag.Error, at,
 			"write a placeholder such as @@HOSTNAME@@, and replace it in /etc/kubeadm.yml with a preKubeadmCommand",
 			"this is a cloud-init template, which nothing fills in under Ignition"))
+	}
+	for _, f := range s.Files {
+		if f.Listed && f.Node.Text("encoding") == "" && bytes.Contains(f.Content, []byte("{{")) && jinja().Match(f.Content) {
+			report(f.Node)
+		}
 	}
 	substituted := false
 	for _, c := range s.Commands {

@@ -50,7 +50,7 @@ func (s *search) findCommands() {
 func describeCommand(c kubeadmspec.Command) string {
 	for _, call := range callsOf(c.Text) {
 		switch {
-		case call.program == "", call.program == "[", call.program == "test", strings.Contains(call.word, "$"):
+		case call.program == "", call.program == "[", call.program == "test", strings.Contains(call.word, "$"), slices.Equal(call.args, []string{"daemon-reload"}):
 		case call.program == "systemctl":
 			return "the command `systemctl " + strings.Join(call.operands()[:min(2, len(call.operands()))], " ") + "` in " + c.List
 		case call.program == "export" && len(call.args) > 0:
@@ -74,11 +74,15 @@ func (s *search) judgeScript(script string, context commandContext) []verdict {
 func (s *search) judgeCall(c call, script string, context commandContext) []verdict {
 	var parts []verdict
 	for _, file := range c.writes {
-		parts = append(parts, s.judgeWrite(file, script))
+		parts = append(parts, s.judgeWrite(c, file, script))
 	}
-	if len(parts) > 0 {
+	if len(c.changedFiles()) > 0 { // that is all that such a program does
 		return parts
 	}
+	return append(parts, s.judgeProgram(c, context)...)
+}
+
+func (s *search) judgeProgram(c call, context commandContext) []verdict {
 	operands := c.operands()
 	switch {
 	case slices.Contains(neutralPrograms, c.program):
@@ -93,28 +97,48 @@ func (s *search) judgeCall(c call, script string, context commandContext) []verd
 		return []verdict{{why: "nodeagent takes " + c.args[1] + " out of its groups"}}
 	case c.program == "sysctl":
 		return []verdict{s.judgeSysctlCall(operands)}
-	case (c.program == "mkdir" || c.program == "chmod") && len(operands) > 0 && slices.Contains(s.dirs, operands[len(operands)-1]):
+	case (c.program == "mkdir" || c.program == "chmod") && s.areOurDirs(operands):
 		return []verdict{{why: "nodeagent makes " + operands[len(operands)-1]}}
 	case s.PrivateAPI && strings.Contains(strings.NewReplacer("_", "", "-", "").Replace(c.program), "etchosts"):
 		return []verdict{{why: hostsJob}}
 	case !context.inScript:
 		if i := slices.IndexFunc(s.spec.Files, func(f kubeadmspec.File) bool { return f.Path == c.word }); i >= 0 {
 			context.inScript = true
-			return s.judgeScript(string(s.spec.Files[i].Content), context)
+			if parts := s.judgeScript(string(s.spec.Files[i].Content), context); len(parts) > 0 { // else it is unseen, or no shell
+				return parts
+			}
 		}
 	}
 	return []verdict{{}}
 }
 
-func (s *search) judgeWrite(file, script string) verdict {
+// areOurDirs passes over a mode, which is the only operand that is no path.
+func (s *search) areOurDirs(operands []string) bool {
+	others := slices.DeleteFunc(slices.Clone(operands), func(o string) bool { return slices.Contains(s.dirs, o) })
+	return len(others) < len(operands) && !slices.ContainsFunc(others, func(o string) bool { return strings.Trim(o, "01234567") != "" })
+}
+
+var ipv4Address = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\d+(?:\.\d+){3}`) })
+
+func addsOnlyAPIServer(script string) bool {
+	return slices.Equal(slices.Compact(ipv4Address().FindAllString(script, -1)), []string{"127.0.0.1"}) && strings.Contains(strings.ToLower(script), "api")
+}
+
+// editsOnlyPauseImage is true of a sed that names no other flag of the kubelet's.
+func editsOnlyPauseImage(c call) bool {
+	text := strings.ReplaceAll(strings.Join(c.operands(), " "), "--pod-infra-container-image", "")
+	return c.program == "sed" && strings.Contains(text, "pause") && !strings.Contains(text, "--")
+}
+
+func (s *search) judgeWrite(c call, file, script string) verdict {
 	switch {
 	case file == "/dev/null":
 		return verdict{neutral: true}
 	case s.owns(file):
 		return verdict{why: "it changes " + file + ", which nodeagent writes", conflict: true, loss: lose("what it wrote to " + file)}
-	case file == "/etc/hosts" && s.PrivateAPI && strings.Contains(script, "127.0.0.1") && strings.Contains(strings.ToLower(script), "api"):
+	case file == "/etc/hosts" && s.PrivateAPI && addsOnlyAPIServer(script):
 		return verdict{why: hostsJob}
-	case slices.Contains([]string{"/etc/sysconfig/kubelet", "/etc/default/kubelet"}, file) && strings.Contains(script, "pause"):
+	case slices.Contains([]string{"/etc/sysconfig/kubelet", "/etc/default/kubelet"}, file) && editsOnlyPauseImage(c):
 		return verdict{why: "nodeagent sets the pause image"}
 	}
 	return verdict{}

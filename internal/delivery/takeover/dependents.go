@@ -1,11 +1,13 @@
 package takeover
 
 import (
+	"bytes"
 	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
@@ -13,7 +15,7 @@ import (
 func (s *search) findDependents() {
 	for _, gone := range s.spec.Files {
 		if s.isGone(gone.Node) && !s.owns(gone.Path) {
-			s.findUsersOf(gone.Path)
+			s.findUsersOf(gone)
 		}
 	}
 	for _, f := range s.spec.Files {
@@ -40,17 +42,37 @@ func (s *search) findDependents() {
 	}
 }
 
-func (s *search) findUsersOf(gone string) {
-	why := "it would fail, or wait for ever, without " + gone
+// findUsersOf removes what only uses a file that is to go. If a user does other work too, a needless file stays
+// instead, and for one that conflicts the operator must step in.
+func (s *search) findUsersOf(gone kubeadmspec.File) {
+	var users []Finding
+	use := func(node *yamledit.Node, what string, otherWork bool) {
+		if !s.isGone(node) {
+			users = append(users, Finding{Node: node, What: what, Why: "it would fail, or wait for ever, without " + gone.Path, Mixed: otherWork, Guess: true})
+		}
+	}
 	for _, f := range s.spec.Files {
-		if strings.HasPrefix(f.Path, desired.UnitDir+"/") && mentions(string(f.Content), gone) {
-			s.add(Finding{Node: f.Node, What: describe(f), Why: why, Loss: s.otherWork(unitCommands(f.Content), gone)})
+		switch isUnit := strings.HasPrefix(f.Path, desired.UnitDir+"/"); {
+		case !mentions(string(f.Content), gone.Path):
+		case isUnit:
+			use(f.Node, describe(f), s.doesOtherWork(unitCommands(f.Content), gone.Path))
+		case f.Executable || bytes.HasPrefix(f.Content, []byte("#!")):
+			use(f.Node, describe(f), true)
 		}
 	}
 	for _, c := range s.spec.Commands {
-		if mentions(c.Text, gone) {
-			s.add(Finding{Node: c.Node, What: describeCommand(c), Why: why, Guess: true, Loss: s.otherWork(c.Text, gone)})
+		if mentions(c.Text, gone.Path) {
+			use(c.Node, describeCommand(c), s.doesOtherWork(c.Text, gone.Path))
 		}
+	}
+	own := slices.IndexFunc(s.findings, func(f Finding) bool { return f.Node == gone.Node })
+	if own >= 0 && !s.findings[own].Conflict && slices.ContainsFunc(users, func(f Finding) bool { return f.Mixed }) {
+		s.findings, s.found[gone.Node] = slices.Delete(s.findings, own, own+1), false
+		return
+	}
+	for _, user := range users {
+		user.Conflict = user.Mixed
+		s.add(user)
 	}
 }
 
@@ -64,19 +86,13 @@ func unitCommands(content []byte) string {
 	return script.String()
 }
 
-// otherWork names the programs that a script runs for another purpose than the file that is gone.
-func (s *search) otherWork(script, gone string) Loss {
-	var programs []string
-	for _, c := range callsOf(script) {
-		parts := s.judgeCall(c, script, commandContext{inScript: true})
-		if whole, _ := combine(parts); whole.Mixed && c.word != gone && !slices.Contains(c.args, gone) {
-			programs = append(programs, c.program)
-		}
-	}
-	if len(programs) == 0 {
-		return Loss{}
-	}
-	return lose("its calls of " + strings.Join(slices.Compact(slices.Sorted(slices.Values(programs))), " and "))
+// doesOtherWork reports whether a script does anything that is neither about the file nor a job of nodeagent's.
+func (s *search) doesOtherWork(script, file string) bool {
+	calls := callsOf(script)
+	return calls == nil || slices.ContainsFunc(calls, func(c call) bool {
+		whole, _ := combine(s.judgeCall(c, script, commandContext{inScript: true}))
+		return whole.Mixed && c.word != file && !slices.Contains(c.args, file)
+	})
 }
 
 // usersOf reports whether a path is named by what is to be removed, and by what stays.

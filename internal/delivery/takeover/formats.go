@@ -2,6 +2,7 @@ package takeover
 
 import (
 	"bytes"
+	"cmp"
 	"maps"
 	"path"
 	"slices"
@@ -19,6 +20,7 @@ import (
 )
 
 const (
+	nodeConfigPath   = "/etc/nodeagent/config.yaml"
 	containerdConfig = "/etc/containerd/config.toml"
 	auditRulesDir    = "/etc/audit/rules.d"
 )
@@ -34,6 +36,8 @@ func (s *search) formatOf(name string) (format, bool) {
 		return format{read, func() settings { return read(s.files[name]) }}, true
 	}
 	switch {
+	case name == nodeConfigPath:
+		return format{yamlSettings, func() settings { return yamlSettings(s.Config()) }}, true
 	case isSysctlFile(name):
 		return format{read: sysctlSettings}, true
 	case s.isKubeletPatch(name), strings.HasPrefix(name, kubeletflags.ConfigDir+"/"):
@@ -150,7 +154,7 @@ func yamlSettings(content []byte) settings {
 		for _, child := range n.Items() {
 			switch name := prefix + child.Key; {
 			case n.IsList() && child.IsMap():
-				all[prefix+child.Text("name")] = ""
+				all[prefix+cmp.Or(child.Text("name"), child.Text("label"), child.Text("key"), hostOf(child.Text("endpoint")))] = ""
 			case n.IsList():
 				all[strings.TrimSuffix(prefix, ".")] += child.Text() + ","
 			case len(child.Items()) > 0:

@@ -60,20 +60,36 @@ func callsOfStatement(statement *syntax.Stmt, script string) []call {
 		}
 	}
 	if len(words) > 1 && words[0] == "sudo" {
-		words = words[1:]
+		words = withoutOptions(words[1:], "-u", "-g")
+	}
+	if len(words) > 1 && slices.Contains([]string{"sh", "bash", "source", "."}, path.Base(words[0])) {
+		inline := slices.ContainsFunc(words[1:len(words)-1], func(w string) bool { return strings.HasPrefix(w, "-") && strings.HasSuffix(w, "c") })
+		rest := withoutOptions(words[1:], "-o")
+		if inline && len(rest) > 0 {
+			if calls := callsOf(rest[0]); calls != nil {
+				return append(calls, call{writes: redirected})
+			}
+		} else if len(rest) > 0 {
+			words = rest
+		}
 	}
 	if len(words) == 0 {
 		return []call{{writes: redirected}}
 	}
 	c := call{program: path.Base(words[0]), word: words[0], args: words[1:]}
-	if (c.program == "sh" || c.program == "bash") && len(c.args) > 0 {
-		if len(c.args) > 1 && c.args[0] == "-c" {
-			return append(callsOf(c.args[1]), call{writes: redirected})
-		}
-		c = call{program: path.Base(c.args[0]), word: c.args[0], args: c.args[1:]}
-	}
 	c.writes = append(redirected, c.changedFiles()...)
 	return []call{c}
+}
+
+// withoutOptions drops the leading options, and the values of those named.
+func withoutOptions(words []string, withValue ...string) []string {
+	for len(words) > 1 && strings.HasPrefix(words[0], "-") {
+		if slices.Contains(withValue, words[0]) {
+			words = words[1:]
+		}
+		words = words[1:]
+	}
+	return words
 }
 
 // unquote takes the quotes off a word, and leaves its variables as they were written.
@@ -104,6 +120,16 @@ func (c call) changedFiles() []string {
 		return operands
 	case "cp", "mv", "install", "ln":
 		return last
+	case "curl", "wget":
+		if i := slices.IndexFunc(c.args, func(arg string) bool {
+			return arg == "--output" || strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.HasSuffix(strings.ToLower(arg), "o")
+		}); i >= 0 {
+			return slices.DeleteFunc(slices.Clone(c.args[i+1:min(i+2, len(c.args))]), func(file string) bool { return !path.IsAbs(file) || file == "/dev/null" })
+		}
+	case "nvidia-ctk":
+		if slices.Contains(operands, "configure") && strings.Contains(strings.Join(c.args, " "), "containerd") {
+			return []string{containerdConfig}
+		}
 	case "sed":
 		if slices.ContainsFunc(c.args, func(arg string) bool {
 			return strings.HasPrefix(arg, "--in-place") || len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && strings.Contains(arg, "i")

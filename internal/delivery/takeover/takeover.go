@@ -18,6 +18,8 @@ import (
 
 // Node is what nodeagent will do on a pool's nodes, as far as is known offline.
 type Node struct {
+	// Config is the NodeConfig, with the identity in it, as YAML.
+	Config func() []byte
 	States []desired.State
 	// Delivered are the paths that nodeagent adds to the object itself.
 	Delivered []string
@@ -100,6 +102,7 @@ type search struct {
 // Find returns the findings in the order of their lines. Removing all that are not Mixed leaves a config that works.
 func (j *Jobs) Find(spec *kubeadmspec.Spec) []Finding {
 	s := &search{Jobs: j, spec: spec, found: map[*yamledit.Node]bool{}}
+	s.findRendered()
 	s.findFiles()
 	s.findUnits()
 	s.findCommands()

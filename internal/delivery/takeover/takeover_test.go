@@ -39,7 +39,7 @@ func find(t *testing.T, kubeadmConfig string) string {
 	}
 	var found []string
 	for _, f := range New(Node{
-		States: []desired.State{compiled.Node, compiled.Teleport}, Delivered: []string{"/etc/nodeagent/config.yaml"},
+		Config: loaded.YAML, States: []desired.State{compiled.Node, compiled.Teleport}, Delivered: []string{"/etc/nodeagent/config.yaml"},
 		Labels: compiled.Kubelet.Labels, Proxy: compiled.Proxy, Endpoints: loaded.Config.Containerd.Endpoints(), PrivateAPI: true,
 	}).Find(spec) {
 		kind := "needless"
@@ -116,7 +116,7 @@ func TestFind(t *testing.T) {
 		{dropIn("own.service.d/a.conf", "Environment=HTTPS_PROXY=x"), ""},
 		{dropIn("containerd.service.d/10.conf", "Slice=other.slice"), "needless (changed: Slice)"},
 		{dropIn("containerd.service.d/60.conf", "Slice=other.slice"), "conflict (changed: Slice)"},
-		{dropIn("containerd.service.d/10.conf", "ExecStart=\nExecStart=/usr/bin/containerd --config /other.toml"), "conflict"},
+		{dropIn("containerd.service.d/10.conf", "ExecStart=\nExecStart=/usr/bin/containerd --config /other.toml"), "conflict (its command line)"},
 		{dropIn("containerd.service.d/10.conf", "ExecStart=\nExecStart=/opt/bin/containerd --config ${CONTAINERD_CONFIG}"), ""},
 		{dropIn("kubelet.service.d/10.conf", "ExecStart=\nExecStart=/opt/kubelet --v=2\nNice=1"), "mixed conflict"},
 		{dropIn("kubelet.service", "ExecStart=/opt/bin/kubelet"), ""},
@@ -148,7 +148,14 @@ func TestFind(t *testing.T) {
 		{"preKubeadmCommands: ['export HTTPS_PROXY=http://proxy.example.com:3128']", ""},
 		{commands("if [ -f /a ]; then echo 127.0.0.1 apiserver.shop >>/etc/hosts; fi", "echo 10.0.0.9 git >>/etc/hosts"), "needless"},
 		{commands("bash /opt/fix.sh") + files("/opt/fix.sh", "#!/bin/sh\nset -e\nmkdir -p /var/lib/kubelet\n"), "needless, needless"},
-		{commands("sysctl -p /etc/sysctl.d/a.conf && modprobe x", "cat /etc/sysctl.d/a.conf.old") + files("/etc/sysctl.d/a.conf", "kernel.sysrq=0"), "needless (its calls of modprobe), needless"},
+		{commands("sysctl -p /etc/sysctl.d/a.conf && modprobe x", "cat /etc/sysctl.d/a.conf.old") + files("/etc/sysctl.d/a.conf", "kernel.sysrq=0"), ""},
+		{commands("sysctl -p /etc/sysctl.d/a.conf") + files("/etc/sysctl.d/a.conf", "kernel.sysrq=0"), "needless, needless"},
+		{files("/etc/sysctl.d/a.conf", "kernel.sysrq=1", "/opt/a.sh", "sysctl -p /etc/sysctl.d/a.conf"), "conflict (changed: kernel.sysrq), mixed conflict"},
+		{commands("update-ca-certificates >/dev/null && systemctl restart containerd", "mount /a 2>/dev/null; mkdir -p /var/lib/kubelet"), ""},
+		{commands("/opt/a.sh && systemctl restart containerd") + "files: [{path: /opt/a.sh, contentFrom: {secret: {name: a, key: b}}}]", ""},
+		{commands("mkdir -p /data /var/lib/kubelet", `printf '127.0.0.1 api\n10.0.0.9 git\n' >>/etc/hosts`, "sed -i 's/pause/x --node-ip=1/' /etc/default/kubelet"), ""},
+		{commands("sudo -u root tee /etc/containerd/config.toml", "curl -fsSLo /etc/containerd/config.toml a", "bash -ec 'nvidia-ctk runtime configure --runtime=containerd'"),
+			strings.TrimSuffix(strings.Repeat("conflict (what it wrote to /etc/containerd/config.toml), ", 3), ", ")},
 	} {
 		if got := find(t, c.spec); got != c.want {
 			t.Errorf("%s\n gives %q\n want %q", c.spec, got, c.want)

@@ -94,9 +94,9 @@ func (s *search) judgeOption(unitName string, o *unit.UnitOption, ours settings,
 	case o.Value == "": // it only makes room for the next
 		return verdict{neutral: true}
 	case isKubelet && !strings.Contains(o.Value, kubeletflags.ExtraArgs) && !s.commandIsReplaced(unitName, o):
-		return verdict{why: "its ExecStart lacks $" + kubeletflags.ExtraArgs + ", which carries nodeagent's settings", conflict: true}
+		return verdict{why: "its ExecStart lacks $" + kubeletflags.ExtraArgs + ", which carries nodeagent's settings", conflict: true, loss: lose("its command line")}
 	case isContainerd && readsOtherConfig(o.Value):
-		return verdict{why: "it starts containerd with another config than nodeagent's", conflict: true}
+		return verdict{why: "it starts containerd with another config than nodeagent's", conflict: true, loss: lose("its command line")}
 	}
 	return verdict{}
 }

@@ -2,6 +2,9 @@ package yamledit
 
 import (
 	"bytes"
+	"cmp"
+	"errors"
+	"io"
 	"iter"
 	"slices"
 
@@ -55,7 +58,13 @@ type Document struct {
 func Parse(text []byte, line int) (*Document, *diag.Problem) {
 	var parsed yaml.Node
 	hidden := hideVariables(text)
-	if err := yaml.Unmarshal(hidden, &parsed); err != nil {
+	decoder := yaml.NewDecoder(bytes.NewReader(hidden))
+	err := decoder.Decode(&parsed)
+	if err == nil { // text behind the value must not be lost in silence
+		err = decoder.Decode(new(yaml.Node))
+	}
+	if !errors.Is(err, io.EOF) {
+		err = cmp.Or(err, errors.New("a second document starts without a line of ---"))
 		p := yamldoc.Explain("", hidden, err)
 		p.Line = max(p.Line, 1) + line - 1
 		return nil, &p

@@ -74,6 +74,7 @@ func TestBadDocumentsAreNamed(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		laughs:             "aliases expand",
+		"{a: 1}\n{b: 2}\n": "",
 		"a: &a [*a]\n":     "aliases expand",
 		"a: 1\n\tb: 2\n":   "tab",
 		"a: 1\nb: 'open\n": "never closed",
