@@ -29,6 +29,9 @@ type clcFile struct {
 func additionalConfig(p payload, oversized []file, r diag.Report) (string, error) {
 	var config containerLinuxConfig
 	config.Systemd, _ = splitUnits(nil, p.enabled, p.masked)
+	if err := config.Systemd.check(); err != nil {
+		return "", err
+	}
 	for _, f := range oversized {
 		entry := clcFile{Path: f.path, Mode: octal(f.mode)}
 		entry.Contents.Remote.URL = dataURL(f.content)

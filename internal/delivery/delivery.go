@@ -5,8 +5,7 @@
 // version stamp, and nothing is compressed, because deflate's bytes differ between Go releases. It also
 // holds nothing that a later templating step would rewrite; see isPlain.
 //
-// The formats are small structs of our own. Ignition's packages would add megabytes to a binary that
-// every node downloads, so only the tests import them, to validate the output.
+// The formats are small structs of our own, which fix the order and spelling of the output.
 package delivery
 
 import (
@@ -16,11 +15,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 // configPath is where the config lands on the node.
-const configPath = "/etc/nodeagent/config.yaml"
+const configPath = paths.Config
 
 // Input is what every format delivers.
 type Input struct {

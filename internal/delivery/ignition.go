@@ -47,6 +47,9 @@ func (i Ignition) encode(p payload, _ diag.Report) (document, error) {
 	}
 	var files []file
 	config.Systemd, files = splitUnits(p.files, p.enabled, p.masked)
+	if err := config.Systemd.check(); err != nil {
+		return document{}, err
+	}
 	for _, f := range files {
 		entry := ignitionFile{Filesystem: filesystem, Path: f.path, Mode: uint32(f.mode), Overwrite: true}
 		entry.Contents.Source = dataURL(f.content)

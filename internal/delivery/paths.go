@@ -7,15 +7,16 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // clusterAPIPaths are what the kubeadm bootstrap provider, and the templates of the Azure provider,
 // write themselves. Flatcar rejects a whole Ignition config in which one path appears twice.
 var clusterAPIPaths = []string{
 	"/etc/kubeadm.sh",
-	"/etc/kubeadm.yml",
-	"/etc/kubernetes/azure.json",
-	"/etc/kubernetes/pki/ca.crt",
+	paths.KubeadmConfig,
+	paths.AzureJSON,
+	paths.ClusterCA,
 	"/etc/kubernetes/pki/ca.key",
 	"/etc/kubernetes/pki/etcd/ca.crt",
 	"/etc/kubernetes/pki/etcd/ca.key",
@@ -35,10 +36,10 @@ var unwritableDirs = []string{"/bin", "/dev", "/lib", "/lib64", "/proc", "/run",
 const maxPathLength = 512 // of a file in a KubeadmConfig
 
 // checkPaths refuses a set of paths that a provisioner could not create.
-func checkPaths(paths []string) error {
+func checkPaths(all []string) error {
 	const hint = "keep secret files under /etc/nodeagent/secrets"
-	seen := make(map[string]bool, len(paths))
-	for _, p := range paths {
+	seen := make(map[string]bool, len(all))
+	for _, p := range all {
 		if why := undeliverable(p); why != "" {
 			return refuse(fault.Usage, hint, "cannot deliver %q: %s", p, why)
 		}
@@ -47,7 +48,7 @@ func checkPaths(paths []string) error {
 		}
 		seen[p] = true
 	}
-	for _, p := range paths {
+	for _, p := range all {
 		for dir := path.Dir(p); dir != "/"; dir = path.Dir(dir) {
 			if seen[dir] {
 				return refuse(fault.Usage, hint, "cannot deliver %q: %s is a file", p, dir)

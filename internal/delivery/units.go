@@ -1,12 +1,15 @@
 package delivery
 
 import (
+	"cmp"
 	"maps"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/delivery/ignitioncheck"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // unit is spelled alike by Ignition 2 and 3, Butane and Container Linux Configs.
@@ -25,6 +28,20 @@ type dropin struct {
 
 type unitList struct {
 	Units []unit `json:"units" yaml:"units"`
+}
+
+// check has Ignition judge the units, since one that it refuses stops a VM in its initramfs.
+func (l unitList) check() error {
+	for _, u := range l.Units {
+		why := ignitioncheck.Unit(u.Name, u.Contents, u.Enabled, true)
+		for _, d := range u.Dropins {
+			why = cmp.Or(why, ignitioncheck.DropIn(d.Name, d.Contents))
+		}
+		if why != "" {
+			return refuse(fault.Usage, "shorten the setting that goes into it", "Ignition would refuse %s: %s", u.Name, why)
+		}
+	}
+	return nil
 }
 
 // splitUnits turns the files that can be into units, each name once, and returns the other files.

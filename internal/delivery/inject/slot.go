@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
-	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // slot is a place where a ClusterClass names a template: its control plane, or one class of workers.

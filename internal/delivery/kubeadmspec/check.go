@@ -2,14 +2,17 @@ package kubeadmspec
 
 import (
 	"bytes"
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
+	"github.com/nodeagent/nodeagent/internal/delivery/ignitioncheck"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // jinja matches cloud-init's own variables, and not another program's templates.
@@ -38,7 +41,29 @@ func (s *Spec) Check(controlPlane bool) diag.Problems {
 				"%s has no mode, so with strict: true Cluster API makes no Ignition config", f.Path))
 		}
 	}
-	return append(problems, s.checkTemplating()...)
+	return slices.Concat(problems, s.checkByIgnition(strict), s.checkTemplating())
+}
+
+// checkByIgnition passes over a name that is still a variable.
+func (s *Spec) checkByIgnition(strict bool) (problems diag.Problems) {
+	report := func(at *yamledit.Node, name, why string) {
+		if why != "" && !HasVariable(name) {
+			problems = append(problems, problem(diag.Error, at, "correct it; Cluster API makes no bootstrap data until then", "Ignition refuses %s: %s", name, why))
+		}
+	}
+	for _, f := range s.Files {
+		report(f.Node, f.Path, ignitioncheck.Path(f.Path))
+	}
+	for _, p := range slices.Concat(s.Links, s.Dirs) {
+		report(p.Node, p.Path, ignitioncheck.Path(cmp.Or(p.Path, "/")))
+	}
+	for _, u := range s.Units {
+		report(u.Node, u.Name, ignitioncheck.Unit(u.Name, u.Node.Text("contents"), u.Enabled == "true", strict))
+		for _, dropIn := range u.Node.Items("dropins") {
+			report(dropIn, dropIn.Text("name"), ignitioncheck.DropIn(dropIn.Text("name"), dropIn.Text("contents")))
+		}
+	}
+	return problems
 }
 
 // checkPaths follows Cluster API's webhook, and under Ignition Flatcar's translator, which refuses the whole config.
@@ -78,7 +103,7 @@ var clusterKey = sync.OnceValue(func() *regexp.Regexp {
 })
 
 func isClusterAPIs(path string, controlPlane bool) bool {
-	return slices.Contains([]string{"/etc/kubeadm.sh", "/etc/kubeadm.yml", "/etc/systemd/system/kubeadm.service"}, path) ||
+	return slices.Contains([]string{"/etc/kubeadm.sh", paths.KubeadmConfig, "/etc/systemd/system/kubeadm.service"}, path) ||
 		controlPlane && clusterKey().MatchString(path)
 }
 
@@ -97,7 +122,7 @@ func (s *Spec) checkTemplating() (problems diag.Problems) {
 	for _, c := range s.Commands {
 		switch {
 		case !jinja().MatchString(c.Text):
-		case strings.Contains(c.Text, "/etc/kubeadm.yml"):
+		case strings.Contains(c.Text, paths.KubeadmConfig):
 			substituted = true // the operator uses it as a placeholder
 		default:
 			report(c.Node)

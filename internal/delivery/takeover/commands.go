@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
@@ -136,9 +137,9 @@ func (s *search) judgeWrite(c call, file, script string) verdict {
 		return verdict{neutral: true}
 	case s.owns(file):
 		return verdict{why: "it changes " + file + ", which nodeagent writes", conflict: true, loss: lose("what it wrote to " + file)}
-	case file == "/etc/hosts" && s.PrivateAPI && addsOnlyAPIServer(script):
+	case file == desired.HostsFile && s.PrivateAPI && addsOnlyAPIServer(script):
 		return verdict{why: hostsJob}
-	case slices.Contains([]string{"/etc/sysconfig/kubelet", "/etc/default/kubelet"}, file) && editsOnlyPauseImage(c):
+	case slices.Contains([]string{paths.KubeletSysconfig, paths.KubeletDefaults}, file) && editsOnlyPauseImage(c):
 		return verdict{why: "nodeagent sets the pause image"}
 	}
 	return verdict{}

@@ -10,6 +10,7 @@ import (
 	"github.com/pelletier/go-toml/v2"
 
 	"github.com/nodeagent/nodeagent/internal/format/registry"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // containerdSettings names a setting without its plugin, which differs between config versions.
@@ -88,7 +89,7 @@ func hostsSettings(registryName string, content []byte) settings {
 
 func (j *Jobs) ourContainerdSettings() settings {
 	all := j.ourRegistries()
-	maps.Copy(all, containerdSettings(j.files[containerdConfig]))
+	maps.Copy(all, containerdSettings(j.files[paths.ContainerdConfig]))
 	return all
 }
 

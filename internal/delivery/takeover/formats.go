@@ -17,12 +17,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
-)
-
-const (
-	nodeConfigPath   = "/etc/nodeagent/config.yaml"
-	containerdConfig = "/etc/containerd/config.toml"
-	auditRulesDir    = "/etc/audit/rules.d"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // format reads the settings of one kind of file, and ours of that kind. read returns nil for what it cannot read.
@@ -36,7 +31,7 @@ func (s *search) formatOf(name string) (format, bool) {
 		return format{read, func() settings { return read(s.files[name]) }}, true
 	}
 	switch {
-	case name == nodeConfigPath:
+	case name == paths.Config:
 		return format{yamlSettings, func() settings { return yamlSettings(s.Config()) }}, true
 	case isSysctlFile(name):
 		return format{read: sysctlSettings}, true
@@ -47,13 +42,13 @@ func (s *search) formatOf(name string) (format, bool) {
 		return format{func(content []byte) settings { return hostsSettings(registryName, content) }, s.ourRegistries}, true
 	case path.Ext(name) == ".toml":
 		return format{containerdSettings, s.ourContainerdSettings}, true
-	case path.Dir(name) == auditRulesDir:
+	case path.Dir(name) == paths.AuditRulesDir:
 		return format{auditSettings, s.ourAuditRules}, true
 	case path.Ext(name) == ".yaml" && s.files[name] != nil:
 		return like(yamlSettings)
 	case strings.HasPrefix(name, desired.UnitDir+"/") && s.files[name] != nil:
 		return like(serviceOptions)
-	case name == "/etc/selinux/config", name == "/etc/audit/auditd.conf":
+	case name == paths.SELinuxConfig, name == paths.AuditdConfig:
 		return like(assignments)
 	}
 	return format{}, false
@@ -173,7 +168,7 @@ var switchWords = strings.NewReplacer("yes", "true", "no", "false")
 func (j *Jobs) ourAuditRules() settings {
 	all := settings{}
 	for name, content := range j.files {
-		if path.Dir(name) == auditRulesDir {
+		if path.Dir(name) == paths.AuditRulesDir {
 			maps.Copy(all, auditSettings(content))
 		}
 	}

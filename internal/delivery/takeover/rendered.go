@@ -6,8 +6,8 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
-	"github.com/nodeagent/nodeagent/internal/feature/proxy"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // findRendered finds the output of render capi in an object that it was merged into. Its secret files may stay.
@@ -30,7 +30,7 @@ func (s *search) findRendered() {
 	}
 	// Under cloud-init, its commands are one run, from a systemctl with --no-reload to the proxy's.
 	first := slices.IndexFunc(s.spec.Commands, func(c kubeadmspec.Command) bool { return strings.Contains(c.Text, " --no-reload ") })
-	last := slices.IndexFunc(s.spec.Commands, func(c kubeadmspec.Command) bool { return strings.HasPrefix(c.Text, "if test -f "+proxy.EnvFile) })
+	last := slices.IndexFunc(s.spec.Commands, func(c kubeadmspec.Command) bool { return strings.HasPrefix(c.Text, "if test -f "+paths.ProxyEnv) })
 	for i := first; first >= 0 && i <= last; i++ {
 		if c := s.spec.Commands[i]; i == last || strings.HasPrefix(c.Text, "systemctl ") || strings.Contains(c.Text, "nodeagent hook") {
 			s.add(Finding{Node: c.Node, What: describeCommand(c), Why: why, Conflict: true})
@@ -40,8 +40,8 @@ func (s *search) findRendered() {
 
 func isRendered(f kubeadmspec.File) bool {
 	name := path.Base(f.Path)
-	if path.Dir(f.Path) == path.Dir(nodeConfigPath) {
-		return f.Path == nodeConfigPath || strings.HasPrefix(name, "fetch")
+	if path.Dir(f.Path) == path.Dir(paths.Config) {
+		return f.Path == paths.Config || strings.HasPrefix(name, "fetch")
 	}
 	return strings.HasPrefix(f.Path, desired.UnitDir+"/") && (strings.Contains(name, "nodeagent") ||
 		mentions(string(f.Content), desired.DiskLinkDir) || strings.HasPrefix(name, "teleport") && strings.Contains(string(f.Content), "teleport-init"))
@@ -49,7 +49,7 @@ func isRendered(f kubeadmspec.File) bool {
 
 func (s *search) lostRendered(f kubeadmspec.File) Loss {
 	switch {
-	case f.Path == nodeConfigPath:
+	case f.Path == paths.Config:
 		return s.lost(f)
 	case path.Base(f.Path) == "fetch.env" && !s.delivered[f.Path]:
 		return lose("the download of the binary")

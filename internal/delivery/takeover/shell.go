@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"mvdan.cc/sh/v3/syntax"
+
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // call is one simple command of a script.
@@ -128,7 +130,7 @@ func (c call) changedFiles() []string {
 		}
 	case "nvidia-ctk":
 		if slices.Contains(operands, "configure") && strings.Contains(strings.Join(c.args, " "), "containerd") {
-			return []string{containerdConfig}
+			return []string{paths.ContainerdConfig}
 		}
 	case "sed":
 		if slices.ContainsFunc(c.args, func(arg string) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // findUnits looks at the switches. One that agrees with ours, such as the same mask, is no finding.
@@ -71,8 +72,8 @@ func (s *search) judgeUnitFile(f kubeadmspec.File, unitName string) (Finding, bo
 }
 
 func (s *search) waitsForAuditRules(unitName string, content []byte) bool {
-	return (unitName == "audit-rules.service" || unitName == "auditd.service") && s.runs("auditd.service") &&
-		strings.Contains(unitSettings(content)["ExecStartPre"], auditRulesDir)
+	return (unitName == desired.AuditRules || unitName == desired.Auditd) && s.runs(desired.Auditd) &&
+		strings.Contains(unitSettings(content)["ExecStartPre"], paths.AuditRulesDir)
 }
 
 // judgeOption is told our own drop-in's options, and whether systemd reads this option after them.
@@ -113,7 +114,7 @@ func readsOtherConfig(command string) bool {
 	words := kubeletflags.Split(command)
 	for _, flag := range kubeletflags.ParseArgs(words[min(1, len(words)):]) {
 		if flag.Name == "config" || flag.Name == "c" {
-			return flag.Value != containerdConfig && !strings.Contains(flag.Value, "CONTAINERD_CONFIG")
+			return flag.Value != paths.ContainerdConfig && !strings.Contains(flag.Value, "CONTAINERD_CONFIG")
 		}
 	}
 	return false
@@ -126,7 +127,7 @@ func (s *search) judgeEnvironment(assignments []string, later bool) (v verdict) 
 		ours, isProxy := envfile.Lookup(s.Proxy, name)
 		switch {
 		case name == "CONTAINERD_CONFIG":
-			v.why, v.conflict = "nodeagent points containerd at its own config", later && value != containerdConfig
+			v.why, v.conflict = "nodeagent points containerd at its own config", later && value != paths.ContainerdConfig
 		case !isProxy:
 			return verdict{}
 		default:

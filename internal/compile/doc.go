@@ -1,0 +1,2 @@
+// Package compile turns a config and facts into the desired state, in its subpackages. They do no I/O.
+package compile

@@ -1,0 +1,2 @@
+// Package diagnose holds the commands that look at a node without changing it, in its subpackages.
+package diagnose
