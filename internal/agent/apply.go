@@ -93,7 +93,7 @@ func (r *run) converge(ctx context.Context, in *input, res *Resolved, c convergi
 		return err
 	}
 	target := res.target()
-	if c.LastGood {
+	if c.Lenient {
 		target.Teleport = nil
 	}
 	p, err := r.engine.Plan(ctx, target)

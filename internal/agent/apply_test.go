@@ -11,8 +11,8 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/engine/enginetest"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/host/hosttest"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -148,7 +148,7 @@ func TestNoSecretLeaves(t *testing.T) {
 			v.want(step(), report.Changed, "")
 			v.write("/etc/default/nodeagent-proxy", v.read("/etc/default/nodeagent-proxy")+"OTHER="+mark+"\n")
 		}
-		v.write(passwordFile, mark+enginetest.Poison)
+		v.write(passwordFile, mark+hosttest.Poison)
 		v.want(step(), report.RolledBack, fault.Unhealthy)
 		for _, broken := range []string{"proxy: {https: 'http://u:" + mark + "@[x'}", "teleport: {joinToken: *" + mark + "}", "teleport: {joinToken: \"" + mark, "teleport: {joinTokn: " + mark + "}"} {
 			v.configure(broken)

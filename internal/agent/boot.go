@@ -75,7 +75,7 @@ func (r *run) bootWith(ctx context.Context, in *input) error {
 
 // applyLastGood renders the current generation's config against today's facts.
 func (r *run) applyLastGood(ctx context.Context) error {
-	in, opts := lastGood(r.engine.Record().Inputs()), pipeline.Options{LastGood: true}
+	in, opts := lastGood(r.engine.Record().Inputs()), pipeline.Options{Lenient: true}
 	res, err := r.compile(ctx, in, opts)
 	if err != nil {
 		return err

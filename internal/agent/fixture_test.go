@@ -10,9 +10,9 @@ import (
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/engine/enginetest"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/host/hosttest"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/host/treetest"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -35,7 +35,7 @@ containerd:
 `
 	teleport = "teleport: {proxyServer: 'teleport.test:443', joinToken: {file: " + tokenFile + "}}\n"
 	// poisoned passes validation, and stops the stand-in's kubelet.
-	poisoned = "kubelet: {config: {providerID: " + enginetest.Poison + "}}\n"
+	poisoned = "kubelet: {config: {providerID: " + hosttest.Poison + "}}\n"
 )
 
 // vm is a machine with a stand-in for its live state.
@@ -43,14 +43,14 @@ type vm struct {
 	*agent.Agent
 	t    *testing.T
 	dir  string
-	node *enginetest.Node
+	node *hosttest.Node
 	// journal holds the fields of each record.
 	journal []map[string]string
 }
 
 func newVM(t *testing.T) *vm {
 	v := &vm{t: t, dir: treetest.Image(t)}
-	v.node = enginetest.New(v.dir)
+	v.node = hosttest.New(v.dir)
 	v.Agent = &agent.Agent{
 		Root: tree.New(v.dir), Live: v.node, Stated: gather.Stated{CPUs: 4, MemoryBytes: 16 << 30},
 		Journal: func(_ bool, _ string, fields map[string]string) { v.journal = append(v.journal, fields) },

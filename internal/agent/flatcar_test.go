@@ -101,7 +101,8 @@ func TestFirstReleasesTeleportUnitIsReplacedWithoutARestart(t *testing.T) {
 func TestTeleportIsReloadedDuringAReload(t *testing.T) {
 	onVM(t, func(t *testing.T, v *vm) {
 		v.join(teleport)
-		v.node.Reloading, v.node.Calls = "teleport.service", nil
+		v.node.States["teleport.service"] = "reloading/reload"
+		v.node.Calls = nil
 		v.write(tokenFile, "second-token")
 		if v.want(v.apply(), report.Changed, ""); !slices.Equal(v.node.Calls, []string{"queue reload teleport.service"}) {
 			t.Errorf("did %q", v.node.Calls)

@@ -3,6 +3,8 @@ package agent
 import (
 	"context"
 	"fmt"
+	"slices"
+	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -22,6 +24,9 @@ type Inspection struct {
 	// Resolved is never nil, but holds little when the config is broken.
 	Resolved *Resolved
 	Record   state.Record
+	State    report.State
+	// StoredSecrets are those of the current and the previous generation.
+	StoredSecrets []string
 	// Redactor knows the secrets of the config and of the stored generations.
 	Redactor redact.Redactor
 }
@@ -38,7 +43,7 @@ func (a *Agent) Inspect(ctx context.Context, overrides []state.Source) Inspectio
 // InspectApplied is Inspect for the config of the current generation, whatever is in /etc/nodeagent now.
 func (a *Agent) InspectApplied(ctx context.Context) Inspection {
 	return a.inspect(ctx, func(r *run) (*input, pipeline.Options, error) {
-		return lastGood(r.engine.Record().Inputs()), pipeline.Options{LastGood: true}, nil
+		return lastGood(r.engine.Record().Inputs()), pipeline.Options{Lenient: true}, nil
 	})
 }
 
@@ -60,7 +65,22 @@ func (a *Agent) inspect(ctx context.Context, load func(*run) (*input, pipeline.O
 	if hold := r.engine.Record().Hold; hold != nil && err == nil {
 		r.warn(fault.Held, "a rollback is being held ("+hold.Reason+"); apply ends the hold")
 	}
-	return Inspection{Plan: r.end(err), Resolved: res, Record: r.engine.Record(), Redactor: redactor}
+	record := r.engine.Record()
+	return Inspection{Plan: r.end(err), Resolved: res, Record: record, State: a.summary(record), StoredSecrets: StoredSecrets(record), Redactor: redactor}
+}
+
+func (a *Agent) summary(record state.Record) report.State {
+	s := report.State{Applied: record.Current != nil, ConfigHash: record.Inputs().Hash, Pending: record.Pending}
+	if hold := record.Hold; hold != nil {
+		s.Hold = &report.Hold{Time: hold.Time, Reason: hold.Reason}
+	}
+	teleport, _ := state.Load(a.Root, state.Teleport) // the plan reports what is wrong with it
+	for _, owned := range slices.Concat(record.Ledger().Files, teleport.Record.Ledger().Files) {
+		if sum, ok := strings.CutPrefix(owned.Sum, string(state.File)+":"); ok {
+			s.Files = append(s.Files, report.OwnedFile{Path: owned.Path, SHA256: sum, Display: owned.Display})
+		}
+	}
+	return s
 }
 
 func (r *run) diff(ctx context.Context, res *Resolved, redactor redact.Redactor) error {

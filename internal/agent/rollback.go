@@ -87,7 +87,7 @@ func (r *run) planRollback(ctx context.Context, record state.Record) (*engine.Pl
 		return nil, fault.New(fault.NoRollback, "there is no change to roll back")
 	}
 	// A boot has changed files since, perhaps for another size of VM, which the old bytes might not fit.
-	res, err := r.compile(ctx, lastGood(record.Previous.Inputs), pipeline.Options{LastGood: true})
+	res, err := r.compile(ctx, lastGood(record.Previous.Inputs), pipeline.Options{Lenient: true})
 	if err != nil {
 		return nil, err
 	}

@@ -6,8 +6,8 @@ import (
 	"testing"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/engine/enginetest"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/host/hosttest"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -95,7 +95,7 @@ func TestKubeletIsCheckedAfterContainerdRestarts(t *testing.T) {
 		v.write(passwordFile, "second-password")
 		v.node.Intercept = func(op, _ string) error {
 			if op == "restart" {
-				v.node.Running[desired.Kubelet] = enginetest.Poison
+				v.node.Running[desired.Kubelet] = hosttest.Poison
 			}
 			return nil
 		}

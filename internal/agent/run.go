@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -41,7 +42,7 @@ func (a *Agent) begin(command string, opts engine.Options) *run {
 	return &run{
 		Run: &report.Run{
 			Command: command, Live: a.Live != nil, ConfigPaths: a.ConfigPaths,
-			Changes: []report.Change{}, Effects: []desired.Effect{},
+			Changes: []change.Change{}, Effects: []desired.Effect{},
 		},
 		agent: a, engine: engine.New(opts), boot: opts.Boot, began: began, phaseBegan: began,
 	}
@@ -67,7 +68,7 @@ func (r *run) note(text string) {
 }
 
 func (r *run) warn(code fault.Code, text string) {
-	r.Warnings = append(r.Warnings, engine.Warning{Code: code, Message: text})
+	r.Warnings = append(r.Warnings, fault.Warning{Code: code, Message: text})
 }
 
 // describe enters what a config says.
@@ -84,10 +85,8 @@ func (r *run) describe(in *input, res *Resolved) {
 
 // enter takes over what a plan does.
 func (r *run) enter(p *engine.Plan) {
-	r.Changes, r.Effects = make([]report.Change, len(p.Changes)), append([]desired.Effect{}, p.Effects...)
-	for i, c := range p.Changes {
-		r.Changes[i].Change = c
-	}
+	r.Changes = append([]change.Change{}, p.Changes...)
+	r.Effects = append([]desired.Effect{}, p.Effects...)
 	for _, note := range p.Notes {
 		r.note(note)
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/cli/style"
-	"github.com/nodeagent/nodeagent/internal/engine"
 )
 
 func planCommand(a *app) *cobra.Command {
@@ -51,7 +50,7 @@ allocatable, the order of mirrors, and what would restart. Nothing is written.`,
 
 func (a *app) printPlan(run *report.Run) {
 	for _, c := range run.Changes {
-		a.printf("%s\n", a.changeLine(c.Change))
+		a.printf("%s\n", a.changeLine(c))
 		if c.Diff != "" {
 			a.printDiff(c.Diff)
 			a.printf("\n")
@@ -122,7 +121,7 @@ func (a *app) printEffects(run *report.Run) {
 	}
 	rows("pulls", pulls...)
 	for _, effect := range run.Effects {
-		effects = append(effects, engine.Describe(effect))
+		effects = append(effects, effect.String())
 	}
 	if len(effects) == 0 {
 		effects = []string{"restart nothing"}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/cli/style"
-	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -61,22 +61,22 @@ func (a *app) printFailure(run *report.Run) {
 }
 
 // changeLine spells one change.
-func (a *app) changeLine(c engine.Change) string {
+func (a *app) changeLine(c change.Change) string {
 	action := fmt.Sprintf("%-7s", c.Action)
 	switch c.Action {
-	case "create":
+	case change.Create:
 		action = a.colour.Green(action)
-	case "remove":
+	case change.Remove:
 		action = a.colour.Red(action)
 	default:
 		action = a.colour.Yellow(action)
 	}
 	name := c.Name
 	switch c.Kind {
-	case "directory":
+	case change.Dir:
 		name += "/"
-	case "sysctl", "module":
-		name = c.Kind + " " + name
+	case change.Sysctl, change.Module:
+		name = string(c.Kind) + " " + name
 	}
 	var details []string
 	if c.From != "" && c.To != "" && c.From != c.To {
@@ -96,11 +96,11 @@ func (a *app) changeLine(c engine.Change) string {
 // printChanges prints one line for each change and each effect, and a summary.
 func (a *app) printChanges(run *report.Run) {
 	for _, c := range run.Changes {
-		a.printf("%s\n", a.changeLine(c.Change))
+		a.printf("%s\n", a.changeLine(c))
 	}
 	if run.Live {
 		for _, effect := range run.Effects {
-			a.printf("%s %s\n", a.colour.Cyan("then   "), engine.Describe(effect))
+			a.printf("%s %s\n", a.colour.Cyan("then   "), effect)
 		}
 	}
 	summary := "Nothing to change."

@@ -33,7 +33,7 @@ func (e *Engine) actuateAndCheck(ctx context.Context, p *Plan, before map[string
 	}
 	for _, effect := range p.effects {
 		err := e.effect(ctx, effect)
-		if ended := fault.FromContext(ctx, "waiting to "+Describe(effect)); ended != nil {
+		if ended := fault.FromContext(ctx, "waiting to "+effect.String()); ended != nil {
 			return ended
 		}
 		if down := before[effect.Unit]; down != nil {
@@ -78,17 +78,10 @@ func (e *Engine) actuateLeniently(ctx context.Context, p *Plan) {
 func (e *Engine) effect(ctx context.Context, effect desired.Effect) error {
 	live := e.opts.Live
 	e.reached[effect.Unit] = true
-	switch effect.Action {
-	case daemonReload:
-		return live.DaemonReload(ctx)
-	case desired.LoadAuditRules:
-		rejected, err := live.LoadAuditRules(ctx)
-		for _, rule := range rejected {
-			e.warn(fault.New(fault.Audit, "the kernel rejected one audit rule, and has the others: %s", rule))
-		}
-		if errors.Is(err, ErrAuditLocked) {
-			e.warn(err)
-			return nil
+	if effect.Unit == "" {
+		warnings, err := live.Perform(ctx, effect.Action)
+		for _, warning := range warnings {
+			e.warn(warning)
 		}
 		return err
 	}
@@ -114,17 +107,4 @@ func (e *Engine) queueTeleport(ctx context.Context, p *Plan) {
 			e.warn(err)
 		}
 	}
-}
-
-// Describe spells an effect for people.
-func Describe(effect desired.Effect) string {
-	switch effect.Action {
-	case daemonReload:
-		return "reload systemd's units"
-	case desired.LoadAuditRules:
-		return "load the audit rules"
-	case desired.Hangup:
-		return "reload " + effect.Unit
-	}
-	return string(effect.Action) + " " + effect.Unit
 }

@@ -2,16 +2,11 @@ package engine
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
-
-// ErrAuditLocked is in the error of LoadAuditRules when the rules are compiled and will load at the next
-// boot, but the kernel takes none until then.
-var ErrAuditLocked = errors.New("the rules in the kernel are locked with -e 2 until the next boot")
 
 // Actuator changes the live state of a running node. Package live implements it. Every call is bounded in
 // time, and every error carries a fault code.
@@ -20,27 +15,16 @@ type Actuator interface {
 
 	SetSysctl(key, value string) error
 	LoadModules(ctx context.Context, names ...string) error
-	// DaemonReload makes systemd read its unit files again.
-	DaemonReload(ctx context.Context) error
+	// Perform carries out an action that has no unit. The warnings say which part of it was left undone.
+	Perform(ctx context.Context, action desired.Action) (warnings []error, err error)
 	// ExtendStartTimeout gives a unit that is starting this long from its start, until the next boot. It may
 	// be called during any other call.
 	ExtendStartTimeout(ctx context.Context, unit string, timeout time.Duration) error
 	// Control starts, stops, restarts, reloads or hangs up a unit. Without wait it only queues the job.
 	// A unit that refuses a manual stop gets SIGTERM, and one that has hit its start limit is reset first.
 	Control(ctx context.Context, action desired.Action, unit string, wait bool) error
-	// LoadAuditRules loads /etc/audit/rules.d and names the rules that the kernel rejected. It first waits for
-	// a load of systemd's own.
-	LoadAuditRules(ctx context.Context) (rejected []string, err error)
 	// MountDisks finds every disk within one shared deadline and checks all of them before it formats any.
 	// It then formats the blank ones, fills those with what the image has under the mount point, and mounts
 	// each. A disk that is already mounted only gets its link in desired.DiskLinkDir.
-	MountDisks(ctx context.Context, disks []desired.Disk) ([]DiskResult, error)
-}
-
-// DiskResult says what was done to one disk.
-type DiskResult struct {
-	Disk      desired.Disk
-	Device    string
-	Formatted bool
-	Mounted   bool
+	MountDisks(ctx context.Context, disks []desired.Disk) ([]facts.MountedDisk, error)
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -118,7 +119,7 @@ func reversed(effects []desired.Effect) []desired.Effect {
 func ordered(effects []desired.Effect) []desired.Effect {
 	rank := func(e desired.Effect) int {
 		switch {
-		case e.Action == daemonReload:
+		case e.Action == desired.DaemonReload:
 			return 0
 		case e.Action == desired.Stop:
 			return 1
@@ -138,7 +139,7 @@ func ordered(effects []desired.Effect) []desired.Effect {
 
 // schedule keeps the effects that the units' present state calls for.
 func (e *Engine) schedule(p *Plan, status map[string]facts.UnitStatus, node, teleport []desired.Effect) {
-	reload := desired.Effect{Action: daemonReload}
+	reload := desired.Effect{Action: desired.DaemonReload}
 	if slices.Contains(teleport, reload) {
 		node = append(slices.Clip(node), reload)
 		teleport = slices.DeleteFunc(slices.Clone(teleport), func(e desired.Effect) bool { return e == reload })
@@ -184,7 +185,7 @@ func (c *comparison) kernel(live Actuator) error {
 	for _, name := range c.want.Modules {
 		if !live.ModuleLoaded(name) {
 			c.modules = append(c.modules, name)
-			c.Changes = append(c.Changes, Change{Action: "load", Kind: "module", Name: name})
+			c.Changes = append(c.Changes, change.Change{Action: change.Load, Kind: change.Module, Name: name})
 			c.undo.Stays = append(c.undo.Stays, fmt.Sprintf("the kernel module %s stays loaded until the next boot", name))
 		}
 	}
@@ -229,11 +230,7 @@ func (p *Plan) sysctl(live facts.Observer, s desired.Sysctl) (have string, known
 		p.undo.Sysctls = append(p.undo.Sysctls, state.Setting{Key: s.Key, Value: have})
 	}
 	p.sysctls = append(p.sysctls, s)
-	change := Change{Action: "set", Kind: "sysctl", Name: s.Key, From: have, To: s.Value}
-	if s.Key == desired.SELinuxEnforce {
-		change = Change{Action: "set", Kind: "selinux", Name: "SELinux mode", From: facts.SELinuxMode(have), To: facts.SELinuxMode(s.Value)}
-	}
-	p.Changes = append(p.Changes, change)
+	p.Changes = append(p.Changes, change.OfSysctl(s, have))
 	return have, err == nil, nil
 }
 

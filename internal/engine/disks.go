@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
@@ -63,17 +64,17 @@ func (e *Engine) compareDisks(c *comparison) error {
 	if e.opts.Live == nil {
 		return nil
 	}
-	change := func(d desired.Disk, detail string) {
+	add := func(d desired.Disk, detail string) {
 		to := fmt.Sprintf("LUN %d (%s)", d.LUN, d.Label)
-		c.Changes = append(c.Changes, Change{Action: "mount", Kind: "disk", Name: d.MountPoint, To: to, Detail: detail})
+		c.Changes = append(c.Changes, change.Change{Action: change.Mount, Kind: change.Disk, Name: d.MountPoint, To: to, Detail: detail})
 	}
 	for _, r := range e.disks {
 		switch {
 		case r.Formatted:
-			change(r.Disk, "formatted "+r.Device+" as "+r.Disk.Filesystem)
+			add(r.Disk, "formatted "+r.Device+" as "+r.Disk.Filesystem)
 			c.undo.Stays = append(c.undo.Stays, fmt.Sprintf("the disk at LUN %d stays formatted, and mounted on %s until the next boot", r.Disk.LUN, r.Disk.MountPoint))
 		case r.Mounted:
-			change(r.Disk, r.Device)
+			add(r.Disk, r.Device)
 		}
 		if r.Formatted || r.Mounted {
 			c.rewatch()
@@ -81,7 +82,7 @@ func (e *Engine) compareDisks(c *comparison) error {
 	}
 	missing, err := e.unmounted(c.want.Disks)
 	for _, d := range missing {
-		change(d, "formatted first if it is blank")
+		add(d, "formatted first if it is blank")
 	}
 	for _, d := range c.old.Disks {
 		if !slices.ContainsFunc(c.want.Disks, func(w desired.Disk) bool { return w.MountPoint == d.MountPoint }) {

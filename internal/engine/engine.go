@@ -41,24 +41,18 @@ type Engine struct {
 	node, teleport state.Loaded
 	// stopped holds the services that were stopped to mount a disk, and disks what was mounted.
 	stopped []string
-	disks   []DiskResult
+	disks   []facts.MountedDisk
 	// reached holds the units that an effect has been tried on; effects without a unit count as "".
 	reached map[string]bool
 
 	// Recovered names the services that were found healthy again after a change was undone.
 	Recovered []string
 	// Warnings collects what the operator should hear although the run goes on.
-	Warnings []Warning
-}
-
-// Warning is a fault that did not stop the run.
-type Warning struct {
-	Code    fault.Code `json:"code,omitempty"`
-	Message string     `json:"message"`
+	Warnings []fault.Warning
 }
 
 func (e *Engine) warn(err error) {
-	e.Warnings = append(e.Warnings, Warning{Code: fault.CodeOf(err), Message: err.Error()})
+	e.Warnings = append(e.Warnings, fault.Warning{Code: fault.CodeOf(err), Message: err.Error()})
 }
 
 // New returns an engine that has not looked at the machine yet.

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -89,11 +90,11 @@ func (c *comparison) own(f desired.File, want state.Entry) error {
 	if sameEntry(have, want) {
 		return nil
 	}
-	after := text{content: f.Content}
+	shown := f.Content
 	if f.Display != nil {
-		after.content = f.Display
+		shown = f.Display
 	}
-	c.replace(name, have, want, old, next, after)
+	c.replace(name, have, want, old, next, change.Own(shown), shown)
 	switch untouched := have.Sum() == old.Sum; {
 	case same:
 	case superseded:
@@ -109,32 +110,31 @@ func takenOver(have state.Entry, ourSum string) bool {
 	return len(bytes.TrimSpace(have.Content)) > 0 && have.Sum() != ourSum
 }
 
-// replace plans the step and the change from have to want, for a file that old and next describe.
-func (c *comparison) replace(name string, have, want state.Entry, old, next state.Owned, after text) {
+// replace plans the step and the change from have to want, for a file that old and next describe. The lines
+// of safe may be shown where someone else's file has them too.
+func (c *comparison) replace(name string, have, want state.Entry, old, next state.Owned, after change.Text, safe []byte) {
 	s := c.view.put(name, have, want)
 	if next.Seed {
 		s.SeedSum = want.Sum()
 	}
-	change := changeOf(next.Path, have, want)
-	switch {
-	case change.Action == "chmod":
-	case have.Sum() != old.Sum || have.Kind != state.File:
-		secret := old.Display != nil || next.Display != nil
-		change.before, change.after = foreignText(next.Path, have, secret, old.Display), after
-		if !after.foreign {
-			change.before.safe = append(change.before.safe, after.content)
+	ch := changeOf(next.Path, have, want)
+	if ch.Action != change.Chmod {
+		ch.After = after
+		switch {
+		case have.Sum() != old.Sum || have.Kind != state.File:
+			ch.Before = foreignText(next.Path, have, old.Display != nil || next.Display != nil, old.Display, safe)
+		case old.Display != nil:
+			ch.Before = change.Own(old.Display)
+		default:
+			ch.Before = change.Own(have.Content)
 		}
-	case old.Display != nil:
-		change.before, change.after = text{content: old.Display}, after
-	default:
-		change.before, change.after = text{content: have.Content}, after
 	}
-	c.Changes = append(c.Changes, change)
+	c.Changes = append(c.Changes, ch)
 }
 
 func (c *comparison) ask(name string, effects []desired.Effect) {
 	if reloadsSystemd(name) {
-		c.asked = append(c.asked, desired.Effect{Action: daemonReload})
+		c.asked = append(c.asked, desired.Effect{Action: desired.DaemonReload})
 	}
 	c.asked = append(c.asked, effects...)
 }
@@ -208,7 +208,7 @@ func (c *comparison) droppedFiles() error {
 			c.Notes = append(c.Notes, old.Path+" was put there by someone else, and is kept")
 		default:
 			after := foreignText(old.Path, old.Original, old.Display != nil, old.Display)
-			c.replace(name, have, old.Original, old, old, after)
+			c.replace(name, have, old.Original, old, old, after, nil)
 			c.ask(old.Path, old.Effects)
 		}
 	}

@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/engine/enginetest"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/host/hosttest"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/host/treetest"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -30,7 +30,7 @@ func TestMain(m *testing.M) { treetest.Main(m) }
 type machine struct {
 	t    *testing.T
 	dir  string
-	node *enginetest.Node
+	node *hosttest.Node
 	opts engine.Options
 	// intercept sees the writes and the live calls.
 	intercept func(op, name string) error
@@ -41,7 +41,7 @@ type machine struct {
 func newMachine(t *testing.T) *machine {
 	dir := treetest.Image(t)
 	treetest.Write(t, dir, facts.KubeletKubeconfig, 0o644, "joined")
-	m := &machine{t: t, dir: dir, node: enginetest.New(dir, desired.Containerd, desired.Kubelet, "sshkeys.service")}
+	m := &machine{t: t, dir: dir, node: hosttest.New(dir, desired.Containerd, desired.Kubelet, "sshkeys.service")}
 	m.opts = engine.Options{Root: tree.New(dir), Live: m.node}
 	return m
 }

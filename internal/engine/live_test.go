@@ -10,7 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/engine/enginetest"
+	"github.com/nodeagent/nodeagent/internal/host/hosttest"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -28,7 +28,7 @@ func TestOnlyWhatChangedRestarts(t *testing.T) {
 		target := full("a")
 		target.Node.Files[1].EffectKey = []byte("settings")
 		m.mustApply(target)
-		m.wantCalls("sysctl kernel.panic", "daemon-reload", "stop sshkeys.service", "start auditd.service", "audit",
+		m.wantCalls("sysctl kernel.panic", "daemon-reload", "stop sshkeys.service", "start auditd.service", "load-audit-rules",
 			"restart containerd.service", "restart kubelet.service")
 		m.mustApply(target)
 		m.wantCalls()
@@ -49,7 +49,7 @@ func TestBootNeverWaitsForWhatComesAfter(t *testing.T) {
 		m.opts.Boot = true
 		m.node.Reboot()
 		m.mustApply(full("a"))
-		m.wantCalls("sysctl kernel.panic", "daemon-reload", "start auditd.service", "audit")
+		m.wantCalls("sysctl kernel.panic", "daemon-reload", "start auditd.service", "load-audit-rules")
 		if !m.last.Record().Pending {
 			t.Error("the change is not pending")
 		}
@@ -99,14 +99,14 @@ func TestUnhealthyChangeIsUndone(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
 		m.mustApply(full("a"))
 		before, target := m.snapshot(), full("bb")
-		target.Node.Files[0].Content = []byte(enginetest.Poison)
+		target.Node.Files[0].Content = []byte(hosttest.Poison)
 		m.node.Calls = nil
 		err := m.apply(target)
 		wantCode(t, err, fault.Unhealthy)
 		m.expect(before)
 		// The kubelet was never reached, so it is not disturbed.
 		m.wantCalls("sysctl kernel.panic", "restart containerd.service", "sysctl kernel.panic", "restart containerd.service")
-		if failure, _ := errors.AsType[*fault.Error](err); !slices.Contains(failure.Logs, enginetest.Poison) {
+		if failure, _ := errors.AsType[*fault.Error](err); !slices.Contains(failure.Logs, hosttest.Poison) {
 			t.Errorf("the logs are not those of the failed start: %q", failure.Logs)
 		}
 		if m.last.Record().Hold == nil || !slices.Equal(m.last.Recovered, []string{desired.Containerd}) {
@@ -120,9 +120,9 @@ func TestUnhealthyChangeIsUndone(t *testing.T) {
 
 func TestServiceThatWasDownIsNotBlamedOnTheChange(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
-		m.node.Running[desired.Kubelet] = enginetest.Poison
+		m.node.Running[desired.Kubelet] = hosttest.Poison
 		target := full("a")
-		target.Node.Files[1].Content = []byte("still " + enginetest.Poison)
+		target.Node.Files[1].Content = []byte("still " + hosttest.Poison)
 		m.mustApply(target)
 		if w := m.last.Warnings; len(w) != 1 || !strings.Contains(w[0].Message, "kubelet.service was already down before the change") {
 			t.Errorf("warnings: %v", w)
@@ -193,7 +193,7 @@ func TestDisksAreMountedUnderStoppedServices(t *testing.T) {
 		}); err != nil {
 			t.Fatal(err)
 		}
-		m.wantCalls("stop kubelet.service", "stop containerd.service", "mount /var/lib/kubelet", "audit",
+		m.wantCalls("stop kubelet.service", "stop containerd.service", "mount /var/lib/kubelet", "load-audit-rules",
 			"queue start containerd.service", "queue start kubelet.service")
 		if p, err := m.last.PlanUndo(t.Context(), *m.last.Record().Abort); err != nil || !strings.Contains(strings.Join(p.Notes, "\n"), "LUN 2 stays formatted") {
 			t.Errorf("rollback: %v, %v", p, err)

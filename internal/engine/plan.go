@@ -9,15 +9,13 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
-// daemonReload is the effect of a changed unit file.
-const daemonReload desired.Action = "daemon-reload"
-
 // Plan is everything that one transaction will do.
 type Plan struct {
-	Changes []Change
+	Changes []change.Change
 	// Effects are in the order in which they happen. For a directory tree they are what a running node
 	// would need, and do not happen.
 	Effects []desired.Effect

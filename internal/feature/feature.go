@@ -23,9 +23,9 @@ type Input struct {
 	Node    spec.Node
 	Facts   facts.Facts
 
-	// LastGood is set when a joined node falls back on a stored config. What no longer fits the machine
-	// then gives way with a warning, instead of being refused.
-	LastGood bool
+	// Lenient is set for a stored config, which a joined node must be able to run on. A setting that no longer
+	// fits the machine is then left out with a warning, instead of being refused.
+	Lenient bool
 	// SandboxImage is containerd's pause image.
 	SandboxImage string
 	// Proxy is the environment for programs that go through the proxy; empty without one.

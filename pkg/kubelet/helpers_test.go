@@ -37,7 +37,7 @@ func withFile(name, content string) option {
 	}
 }
 
-func lastGood(in *feature.Input) { in.LastGood = true }
+func lastGood(in *feature.Input) { in.Lenient = true }
 func live(in *feature.Input)     { in.Facts.Live = true }
 func offline(in *feature.Input)  { in.Facts = facts.Facts{Offline: true, Kubelet: in.Facts.Kubelet} }
 

@@ -48,7 +48,7 @@ func (r *renderer) passThrough() {
 		before, checks = len(r.passed), diag.NewReport()
 		r.release.CheckCombinations(r.passed, r.gates(), checks)
 		r.relay(checks.Problems(), at)
-		if !r.in.LastGood {
+		if !r.in.Lenient {
 			break
 		}
 	}

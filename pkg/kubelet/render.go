@@ -81,7 +81,7 @@ func (r *renderer) checkVersion() {
 // misfit reports what this machine or kubelet cannot take. A joined node that has fallen back on its last
 // good config must come up, so there it is a warning, and the caller leaves the setting out.
 func (r *renderer) misfit(at diag.Report, format string, args ...any) *diag.Problem {
-	if r.in.LastGood {
+	if r.in.Lenient {
 		format += "; it is left out"
 	}
 	return r.fatal(at, format, args...)
@@ -89,7 +89,7 @@ func (r *renderer) misfit(at diag.Report, format string, args ...any) *diag.Prob
 
 // fatal is misfit for what cannot be left out.
 func (r *renderer) fatal(at diag.Report, format string, args ...any) *diag.Problem {
-	if r.in.LastGood {
+	if r.in.Lenient {
 		return at.Warnf(format, args...)
 	}
 	return at.Errorf(format, args...)

@@ -183,7 +183,7 @@ func (r *renderer) settle(b *budget, p kubereserved.Policy) {
 		return
 	}
 	at, asked, capacity := r.culprit(b), b.describe(), b.format(b.capacity)
-	if b.left() <= 0 && r.in.LastGood && r.giveWay(b, p) {
+	if b.left() <= 0 && r.in.Lenient && r.giveWay(b, p) {
 		at.Warnf("%s does not fit this machine's %s of %s, so the node runs with %s", asked, capacity, b.key, b.describe()).
 			Hintf("use a formula instead of fixed amounts, or a larger machine")
 		return

@@ -147,7 +147,7 @@ func (n node) pulls(t *testing.T, name string) {
 func changed(run report.Run, kinds ...string) []string {
 	var names []string
 	for _, c := range run.Changes {
-		if slices.Contains(kinds, c.Kind) {
+		if slices.Contains(kinds, string(c.Kind)) {
 			names = append(names, c.Name)
 		}
 	}

@@ -6,13 +6,13 @@ import (
 	"encoding/json"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Outcome says how a run ended.
@@ -51,14 +51,14 @@ type Run struct {
 	ConfigPaths []string `json:"configPaths,omitempty"`
 	Generation  int      `json:"generation,omitempty"`
 
-	Changes    []Change             `json:"changes"`
+	Changes    []change.Change      `json:"changes"`
 	Effects    []desired.Effect     `json:"effects"`
 	Kubelet    *kubeletplan.Summary `json:"kubelet,omitempty"`
 	Registries []Endpoint           `json:"registries,omitempty"`
 
-	Problems diag.Problems    `json:"problems,omitempty"`
-	Warnings []engine.Warning `json:"warnings,omitempty"`
-	Notes    []string         `json:"notes,omitempty"`
+	Problems diag.Problems   `json:"problems,omitempty"`
+	Warnings []fault.Warning `json:"warnings,omitempty"`
+	Notes    []string        `json:"notes,omitempty"`
 	// Recovered names the services that were healthy again after a rollback.
 	Recovered []string `json:"recovered,omitempty"`
 	Error     *Error   `json:"error,omitempty"`
@@ -70,10 +70,32 @@ type Timing struct {
 	Millis float64 `json:"millis"`
 }
 
-// Change is a change, in a plan with its diff.
-type Change struct {
-	engine.Change
-	Diff string `json:"diff,omitempty"`
+// State sums up what the state directory says of the node.
+type State struct {
+	// Applied is false before the first generation. ConfigHash is that of the current one.
+	Applied    bool
+	ConfigHash string
+	// Pending is set from a change at boot until the services have been found healthy.
+	Pending bool
+	// Hold is nil unless a rollback is being held.
+	Hold *Hold
+	// Files are the regular files that nodeagent owns, Teleport's included.
+	Files []OwnedFile
+}
+
+// Hold says since when and why boots keep the config on disk out of force.
+type Hold struct {
+	Time   time.Time `json:"time"`
+	Reason string    `json:"reason"`
+}
+
+// OwnedFile is a file as nodeagent last wrote it.
+type OwnedFile struct {
+	Path string
+	// SHA256 is that of the content, in hex. It may be that of a secret, and is never shown.
+	SHA256 string
+	// Display is the content with its secrets redacted, or nil when it has none.
+	Display []byte
 }
 
 // Endpoint is one place that containerd asks for a registry's images.
@@ -99,7 +121,7 @@ func (e Error) Line() string { return "nodeagent: " + string(e.Code) + ": " + e.
 // only by a run that changed something or failed, so that a run with nothing to do writes no disk.
 const (
 	ThisBoot   = "/run/nodeagent/last-run.json"
-	LastChange = state.Home + "/last-run.json"
+	LastChange = paths.StateDir + "/last-run.json"
 )
 
 // Read returns a stored report, or nil when there is none that can be read.

@@ -107,7 +107,7 @@ func (n *Node) WithAllDisks() desired.State {
 		return n.Resolved.Node
 	}
 	f.MountsFrozen = false
-	return pipeline.Compile(n.Resolved.Config, f, pipeline.Options{LastGood: n.Stored != ""}).Node
+	return pipeline.Compile(n.Resolved.Config, f, pipeline.Options{Lenient: n.Stored != ""}).Node
 }
 
 // Unmounted returns the config's disks that the running node has not mounted.

@@ -20,8 +20,8 @@ import (
 
 // Options steer Compile.
 type Options struct {
-	// LastGood marks a stored config on a joined node, which gives way where it no longer fits the machine.
-	LastGood bool
+	// Lenient becomes feature.Input.Lenient.
+	Lenient bool
 }
 
 // Result is a compiled config. With an error among the Problems, only they are meaningful.
@@ -77,7 +77,7 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 	}
 	c, r := &l.Config, diag.NewReport()
 	in := input(c, f)
-	in.LastGood, in.SandboxImage = opts.LastGood, c.Containerd.SandboxFor(in)
+	in.Lenient, in.SandboxImage = opts.Lenient, c.Containerd.SandboxFor(in)
 	metadata := f.Azure
 	if metadata == nil {
 		metadata, _ = azure.Cached(f)
@@ -92,7 +92,7 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 	}
 	c.Teleport.Render(in, &res.Teleport, r.At("teleport"))
 	checkOverlap(r, &res.Node, &res.Teleport)
-	if opts.LastGood {
+	if opts.Lenient {
 		// A kernel update may have taken a key away, which must not cost the node its other settings.
 		for i := range res.Node.Sysctls {
 			res.Node.Sysctls[i].Optional = true

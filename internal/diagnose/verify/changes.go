@@ -10,8 +10,8 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -55,7 +55,7 @@ func (v verifier) changes() {
 	}
 }
 
-func judgePath(c report.Change, expected, actual string) Finding {
+func judgePath(c change.Change, expected, actual string) Finding {
 	f := Finding{Subject: c.Name, Expected: cmp.Or(c.To, "absent"), Actual: cmp.Or(c.From, "absent")}
 	inUnitDir := strings.HasPrefix(c.Name, desired.UnitDir+"/")
 	switch {
@@ -64,9 +64,9 @@ func judgePath(c report.Change, expected, actual string) Finding {
 	case inUnitDir && c.Action == "create" && strings.HasSuffix(path.Dir(c.Name), ".wants"):
 		f.Code, f.Subject, f.Expected, f.Actual = fault.UnitNotEnabled, path.Base(c.Name), "enabled", c.Name+" is absent"
 	case c.Action == "create":
-		f.Code, f.Expected = fault.FileMissing, "a "+c.Kind+" ("+c.To+")"
+		f.Code, f.Expected = fault.FileMissing, "a "+string(c.Kind)+" ("+c.To+")"
 	case c.Action == "remove":
-		f.Code, f.Actual = fault.FileUnwanted, "a "+c.Kind+" ("+c.From+")"
+		f.Code, f.Actual = fault.FileUnwanted, "a "+string(c.Kind)+" ("+c.From+")"
 	case c.Action == "chmod":
 		f.Code = fault.ModeDiffers
 	case expected != actual:
@@ -97,7 +97,7 @@ func (v verifier) sysctlConfig() sysctlconf.Config {
 	return sysctlconf.Load(v.node.Resolved.Facts, facts.File{Path: sysctlconf.File, Content: v.wanted(sysctlconf.File)})
 }
 
-func judgeSysctl(c report.Change, wanted []desired.Sysctl, all sysctlconf.Config) Finding {
+func judgeSysctl(c change.Change, wanted []desired.Sysctl, all sysctlconf.Config) Finding {
 	f := Finding{Code: fault.SysctlDiffers, Subject: c.Name, Expected: c.To, Actual: cmp.Or(c.From, "unknown")}
 	if slices.ContainsFunc(wanted, func(s desired.Sysctl) bool { return s.Key == c.Name && s.Floor }) {
 		f.Expected = "at least " + c.To

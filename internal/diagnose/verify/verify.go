@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/agent/survey"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -200,5 +201,5 @@ func (v verifier) wanted(name string) []byte {
 // rewrites reports whether apply would change the content of one of the files. What follows from such a
 // difference is not reported again.
 func (v verifier) rewrites(names ...string) bool {
-	return slices.ContainsFunc(v.node.Plan.Changes, func(c report.Change) bool { return c.Action != "chmod" && slices.Contains(names, c.Name) })
+	return slices.ContainsFunc(v.node.Plan.Changes, func(c change.Change) bool { return c.Action != "chmod" && slices.Contains(names, c.Name) })
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -28,14 +29,6 @@ const (
 	// fillTimeout covers copying one disk's files and writing them out. That is 1 GB at 5 MB/s.
 	fillTimeout = 200 * time.Second
 )
-
-// Result says what was done to one disk. Mounted is false for a disk that was mounted already.
-type Result struct {
-	Disk      desired.Disk
-	Device    string
-	Formatted bool
-	Mounted   bool
-}
 
 // kernel is what needs a real block device or a real mount. Its paths are the host's.
 type kernel interface {
@@ -69,11 +62,11 @@ type disk struct {
 
 // Mount finds every disk, checks all of them, and only then formats and mounts. The results are in the order of
 // mounting, parents first, and come with an error too: a formatted disk stays formatted.
-func Mount(ctx context.Context, disks []desired.Disk) ([]Result, error) {
+func Mount(ctx context.Context, disks []desired.Disk) ([]facts.MountedDisk, error) {
 	return host{root: tree.New("/"), run: command.Run, kernel: realKernel{}}.mountAll(ctx, disks)
 }
 
-func (h host) mountAll(ctx context.Context, wanted []desired.Disk) ([]Result, error) {
+func (h host) mountAll(ctx context.Context, wanted []desired.Disk) ([]facts.MountedDisk, error) {
 	if len(wanted) == 0 {
 		return nil, nil
 	}
@@ -93,7 +86,7 @@ func (h host) mountAll(ctx context.Context, wanted []desired.Disk) ([]Result, er
 		}
 	}
 
-	var results []Result
+	var results []facts.MountedDisk
 	for _, d := range disks {
 		result, err := h.bringUp(ctx, d)
 		results = append(results, result)
@@ -104,8 +97,8 @@ func (h host) mountAll(ctx context.Context, wanted []desired.Disk) ([]Result, er
 	return results, nil
 }
 
-func (h host) bringUp(ctx context.Context, d *disk) (Result, error) {
-	result := Result{Disk: d.Disk, Device: d.device}
+func (h host) bringUp(ctx context.Context, d *disk) (facts.MountedDisk, error) {
+	result := facts.MountedDisk{Disk: d.Disk, Device: d.device}
 	if !d.mounted {
 		if err := os.MkdirAll(h.root.Host(d.dir), 0o755); err != nil {
 			return result, err

@@ -14,6 +14,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -34,7 +35,7 @@ func TestBlankDisk(t *testing.T) {
 				"mount -t ext4 " + dev + " " + stagingDir, "label kubelet_disk", "flush", "unmount " + stagingDir,
 				"mount -t ext4 -o noatime,nodev " + dev + " /var/lib/kubelet",
 			}
-			if diff := cmp.Diff(want, r.steps) + cmp.Diff([]Result{{disk, dev, true, true}}, results) + cmp.Diff(dev, r.linkOf(disk)); diff != "" {
+			if diff := cmp.Diff(want, r.steps) + cmp.Diff([]facts.MountedDisk{{Disk: disk, Device: dev, Formatted: true, Mounted: true}}, results) + cmp.Diff(dev, r.linkOf(disk)); diff != "" {
 				t.Error(diff)
 			}
 			if strings.Contains(r.read(image), claimText) {
@@ -80,7 +81,7 @@ func TestAnExistingFilesystemIsMountedAsItIs(t *testing.T) {
 	r.poke(image, imageSize-claimFromEnd, claimText) // they reformatted a disk that we had begun with
 	results, err := r.mountAll(kubeletDisk)
 	want := []string{"mount -t xfs /dev/sdc /var/lib/kubelet"}
-	if diff := cmp.Diff(want, r.steps) + cmp.Diff([]Result{{kubeletDisk, "/dev/sdc", false, true}}, results); err != nil || diff != "" {
+	if diff := cmp.Diff(want, r.steps) + cmp.Diff([]facts.MountedDisk{{Disk: kubeletDisk, Device: "/dev/sdc", Formatted: false, Mounted: true}}, results); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 

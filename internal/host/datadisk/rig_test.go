@@ -14,6 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -59,7 +60,7 @@ func newRig(t *testing.T) *rig {
 	return r
 }
 
-func (r *rig) mountAll(disks ...desired.Disk) ([]Result, error) {
+func (r *rig) mountAll(disks ...desired.Disk) ([]facts.MountedDisk, error) {
 	return host{root: r.root, run: r.run, kernel: r}.mountAll(r.t.Context(), disks)
 }
 

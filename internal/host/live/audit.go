@@ -10,18 +10,20 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
-	auditRulesDir  = "/etc/audit/rules.d"
 	compiledRules  = "/etc/audit/audit.rules"
 	scratchDir     = "/run/nodeagent"
 	deleteAllRules = "-D"
 )
+
+// errAuditLocked means that the rules are compiled and will load at the next boot, but not before.
+var errAuditLocked = errors.New("the rules in the kernel are locked with -e 2 until the next boot")
 
 // LoadAuditRules compiles rules.d for the next boot, and replaces the kernel's rules with the result.
 //
@@ -55,7 +57,7 @@ func (n *Node) loadAuditRules(ctx context.Context) (rejected []string, err error
 	}
 	// auditctl can report success for a file that a locked kernel ignored.
 	if slices.Contains(strings.Split(string(status), "\n"), "enabled 2") {
-		return nil, engine.ErrAuditLocked
+		return nil, errAuditLocked
 	}
 
 	if err := n.auditctl(ctx, append([]string{deleteAllRules}, rules...)...); !refused(err) {
@@ -113,7 +115,7 @@ func refused(err error) bool {
 
 func (n *Node) compileAuditRules(ctx context.Context) ([]string, error) {
 	// Without the directory, augenrules would leave the old compiled rules in place.
-	if err := os.MkdirAll(n.root.Host(auditRulesDir), 0o750); err != nil {
+	if err := os.MkdirAll(n.root.Host(paths.AuditRulesDir), 0o750); err != nil {
 		return nil, err
 	}
 	if _, err := n.run(ctx, toolTimeout, "augenrules"); err != nil {

@@ -12,11 +12,11 @@ import (
 	systemd "github.com/coreos/go-systemd/v22/dbus"
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/host/sdbus/sdbustest"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // auditTools plays augenrules, auditctl and the kernel, which rejects every rule that mentions /missing.
@@ -51,7 +51,7 @@ func (a *auditTools) run(_ context.Context, _ time.Duration, program string, arg
 	locked := slices.Contains(a.kernel, "-e 2")
 	switch {
 	case program == "augenrules":
-		if !a.root.Exists(auditRulesDir) {
+		if !a.root.Exists(paths.AuditRulesDir) {
 			return nil, &command.ExitError{Program: program, Status: 1}
 		}
 		write(a.t, a.root, compiledRules, "## generated\n\n"+a.sources)
@@ -140,7 +140,7 @@ func TestLockedRulesAreStillCompiledForTheNextBoot(t *testing.T) {
 	tools := &auditTools{t: t, root: tree.New(t.TempDir()), sources: "-w /new\n", kernel: []string{"-e 2"}}
 	_, err := tools.node(false).LoadAuditRules(t.Context())
 	compiled, _ := tools.root.ReadFile(compiledRules)
-	if fault.CodeOf(err) != fault.Audit || !errors.Is(err, engine.ErrAuditLocked) || !strings.Contains(string(compiled), "/new") {
+	if fault.CodeOf(err) != fault.Audit || !errors.Is(err, errAuditLocked) || !strings.Contains(string(compiled), "/new") {
 		t.Errorf("got %v and %q", err, compiled)
 	}
 }

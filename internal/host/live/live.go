@@ -8,13 +8,13 @@ import (
 	"os"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/host/datadisk"
 	"github.com/nodeagent/nodeagent/internal/host/observe"
 	"github.com/nodeagent/nodeagent/internal/host/sdbus"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -32,8 +32,6 @@ type Node struct {
 	// auditdStarted is set from a start of auditd, which has systemd load the rules, until the next LoadAuditRules.
 	auditdStarted bool
 }
-
-var _ engine.Actuator = (*Node)(nil)
 
 // New returns an actuator that has touched nothing yet. Close it after use.
 func New() *Node {
@@ -85,11 +83,24 @@ func (n *Node) LoadModules(ctx context.Context, names ...string) error {
 }
 
 // MountDisks returns, with an error too, what it did to each disk that it got to.
-func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]engine.DiskResult, error) {
-	done, err := datadisk.Mount(ctx, disks)
-	var results []engine.DiskResult
-	for _, result := range done {
-		results = append(results, engine.DiskResult(result))
+func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]facts.MountedDisk, error) {
+	return datadisk.Mount(ctx, disks)
+}
+
+// Perform carries out an action that has no unit.
+func (n *Node) Perform(ctx context.Context, action desired.Action) (warnings []error, err error) {
+	switch action {
+	case desired.DaemonReload:
+		return nil, n.DaemonReload(ctx)
+	case desired.LoadAuditRules:
+		rejected, err := n.LoadAuditRules(ctx)
+		if errors.Is(err, errAuditLocked) {
+			return []error{err}, nil
+		}
+		for _, rule := range rejected {
+			warnings = append(warnings, fault.New(fault.Audit, "the kernel rejected one audit rule, and has the others: %s", rule))
+		}
+		return warnings, err
 	}
-	return results, err
+	return nil, fault.New(fault.Internal, "%s is not an action without a unit", action)
 }

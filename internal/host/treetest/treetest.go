@@ -12,7 +12,7 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Main runs a package's tests with their temporary directories in memory, where the system offers that.
@@ -37,7 +37,7 @@ func Read(tb testing.TB, dir string) Tree {
 	if err != nil {
 		tb.Fatal(err)
 	}
-	maps.DeleteFunc(tree, func(name, _ string) bool { return strings.HasPrefix(name, state.Home) })
+	maps.DeleteFunc(tree, func(name, _ string) bool { return strings.HasPrefix(name, paths.StateDir) })
 	return tree
 }
 

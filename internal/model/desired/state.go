@@ -106,7 +106,8 @@ const (
 	Restart Action = "restart"
 	Reload  Action = "reload"
 	Hangup  Action = "hangup"
-	// LoadAuditRules has no unit.
+	// These two have no unit.
+	DaemonReload   Action = "daemon-reload"
 	LoadAuditRules Action = "load-audit-rules"
 )
 
@@ -114,6 +115,19 @@ const (
 type Effect struct {
 	Action Action `json:"action"`
 	Unit   string `json:"unit,omitempty"`
+}
+
+// String spells the effect for people.
+func (e Effect) String() string {
+	switch e.Action {
+	case DaemonReload:
+		return "reload systemd's units"
+	case LoadAuditRules:
+		return "load the audit rules"
+	case Hangup:
+		return "reload " + e.Unit
+	}
+	return string(e.Action) + " " + e.Unit
 }
 
 // Sysctl is a live kernel setting. Keeping it across boots in sysctl.d is a File.

@@ -1,6 +1,10 @@
 package facts
 
-import "context"
+import (
+	"context"
+
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+)
 
 // Observer reads the live state of a running node. Every call is bounded in time, even without a
 // deadline in its context.
@@ -26,6 +30,15 @@ type Observer interface {
 // SELinuxMode names a value of the setting desired.SELinuxEnforce. It is empty for any other text.
 func SELinuxMode(enforce string) string {
 	return map[string]string{"0": "permissive", "1": "enforcing"}[enforce]
+}
+
+// MountedDisk says where a data disk was found, and what was done to it. Mounted is false for a disk that
+// was mounted already.
+type MountedDisk struct {
+	Disk      desired.Disk
+	Device    string
+	Formatted bool
+	Mounted   bool
 }
 
 // UnitStatus is a unit's state in systemd's words.

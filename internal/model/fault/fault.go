@@ -33,6 +33,12 @@ func CodeOf(err error) Code {
 	return Internal
 }
 
+// Warning is an Error that did not stop the run, as a report shows it.
+type Warning struct {
+	Code    Code   `json:"code,omitempty"`
+	Message string `json:"message"`
+}
+
 // Entry documents one code.
 type Entry struct {
 	Code       Code

@@ -1,9 +1,8 @@
-// Package enginetest has a stand-in for a running node, whose files are those of a directory.
-package enginetest
+// Package hosttest has the one stand-in for a running node, whose files are those of a directory.
+package hosttest
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io/fs"
 	"maps"
@@ -12,10 +11,10 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Poison in a service's config makes the service exit when it reads it.
@@ -23,7 +22,7 @@ const Poison = "poison"
 
 // configs maps each service to the file that it reads when it starts.
 var configs = map[string]string{
-	desired.Containerd: "/etc/containerd/config.toml",
+	desired.Containerd: paths.ContainerdConfig,
 	desired.Kubelet:    "/etc/kubernetes/kubelet.conf.d/50-nodeagent.conf",
 }
 
@@ -37,8 +36,16 @@ type Node struct {
 	Running map[string]string
 	// Queued units have a start job, as at boot.
 	Queued map[string]bool
-	// Reloading names a unit that is in the middle of a reload.
-	Reloading string
+	// States overrides a unit's state, as "ACTIVE/SUB".
+	States map[string]string
+	// Unhealthy units run, but fail their health check.
+	Unhealthy []string
+	// Journal overrides a unit's log lines.
+	Journal map[string][]string
+	// Audit holds the rules in the kernel.
+	Audit []string
+	// SystemdHangs fails every question about units.
+	SystemdHangs bool
 	// Attached holds the LUNs that have a disk, and Mounts the mount points in use.
 	Attached map[int]bool
 	Mounts   map[string]bool
@@ -52,7 +59,7 @@ type Node struct {
 
 // New returns a node on which the units named run.
 func New(dir string, running ...string) *Node {
-	n := &Node{Dir: dir, Modules: map[string]bool{}, Attached: map[int]bool{}}
+	n := &Node{Dir: dir, Modules: map[string]bool{}, Attached: map[int]bool{}, States: map[string]string{}, Journal: map[string][]string{}}
 	n.Reboot()
 	n.Queued = map[string]bool{}
 	for _, unit := range running {
@@ -117,23 +124,36 @@ func (n *Node) ModuleLoaded(name string) bool { return n.Modules[name] }
 
 // Units implements facts.Observer.
 func (n *Node) Units(_ context.Context, names ...string) ([]facts.UnitStatus, error) {
+	if n.SystemdHangs {
+		return nil, fault.New(fault.Systemd, "systemd does not answer")
+	}
 	var list []facts.UnitStatus
 	for _, name := range names {
-		u := facts.UnitStatus{Name: name, Load: "loaded", Active: "inactive", Sub: "dead"}
-		if config, ok := n.Running[name]; strings.Contains(config, Poison) {
-			u.Active, u.Sub = "activating", "auto-restart"
-		} else if ok {
-			u.Active, u.Sub = "active", "running"
-		}
-		if name == n.Reloading {
-			u.Active, u.Sub = "reloading", "reload"
-		}
-		if n.Queued[name] {
-			u.Job = "start"
-		}
-		list = append(list, u)
+		list = append(list, n.status(name))
 	}
 	return list, nil
+}
+
+func (n *Node) status(name string) facts.UnitStatus {
+	u := facts.UnitStatus{Name: name, Load: "loaded"}
+	state := n.States[name]
+	switch config, running := n.Running[name]; {
+	case state != "":
+	case strings.Contains(config, Poison):
+		state = "activating/auto-restart"
+	case running:
+		state = "active/running"
+	case n.Queued[name]:
+		state = "inactive/dead"
+	default:
+		state = "inactive/dead"
+		u.Load = "not-found"
+	}
+	u.Active, u.Sub, _ = strings.Cut(state, "/")
+	if n.Queued[name] {
+		u.Job = "start"
+	}
+	return u
 }
 
 // Mounted implements facts.Observer.
@@ -141,19 +161,22 @@ func (n *Node) Mounted(dir string) (bool, error) { return n.Mounts[dir], nil }
 
 // Healthy implements facts.Observer.
 func (n *Node) Healthy(_ context.Context, unit string) error {
-	if config, ok := n.Running[unit]; !ok || strings.Contains(config, Poison) {
-		return errors.New("connection refused")
+	if n.status(unit).Active != "active" || slices.Contains(n.Unhealthy, unit) {
+		return fault.New(fault.Unhealthy, "connection refused")
 	}
 	return nil
 }
 
-// Logs quotes the whole config, as a careless program would.
+// Logs of a poisoned service quote its whole config, as a careless program would.
 func (n *Node) Logs(_ context.Context, unit string, _ int) []string {
+	if lines, ok := n.Journal[unit]; ok || !strings.Contains(n.Running[unit], Poison) {
+		return lines
+	}
 	return slices.Concat([]string{unit + " cannot use its config:"}, strings.Split(n.Running[unit], "\n"))
 }
 
 // AuditRules implements facts.Observer.
-func (n *Node) AuditRules(context.Context) ([]string, error) { return nil, nil }
+func (n *Node) AuditRules(context.Context) ([]string, error) { return n.Audit, nil }
 
 // SetSysctl implements engine.Actuator.
 func (n *Node) SetSysctl(key, value string) error {
@@ -175,8 +198,10 @@ func (n *Node) LoadModules(_ context.Context, names ...string) error {
 	return nil
 }
 
-// DaemonReload implements engine.Actuator.
-func (n *Node) DaemonReload(context.Context) error { return n.call("daemon-reload", "") }
+// Perform implements engine.Actuator.
+func (n *Node) Perform(_ context.Context, action desired.Action) ([]error, error) {
+	return nil, n.call(string(action), "")
+}
 
 // ExtendStartTimeout implements engine.Actuator.
 func (n *Node) ExtendStartTimeout(_ context.Context, unit string, timeout time.Duration) error {
@@ -205,12 +230,9 @@ func (n *Node) Control(_ context.Context, action desired.Action, unit string, wa
 	return nil
 }
 
-// LoadAuditRules implements engine.Actuator.
-func (n *Node) LoadAuditRules(context.Context) ([]string, error) { return nil, n.call("audit", "") }
-
 // MountDisks implements engine.Actuator.
-func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]engine.DiskResult, error) {
-	var results []engine.DiskResult
+func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]facts.MountedDisk, error) {
+	var results []facts.MountedDisk
 	for _, d := range disks {
 		if !n.Attached[d.LUN] {
 			return nil, fault.New(fault.DiskMissing, "no disk at LUN %d", d.LUN)
@@ -220,7 +242,7 @@ func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]engine.D
 				return nil, err
 			}
 			n.Mounts[d.MountPoint], n.Calls = true, append(n.Calls, "mount "+d.MountPoint)
-			results = append(results, engine.DiskResult{Disk: d, Device: "/dev/sdc", Formatted: true, Mounted: true})
+			results = append(results, facts.MountedDisk{Disk: d, Device: "/dev/sdc", Formatted: true, Mounted: true})
 		}
 	}
 	return results, nil
