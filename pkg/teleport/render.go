@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
+	"go.yaml.in/yaml/v3"
+
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -85,18 +86,17 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 // noteMove says what a new proxy does not do. Only Teleport could tell whether it belongs to another cluster.
 func (c Config) noteMove(f facts.Facts, r diag.Report) {
 	content, _ := f.File(configFile)
-	type document struct {
+	var old struct {
 		Teleport struct {
 			ProxyServer string `yaml:"proxy_server"`
 		} `yaml:"teleport"`
 	}
-	for old := range yamldoc.Documents[document](content) {
-		before, _, ok := netname.Split(old.Teleport.ProxyServer)
-		if after, _, _ := netname.Split(c.ProxyServer); ok && !strings.EqualFold(before, after) {
-			r.Notef("Teleport keeps the identity that it got through %s, and does not join again. If the new proxy belongs to another "+
-				"Teleport cluster, apply the config with that cluster's token and then run: "+
-				"systemd-run sh -c 'systemctl stop teleport; rm -rf %s; systemctl start teleport'", before, dataDir)
-		}
+	_ = yaml.Unmarshal(content, &old) // a broken file names no proxy, and is about to be replaced
+	before, _, ok := netname.Split(old.Teleport.ProxyServer)
+	if after, _, _ := netname.Split(c.ProxyServer); ok && !strings.EqualFold(before, after) {
+		r.Notef("Teleport keeps the identity that it got through %s, and does not join again. If the new proxy belongs to another "+
+			"Teleport cluster, apply the config with that cluster's token and then run: "+
+			"systemd-run sh -c 'systemctl stop teleport; rm -rf %s; systemctl start teleport'", before, dataDir)
 	}
 }
 

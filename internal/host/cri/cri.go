@@ -1,7 +1,7 @@
 // Package cri asks a container runtime two questions over the Container Runtime Interface.
 //
-// It speaks gRPC through net/http and reads the few protobuf fields itself, because the generated client and
-// its libraries would be a large part of the binary.
+// It frames gRPC itself over net/http and reads single fields with protowire, because the generated client and
+// the gRPC library would add megabytes to the binary for three calls.
 package cri
 
 import (

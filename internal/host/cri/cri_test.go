@@ -54,7 +54,7 @@ func refuse(status, message string) http.HandlerFunc {
 func condition(name string, holds bool) []byte {
 	c := slices.Concat(encodeField(conditionType, []byte(name)), encodeField(conditionReason, []byte("Why")), encodeField(conditionMessage, []byte("because")))
 	if holds {
-		c = append(c, conditionStatus<<wireBits, 1)
+		c = append(c, conditionStatus<<3, 1)
 	}
 	return encodeField(statusConditions, c)
 }

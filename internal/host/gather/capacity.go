@@ -9,9 +9,10 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"syscall"
 
 	"github.com/shirou/gopsutil/v3/common"
+	"github.com/shirou/gopsutil/v3/cpu"
+	"github.com/shirou/gopsutil/v3/disk"
 	"github.com/shirou/gopsutil/v3/mem"
 
 	"github.com/nodeagent/nodeagent/internal/host/tree"
@@ -27,7 +28,8 @@ const (
 
 // readCapacity counts CPUs and memory as the kubelet does.
 func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.Facts) (err error) {
-	f.CPUs, f.MemoryBytes = stated.CPUs, stated.MemoryBytes
+	f.CPUs = stated.CPUs
+	f.MemoryBytes = stated.MemoryBytes
 	if f.CPUs != 0 && f.MemoryBytes != 0 {
 		return nil
 	}
@@ -35,7 +37,7 @@ func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.F
 		root = tree.New("/")
 	}
 	if f.CPUs == 0 {
-		if f.CPUs, err = countCPUs(root); err != nil {
+		if f.CPUs, err = countCPUs(ctx, root); err != nil {
 			return fmt.Errorf("cannot count the CPUs: %w", err)
 		}
 	}
@@ -48,22 +50,20 @@ func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.F
 	return nil
 }
 
-// countCPUs prefers the kernel's list of online CPUs. These are the ones whose topology the kubelet walks, and
-// one short file is much quicker to read than cpuinfo on a large machine.
-func countCPUs(root tree.Root) (int, error) {
+// countCPUs prefers the kernel's list of online CPUs, because these are the ones that the kubelet counts.
+func countCPUs(ctx context.Context, root tree.Root) (int, error) {
 	if list, err := root.ReadFile(onlineCPUs); err == nil {
 		return countCPUList(string(list))
 	}
 	if n := countTopology(root); n > 0 {
 		return n, nil
 	}
-	if root.Live() && runtime.GOOS != "linux" {
-		return runtime.NumCPU(), nil
+	ctx, err := redirect(ctx, root, "/proc/cpuinfo")
+	if err != nil {
+		return 0, err
 	}
-	// gopsutil's cpu package could do this, but its initialiser reads /proc/stat twice in every run.
-	info, err := root.ReadFile("/proc/cpuinfo")
-	if n := strings.Count("\n"+string(info), "\nprocessor"); err != nil || n > 0 {
-		return n, err
+	if n, _ := cpu.CountsWithContext(ctx, true); n > 0 { // its error is about /proc/stat, its last resort
+		return n, nil
 	}
 	return 0, errors.New("/proc/cpuinfo lists no processor")
 }
@@ -81,7 +81,8 @@ func countCPUList(list string) (int, error) {
 		if firstErr != nil || lastErr != nil || first < next || last < first || last >= maxCPUs {
 			return 0, fmt.Errorf("%s is not a list of CPUs such as 0-3,6", onlineCPUs)
 		}
-		count, next = count+int(last-first+1), last+1
+		count += int(last - first + 1)
+		next = last + 1
 	}
 	return count, nil
 }
@@ -173,11 +174,10 @@ func redirect(ctx context.Context, root tree.Root, file string) (context.Context
 }
 
 // storageBytes measures the filesystem that holds the kubelet's directory, or will once it is made.
-func storageBytes(root tree.Root) int64 {
+func storageBytes(ctx context.Context, root tree.Root) int64 {
 	for _, dir := range []string{"/var/lib/kubelet", "/var/lib", "/var", "/"} {
-		var stat syscall.Statfs_t
-		if syscall.Statfs(root.Host(dir), &stat) == nil {
-			return int64(stat.Blocks * uint64(stat.Bsize))
+		if usage, err := disk.UsageWithContext(ctx, root.Host(dir)); err == nil {
+			return int64(usage.Total)
 		}
 	}
 	return 0

@@ -81,7 +81,7 @@ func (m machine) gather(ctx context.Context, opts Options) (facts.Facts, []Probe
 
 // readLive reads what only a running node has.
 func (m machine) readLive(ctx context.Context, addressWait time.Duration, f *facts.Facts) error {
-	f.StorageBytes = storageBytes(m.root)
+	f.StorageBytes = storageBytes(ctx, m.root)
 	f.MountsFrozen = m.running(desired.Containerd) || m.running(desired.Kubelet)
 
 	mounts, err := mountinfo.Read(m.root)

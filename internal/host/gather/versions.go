@@ -8,7 +8,6 @@ import (
 	"io/fs"
 	"runtime/debug"
 	"strings"
-	"sync"
 	"syscall"
 	"time"
 
@@ -56,18 +55,10 @@ type detection struct {
 }
 
 func (m machine) readVersions(ctx context.Context, opts Options, f *facts.Facts) ([]Probed, error) {
-	var k detection
-	var wg sync.WaitGroup
-	detectKubelet := func() { k = m.detect(ctx, kubelet, opts.Stated.Kubelet, opts.Known) }
-	if m.live && len(opts.Known) == 0 {
-		wg.Go(detectKubelet) // both programs may have to be run; otherwise a second thread only costs
-	} else {
-		detectKubelet()
-	}
+	k := m.detect(ctx, kubelet, opts.Stated.Kubelet, opts.Known)
 	c := m.detect(ctx, containerd, opts.Stated.Containerd, opts.Known)
-	wg.Wait()
-
-	f.Kubelet, f.Containerd = k.program, c.program
+	f.Kubelet = k.program
+	f.Containerd = c.program
 	var probed []Probed
 	for _, d := range []detection{k, c} {
 		if d.probed.Path != "" {

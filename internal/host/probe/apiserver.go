@@ -41,15 +41,15 @@ func (n network) apiServer(ctx context.Context, hostPort string, caPEM []byte, p
 }
 
 func (c *client) askReady(ctx context.Context, hostPort string) Result {
-	a, err := c.get(ctx, "https://"+hostPort+"/readyz", "")
+	answer, err := c.get(ctx, "https://"+hostPort+"/readyz", "")
 	if err != nil {
 		return classify(hostPort, err)
 	}
-	r := result(HTTP, "%s answers %s when asked whether it is ready", hostPort, statusText(a.status))
-	if a.status == http.StatusOK || isDenial(a.status) {
+	r := result(HTTP, "%s answers %s when asked whether it is ready", hostPort, statusText(answer.StatusCode))
+	if answer.StatusCode == http.StatusOK || isDenial(answer.StatusCode) {
 		r = result(OK, "%s answers", hostPort)
 	}
-	r.Date, _ = http.ParseTime(a.header.Get("Date")) // zero without a date
+	r.Date, _ = http.ParseTime(answer.Header.Get("Date")) // zero without a date
 	return r
 }
 

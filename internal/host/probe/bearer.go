@@ -10,29 +10,26 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"github.com/containerd/containerd/remotes/docker/auth"
+	remoteserrors "github.com/containerd/containerd/remotes/errors"
 )
 
 // tokenService is where a Bearer challenge sends the client.
 type tokenService struct {
 	*client
-	realm *url.URL
-	query url.Values
+	host    string
+	options auth.TokenOptions
 }
 
-// denial is a token service's refusal.
-type denial struct{ status int }
-
-func (d denial) Error() string { return statusText(d.status) }
-
-func (l *login) bearer(ctx context.Context, c challenge) (Result, error) {
-	realm, err := url.Parse(c.params["realm"])
+func (l *login) bearer(ctx context.Context, c auth.Challenge) (Result, error) {
+	realm, err := url.Parse(c.Parameters["realm"])
 	if err != nil || realm.Host == "" || realm.Scheme != "https" && realm.Scheme != "http" {
 		return result(HTTP, "the Bearer challenge of %s names no token service", l.url.Host), nil
 	}
-	service := tokenService{client: l.client, realm: realm, query: url.Values{"scope": strings.Fields(c.params["scope"])}}
-	if name := c.params["service"]; name != "" {
-		service.query.Set("service", name)
-	}
+	service := tokenService{client: l.client, host: realm.Host, options: auth.TokenOptions{
+		Realm: realm.String(), Service: c.Parameters["service"], Scopes: strings.Fields(c.Parameters["scope"]),
+	}}
 	switch {
 	case l.secret == "":
 		return l.anonymous(ctx, service)
@@ -40,17 +37,17 @@ func (l *login) bearer(ctx context.Context, c challenge) (Result, error) {
 		return unverified("%s wants the credentials sent unencrypted to %s; containerd does so, this probe does not", l.url.Host, realm.Host), nil
 	}
 
-	token, err := service.tokenFor(ctx, l)
-	if d, ok := errors.AsType[denial](err); ok {
-		return result(Unauthorized, "the token service %s refuses the credentials (%v)", realm.Host, d), nil
+	token, err := service.tokenFor(ctx, l.user, l.secret)
+	if status := statusOf(err); status != 0 {
+		return result(Unauthorized, "the token service %s refuses the credentials (%s)", realm.Host, statusText(status)), nil
 	} else if err != nil {
 		return Result{}, err
 	}
-	a, err := l.get(ctx, l.url.String(), "Bearer "+token)
+	answer, err := l.get(ctx, l.url.String(), "Bearer "+token)
 	if err != nil {
 		return Result{}, err
 	}
-	if r := l.verdict(a); r.Kind != OK {
+	if r := l.verdict(answer); r.Kind != OK {
 		return r, nil
 	}
 
@@ -58,34 +55,34 @@ func (l *login) bearer(ctx context.Context, c challenge) (Result, error) {
 	// show that for sure, but could lock the account when a whole fleet tries it.
 	subject, named := subjectOf(token)
 	if named && !slices.Contains([]string{"", "anonymous", "(anonymous)"}, subject) {
-		return l.verdict(a), nil
+		return l.verdict(answer), nil
 	}
-	anyones, err := service.get(ctx, "")
+	anonymous, err := service.token(ctx)
 	switch {
 	case err != nil:
-		return l.verdict(a), nil
-	case named || anyones == token:
+		return l.verdict(answer), nil
+	case named || anonymous == token:
 		return result(Unauthorized, "the token service %s answers the credentials with an anonymous token", realm.Host), nil
 	}
 	return unverified("%s gives tokens to anyone, so only a private image can prove the credentials", realm.Host), nil
 }
 
 func (l *login) anonymous(ctx context.Context, service tokenService) (Result, error) {
-	token, err := service.get(ctx, "")
-	d, denied := errors.AsType[denial](err)
-	if denied && d.status == http.StatusUnauthorized {
+	token, err := service.token(ctx)
+	denied := isDenial(statusOf(err))
+	if statusOf(err) == http.StatusUnauthorized {
 		return result(Unauthorized, "%s asks for credentials, and has none", l.url.Host), nil
 	}
 	if err != nil && !denied {
 		return Result{}, err
 	}
 	if !denied {
-		a, err := l.get(ctx, l.url.String(), "Bearer "+token)
+		answer, err := l.get(ctx, l.url.String(), "Bearer "+token)
 		if err != nil {
 			return Result{}, err
 		}
-		if !isDenial(a.status) {
-			return l.verdict(a), nil
+		if !isDenial(answer.StatusCode) {
+			return l.verdict(answer), nil
 		}
 	}
 	// Public registries tend to grant anonymous access by repository, and the probe names none.
@@ -93,64 +90,46 @@ func (l *login) anonymous(ctx context.Context, service tokenService) (Result, er
 }
 
 // tokenFor posts the credentials in OAuth's way, then falls back on Basic as containerd does.
-func (s tokenService) tokenFor(ctx context.Context, l *login) (string, error) {
-	form := url.Values{"client_id": {"nodeagent"}, "service": {s.query.Get("service")}}
-	if scopes := s.query["scope"]; len(scopes) > 0 {
-		form.Set("scope", strings.Join(scopes, " "))
+func (s tokenService) tokenFor(ctx context.Context, user, secret string) (string, error) {
+	s.options.Username = user
+	s.options.Secret = secret
+	response, err := auth.FetchTokenWithOAuth(ctx, &http.Client{Transport: s.client}, nil, "nodeagent", s.options)
+	if err == nil {
+		return response.AccessToken, nil
 	}
-	if l.user == "" {
-		form.Set("grant_type", "refresh_token")
-		form.Set("refresh_token", l.secret)
-	} else {
-		form.Set("grant_type", "password")
-		form.Set("username", l.user)
-		form.Set("password", l.secret)
-	}
-	request, err := http.NewRequestWithContext(ctx, http.MethodPost, s.realm.String(), strings.NewReader(form.Encode()))
-	if err != nil {
+	status := statusOf(err)
+	refused := status == http.StatusBadRequest || status == http.StatusUnauthorized
+	switch {
+	case refused && user == "": // with an identity token, the other way could only yield an anonymous token
 		return "", err
+	case refused, status == http.StatusNotFound, status == http.StatusMethodNotAllowed && user != "":
+		return s.token(ctx)
 	}
-	request.Header.Set("Content-Type", "application/x-www-form-urlencoded")
-	a, err := s.do(request)
-	if err != nil {
-		return "", err
-	}
-	// An identity token that is refused here stays refused: the other way could only yield an anonymous token.
-	if l.user == "" && (a.status == http.StatusBadRequest || a.status == http.StatusUnauthorized) {
-		return "", denial{a.status}
-	}
-	if slices.Contains([]int{http.StatusBadRequest, http.StatusUnauthorized, http.StatusNotFound}, a.status) ||
-		a.status == http.StatusMethodNotAllowed && l.user != "" {
-		return s.get(ctx, l.basicHeader())
-	}
-	return tokenIn(a)
+	return "", s.explain(err)
 }
 
-func (s tokenService) get(ctx context.Context, authorization string) (string, error) {
-	target, query := *s.realm, s.realm.Query()
-	for key, values := range s.query {
-		query[key] = append(query[key], values...)
-	}
-	target.RawQuery = query.Encode()
-	a, err := s.client.get(ctx, target.String(), authorization)
+// token asks with GET, and anonymously unless the options hold credentials.
+func (s tokenService) token(ctx context.Context) (string, error) {
+	response, err := auth.FetchToken(ctx, &http.Client{Transport: s.client}, nil, s.options)
 	if err != nil {
-		return "", err
+		return "", s.explain(err)
 	}
-	return tokenIn(a)
+	return response.Token, nil
 }
 
-func tokenIn(a answer) (string, error) {
-	if isDenial(a.status) {
-		return "", denial{a.status}
+// explain passes on a denial and a failure on the way. containerd's other errors quote the URL or the answer.
+func (s tokenService) explain(err error) error {
+	status := statusOf(err)
+	if _, named := errors.AsType[failure](err); named || isDenial(status) {
+		return err
 	}
-	var body struct {
-		Token       string `json:"token"`
-		AccessToken string `json:"access_token"`
-	}
-	if a.status/100 != 2 || json.Unmarshal(a.body, &body) != nil || body.Token+body.AccessToken == "" {
-		return "", fail(HTTP, "the token service %s answers %s and no token", a.from.Host, statusText(a.status))
-	}
-	return cmp.Or(body.AccessToken, body.Token), nil
+	return fail(HTTP, "the token service %s answers %s and no token", s.host, statusText(cmp.Or(status, http.StatusOK)))
+}
+
+// statusOf returns the status with which a token service refused, or 0 for any other error.
+func statusOf(err error) int {
+	e, _ := errors.AsType[remoteserrors.ErrUnexpectedStatus](err)
+	return e.StatusCode
 }
 
 // subjectOf returns whom a token was issued to, if it is a JWT that says so.

@@ -1,6 +1,7 @@
 package probe
 
 import (
+	"bytes"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -21,62 +22,19 @@ const (
 	maxRedirects = 10
 )
 
-// network is the way out. Tests bring their own resolver.
+// network is the way out. Tests bring their own, which resolves only their names.
 type network struct {
-	resolve func(ctx context.Context, host string) ([]string, error)
+	connect func(ctx context.Context, network, hostPort string) (net.Conn, error)
 	timeout time.Duration
 }
 
-func system() network { return network{resolve: net.DefaultResolver.LookupHost, timeout: timeout} }
+func system() network { return network{connect: new(net.Dialer).DialContext, timeout: timeout} }
 
-// dial resolves apart from connecting, and gives each step a deadline before the probe's own, so that a silent
-// DNS server, a silent proxy and a silent host can be told apart.
-func (n network) dial(ctx context.Context, _, hostPort string) (net.Conn, error) {
-	host, port, err := net.SplitHostPort(hostPort)
-	if err != nil {
-		return nil, err
-	}
+// dial gives up before the probe does, so that its error still says whether DNS, the proxy or the host was silent.
+func (n network) dial(ctx context.Context, network, hostPort string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, n.timeout*4/5)
 	defer cancel()
-	addresses := []string{host}
-	if net.ParseIP(host) == nil {
-		if addresses, err = n.resolve(ctx, host); err != nil {
-			return nil, err
-		}
-	}
-	return dialAny(ctx, addresses, port)
-}
-
-// dialAny tries all addresses at once: one that swallows packets must not use up the time of the others.
-func dialAny(ctx context.Context, addresses []string, port string) (conn net.Conn, err error) {
-	type attempt struct {
-		conn net.Conn
-		err  error
-	}
-	ctx, cancel := context.WithCancel(ctx)
-	defer cancel()
-	attempts := make(chan attempt)
-	for _, address := range addresses {
-		go func() {
-			conn, err := new(net.Dialer).DialContext(ctx, "tcp", net.JoinHostPort(address, port))
-			attempts <- attempt{conn, err}
-		}()
-	}
-	for range addresses {
-		switch a := <-attempts; {
-		case a.err != nil:
-			err = a.err
-		case conn == nil:
-			conn = a.conn
-			cancel()
-		default:
-			_ = a.conn.Close()
-		}
-	}
-	if conn != nil {
-		return conn, nil
-	}
-	return nil, err
+	return n.connect(ctx, network, hostPort)
 }
 
 // client sends a probe's requests. Its errors are failures.
@@ -100,57 +58,51 @@ func (n network) client(config *tls.Config, proxy []envfile.Var) *client {
 	return c
 }
 
-// answer is a response that has been read and closed.
-type answer struct {
-	status int
-	header http.Header
-	body   []byte
-	// from is the URL that answered, after any redirects.
-	from *url.URL
-}
-
-func (c *client) get(ctx context.Context, target, authorization string) (answer, error) {
+func (c *client) get(ctx context.Context, target, authorization string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil || request.URL.Host == "" {
-		return answer{}, fail(HTTP, "the address is not a URL")
+		return nil, fail(HTTP, "the address is not a URL")
 	}
 	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
 	}
-	return c.do(request)
+	return c.RoundTrip(request)
 }
 
-func (c *client) do(request *http.Request) (answer, error) {
+// RoundTrip follows redirects, and returns a response whose body has been read, so that nobody need close it.
+func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
 	defer c.transport.CloseIdleConnections() // a handshake under way outlives its request otherwise
 	current := request.URL
 	httpClient := http.Client{Transport: c.transport, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		current = next.URL
 		return checkRedirect(next, via)
 	}}
-	request.Header.Set("User-Agent", "nodeagent")
 	// A host that does not answer the handshake is the host's fault, even behind a proxy.
 	var tunnelled atomic.Bool
 	trace := &httptrace.ClientTrace{
 		GetConn:           func(string) { tunnelled.Store(false) },
 		TLSHandshakeStart: func() { tunnelled.Store(true) },
 	}
-	response, err := httpClient.Do(request.WithContext(httptrace.WithClientTrace(request.Context(), trace)))
+	request = request.Clone(httptrace.WithClientTrace(request.Context(), trace))
+	request.Header.Set("User-Agent", "nodeagent")
+	response, err := httpClient.Do(request)
 	proxy, _ := c.proxyFor(current)
 	if err != nil {
-		return answer{}, explain(err, current, proxy, tunnelled.Load())
+		return nil, explain(err, current, proxy, tunnelled.Load())
 	}
-	defer func() { _ = response.Body.Close() }()
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
+	_ = response.Body.Close()
 	if err != nil {
-		return answer{}, failure{classify(current.Host, err)}
+		return nil, failure{classify(current.Host, err)}
 	}
 	if proxy != nil && current.Scheme == "http" && isProxyStatus(response.StatusCode) {
-		return answer{}, tunnelError(proxy, current.Host, response.StatusCode)
+		return nil, tunnelError(proxy, current.Host, response.StatusCode)
 	}
-	return answer{status: response.StatusCode, header: response.Header, body: body, from: current}, nil
+	response.Body = io.NopCloser(bytes.NewReader(body))
+	return response, nil
 }
 
-// explain lays an error at the proxy's door or at the target's.
+// explain decides whether an error is the proxy's or the target's.
 func explain(err error, target, proxy *url.URL, tunnelled bool) error {
 	if _, named := errors.AsType[failure](err); named || proxy == nil {
 		return failure{classify(target.Host, err)}

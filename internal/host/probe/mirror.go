@@ -9,6 +9,8 @@ import (
 	"net/url"
 	"strings"
 
+	"github.com/containerd/containerd/remotes/docker/auth"
+
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 )
@@ -53,34 +55,34 @@ func (n network) logIn(ctx context.Context, e registry.Endpoint, proxy []envfile
 	if l.url, err = url.Parse(e.URL); err != nil {
 		return result(HTTP, "the address is not a URL"), nil
 	}
-	a, err := l.knock(ctx)
+	answer, err := l.askAnonymously(ctx)
 	switch {
 	case err != nil:
 		return Result{}, err
-	case a.status == http.StatusOK && secret != "":
+	case answer.StatusCode == http.StatusOK && secret != "":
 		return unverified("%s answers without asking for the credentials", l.url.Host), nil
-	case a.status == http.StatusOK:
+	case answer.StatusCode == http.StatusOK:
 		return result(OK, "%s answers", l.url.Host), nil
-	case a.status != http.StatusUnauthorized:
-		return l.verdict(a), nil
-	case secret != "" && !sameOrigin(l.url, a.from):
-		return result(Unauthorized, "%s redirects to %s, which asks for credentials and has none; make that the endpoint", l.url.Host, a.from.Host), nil
+	case answer.StatusCode != http.StatusUnauthorized:
+		return l.verdict(answer), nil
+	case secret != "" && !sameOrigin(l.url, answer.Request.URL):
+		return result(Unauthorized, "%s redirects to %s, which asks for credentials and has none; make that the endpoint", l.url.Host, answer.Request.URL.Host), nil
 	}
-	l.url = a.from
-	for _, c := range parseChallenges(a.header.Values("WWW-Authenticate")) {
-		switch c.scheme {
-		case "bearer":
+	l.url = answer.Request.URL
+	for _, c := range auth.ParseAuthHeader(answer.Header) {
+		switch c.Scheme {
+		case auth.BearerAuth:
 			return l.bearer(ctx, c)
-		case "basic":
+		case auth.BasicAuth:
 			return l.basic(ctx)
 		}
 	}
 	return result(Unauthorized, "%s answers 401 without a Basic or Bearer challenge", l.url.Host), nil
 }
 
-// knock asks without credentials. Below /v2/ a registry knows only repositories, so the root comes first,
-// and the endpoint's own path only where a proxy in front guards or serves nothing else.
-func (l *login) knock(ctx context.Context) (answer, error) {
+// askAnonymously tries the root first, because below /v2/ a registry knows only repositories. It tries
+// the endpoint's own path only where a proxy in front guards or serves nothing else.
+func (l *login) askAnonymously(ctx context.Context) (*http.Response, error) {
 	prefix, below, _ := strings.Cut(l.url.Path, "/v2/")
 	if below == "" {
 		return l.get(ctx, l.url.String(), "")
@@ -88,11 +90,11 @@ func (l *login) knock(ctx context.Context) (answer, error) {
 	root := *l.url
 	root.Path = prefix + "/v2/"
 	atRoot, err := l.get(ctx, root.String(), "")
-	if err != nil || atRoot.status == http.StatusUnauthorized {
+	if err != nil || atRoot.StatusCode == http.StatusUnauthorized {
 		return atRoot, err
 	}
 	atPath, err := l.get(ctx, l.url.String(), "")
-	if err == nil && atRoot.status == http.StatusOK && atPath.status != http.StatusUnauthorized {
+	if err == nil && atRoot.StatusCode == http.StatusOK && atPath.StatusCode != http.StatusUnauthorized {
 		return atRoot, nil
 	}
 	return atPath, err
@@ -102,35 +104,31 @@ func (l *login) basic(ctx context.Context) (Result, error) {
 	if l.user == "" {
 		return result(Unauthorized, "%s asks for a username and password, and has none", l.url.Host), nil
 	}
-	a, err := l.get(ctx, l.url.String(), l.basicHeader())
+	answer, err := l.get(ctx, l.url.String(), "Basic "+base64.StdEncoding.EncodeToString([]byte(l.user+":"+l.secret)))
 	if err != nil {
 		return Result{}, err
 	}
-	return l.verdict(a), nil
-}
-
-func (l *login) basicHeader() string {
-	return "Basic " + base64.StdEncoding.EncodeToString([]byte(l.user+":"+l.secret))
+	return l.verdict(answer), nil
 }
 
 // verdict judges the registry's last answer.
-func (l *login) verdict(a answer) Result {
-	host := a.from.Host
+func (l *login) verdict(answer *http.Response) Result {
+	host := answer.Request.URL.Host
 	// Past the login, a path that is not the API's root may well hold nothing.
-	passed := a.status == http.StatusNotFound && !strings.HasSuffix(l.url.Path, "/v2/")
+	passed := answer.StatusCode == http.StatusNotFound && !strings.HasSuffix(l.url.Path, "/v2/")
 	switch {
-	case a.status == http.StatusOK && l.secret != "":
+	case answer.StatusCode == http.StatusOK && l.secret != "":
 		return result(OK, "%s accepts the credentials", l.url.Host)
-	case a.status == http.StatusOK:
+	case answer.StatusCode == http.StatusOK:
 		return result(OK, "%s answers", l.url.Host)
 	case passed:
 		return unverified("%s answers, but only a pull can show whether the path is right", host)
-	case a.status == http.StatusUnauthorized && l.secret != "":
-		return result(Unauthorized, "%s refuses the credentials (%s)", host, statusText(a.status))
-	case isDenial(a.status):
-		return result(Unauthorized, "%s denies access (%s)", host, statusText(a.status))
+	case answer.StatusCode == http.StatusUnauthorized && l.secret != "":
+		return result(Unauthorized, "%s refuses the credentials (%s)", host, statusText(answer.StatusCode))
+	case isDenial(answer.StatusCode):
+		return result(Unauthorized, "%s denies access (%s)", host, statusText(answer.StatusCode))
 	}
-	return result(HTTP, "%s answers %s", host, statusText(a.status))
+	return result(HTTP, "%s answers %s", host, statusText(answer.StatusCode))
 }
 
 func tlsConfig(e registry.Endpoint) (*tls.Config, error) {

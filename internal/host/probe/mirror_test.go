@@ -135,7 +135,7 @@ func (s tokens) serve(t *testing.T) site {
 		case given == password:
 			_, _ = fmt.Fprintf(w, `{"access_token":%q}`, s.user)
 		case s.anyone != "" && (given == "" || s.lenient):
-			_, _ = fmt.Fprintf(w, `{"token":%q}`, strings.ReplaceAll(s.anyone, "SERIAL", fmt.Sprint(serial.Add(1))))
+			_, _ = fmt.Fprintf(w, `{"token":%[1]q,"access_token":%[1]q}`, strings.ReplaceAll(s.anyone, "SERIAL", fmt.Sprint(serial.Add(1))))
 		default:
 			w.WriteHeader(http.StatusUnauthorized)
 		}
@@ -192,15 +192,4 @@ func TestCredentialsFollowNoRedirect(t *testing.T) {
 	if visits.Load() != 2 {
 		t.Errorf("the other host had %d visits", visits.Load())
 	}
-}
-
-func FuzzParseChallenges(f *testing.F) {
-	f.Add(`https://a/token?x="1",y`, `Bearer realm=a, scope="b\`)
-	f.Fuzz(func(t *testing.T, value, junk string) {
-		quoted := `"` + strings.NewReplacer(`\`, `\\`, `"`, `\"`).Replace(value) + `"`
-		got := parseChallenges([]string{"Basic", "BEARER Realm=" + quoted + ", service=s ,scope=" + quoted, junk})[0]
-		if got.scheme != "bearer" || got.params["realm"] != value || got.params["service"] != "s" || got.params["scope"] != value {
-			t.Fatalf("%q reads back as %+v", value, got)
-		}
-	})
 }

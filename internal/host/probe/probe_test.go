@@ -23,10 +23,11 @@ const password = "hunter2"
 
 // loopback resolves testHost and its subdomains to 127.0.0.1, hangs on silent.test, and knows no other name.
 func loopback() network {
-	return network{timeout: time.Minute, resolve: func(ctx context.Context, host string) ([]string, error) {
+	return network{timeout: time.Minute, connect: func(ctx context.Context, network, hostPort string) (net.Conn, error) {
+		host, port, _ := net.SplitHostPort(hostPort)
 		switch {
-		case strings.HasSuffix(host, testHost):
-			return []string{"127.0.0.1"}, nil
+		case strings.HasSuffix(host, testHost), host == "127.0.0.1":
+			return new(net.Dialer).DialContext(ctx, network, "127.0.0.1:"+port)
 		case host == "silent.test":
 			<-ctx.Done()
 			return nil, &net.DNSError{Name: host, Err: "i/o timeout", IsTimeout: true}

@@ -3,17 +3,18 @@
 package tree
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
-	"slices"
 	"strings"
 	"syscall"
-)
 
-const maxLinks = 40 // as in Linux
+	securejoin "github.com/cyphar/filepath-securejoin"
+)
 
 // MaxFileSize bounds every read, so that a wrong path cannot exhaust memory.
 const MaxFileSize = 64 << 20
@@ -22,7 +23,7 @@ const MaxFileSize = 64 << 20
 type Root struct{ dir string }
 
 // New returns the tree below dir, an absolute path. "" and "/" mean the running machine.
-func New(dir string) Root { return Root{dir: strings.TrimRight(dir, "/")} }
+func New(dir string) Root { return Root{dir: strings.TrimSuffix(path.Clean(cmp.Or(dir, "/")), "/")} }
 
 // Live reports whether the root is the running machine's.
 func (r Root) Live() bool { return r.dir == "" }
@@ -32,35 +33,14 @@ func (r Root) Host(resolved string) string { return r.dir + resolved }
 
 // Resolve follows every symlink in name. Elements that do not exist are kept as they are.
 func (r Root) Resolve(name string) (string, error) {
-	if clean := path.Clean("/" + name); !strings.Contains(name, "..") && linkFree(r.Host(clean)) {
-		return clean, nil
+	// os.Root will not do: it refuses absolute links, of which Flatcar's /etc is full.
+	host, err := securejoin.SecureJoin(r.Host("/"), name)
+	if e, ok := errors.AsType[*fs.PathError](err); ok {
+		return "", &fs.PathError{Op: "open", Path: name, Err: e.Err}
+	} else if err != nil {
+		return "", err
 	}
-	resolved, rest, links := "/", name, 0
-	for rest != "" {
-		var elem string
-		elem, rest, _ = strings.Cut(rest, "/")
-		next := path.Join(resolved, elem)
-		if elem == "" || elem == "." || elem == ".." {
-			resolved = next
-			continue
-		}
-		target, err := os.Readlink(r.Host(next))
-		switch {
-		case errors.Is(err, syscall.EINVAL), Absent(err):
-			resolved = next
-			continue
-		case err != nil:
-			return "", Relabel(err, name)
-		}
-		if links++; links > maxLinks {
-			return "", &fs.PathError{Op: "open", Path: name, Err: syscall.ELOOP}
-		}
-		if path.IsAbs(target) {
-			resolved = "/"
-		}
-		rest = target + "/" + rest
-	}
-	return resolved, nil
+	return cmp.Or(strings.TrimPrefix(host, r.dir), "/"), nil
 }
 
 // locate returns the host path of name with symlinks followed. On the machine itself the kernel does that.
@@ -98,45 +78,27 @@ func (r Root) ReadFile(name string) ([]byte, error) {
 	return data, Relabel(err, name)
 }
 
-// ReadRegular reads a regular file of at most MaxFileSize at a host path. It does without os.File, whose
-// dealings with the poller cost more than reading a small file.
+// ReadRegular reads a regular file of at most MaxFileSize at a host path.
 func ReadRegular(host string) ([]byte, error) {
-	fd, err := syscall.Open(host, syscall.O_RDONLY|syscall.O_NONBLOCK|syscall.O_CLOEXEC, 0)
+	// Without O_NONBLOCK, opening a pipe would wait for a writer.
+	file, err := os.OpenFile(host, os.O_RDONLY|syscall.O_NONBLOCK, 0)
 	if err != nil {
-		return nil, &fs.PathError{Op: "open", Path: host, Err: err}
+		return nil, err
 	}
-	defer func() { _ = syscall.Close(fd) }()
-	data, err := readAll(fd)
-	if err != nil {
-		return nil, &fs.PathError{Op: "read", Path: host, Err: err}
-	}
-	return data, nil
-}
-
-func readAll(fd int) ([]byte, error) {
-	var info syscall.Stat_t
-	switch err := syscall.Fstat(fd, &info); {
+	defer func() { _ = file.Close() }() // only read
+	switch info, err := file.Stat(); {
 	case err != nil:
 		return nil, err
-	case info.Mode&syscall.S_IFMT == syscall.S_IFDIR:
-		return nil, syscall.EISDIR
-	case info.Mode&syscall.S_IFMT != syscall.S_IFREG:
-		return nil, errors.New("not a regular file")
+	case info.IsDir():
+		return nil, &fs.PathError{Op: "read", Path: host, Err: syscall.EISDIR}
+	case !info.Mode().IsRegular():
+		return nil, &fs.PathError{Op: "read", Path: host, Err: errors.New("not a regular file")}
 	}
-	// The size is only a hint: files in /proc and /sys have content but no true size.
-	for data := make([]byte, 0, min(info.Size, MaxFileSize)+1); info.Size <= MaxFileSize && len(data) <= MaxFileSize; {
-		if len(data) == cap(data) || info.Size == 0 && len(data) == 0 {
-			data = slices.Grow(data, 4096)
-		}
-		switch n, err := syscall.Read(fd, data[len(data):cap(data)]); {
-		case errors.Is(err, syscall.EINTR):
-		case err != nil || n == 0:
-			return data, err
-		default:
-			data = data[:len(data)+n]
-		}
+	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	if len(data) > MaxFileSize {
+		return nil, &fs.PathError{Op: "read", Path: host, Err: fmt.Errorf("larger than %d MiB", MaxFileSize>>20)}
 	}
-	return nil, fmt.Errorf("larger than %d MiB", MaxFileSize>>20)
+	return data, err
 }
 
 // ReadDir lists a directory, sorted by name.

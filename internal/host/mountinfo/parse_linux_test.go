@@ -15,7 +15,7 @@ func TestParse(t *testing.T) {
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
-	if _, err := parse("25 1 8:9 / / rw - ext4 /dev/sda9 rw\n25 1 8:9 / /x rw -\n"); err == nil || !strings.Contains(err.Error(), "line 2") {
+	if _, err := parse("25 1 8:9 / / rw - ext4 /dev/sda9 rw\n25 1 8:9 / /x rw -\n"); err == nil || !strings.Contains(err.Error(), "/x rw") {
 		t.Errorf("a cut line gave %v", err)
 	}
 }

@@ -1,5 +1,0 @@
-//go:build !linux
-
-package tree
-
-func linkFree(string) bool { return false }
