@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -20,7 +21,7 @@ func (l *Loaded) Hash() string {
 			doc.At(at).Text = spec.Redacted
 		}
 	})
-	sum := sha256.Sum256(appendNode(nil, doc, yamldoc.HideUserinfo))
+	sum := sha256.Sum256(appendNode(nil, doc, redact.HideUserinfo))
 	return hex.EncodeToString(sum[:6])
 }
 

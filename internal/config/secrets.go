@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -110,7 +111,7 @@ func isProxyURL(at diag.Path, s *spec.Secret) bool {
 func (l *Loaded) Secrets() []string {
 	var secrets, public []string
 	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, _ bool) {
-		secrets = append(append(secrets, s.Reveal()), yamldoc.Passwords(s.Reveal())...)
+		secrets = append(append(secrets, s.Reveal()), redact.Passwords(s.Reveal())...)
 		if isProxyURL(at, s) && !strings.Contains(s.Reveal(), "@") {
 			public = append(public, s.Reveal())
 		}

@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature/proxy"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // TeleportToken is the file from which Teleport reads its join token.
@@ -39,7 +40,7 @@ func (n *Node) secrets() []string {
 	}
 	for _, v := range envfile.Parse(read(proxy.EnvFile)) {
 		if strings.Contains(v.Value, "://") {
-			secrets = append(secrets, yamldoc.Passwords(v.Value)...)
+			secrets = append(secrets, redact.Passwords(v.Value)...)
 		}
 	}
 	var cloud struct{ AADClientSecret, AADClientCertPassword string }
@@ -72,7 +73,7 @@ func guessSecrets(text string) []string {
 	var secrets []string
 	for line := range strings.Lines(text) {
 		for word := range strings.FieldsSeq(line) {
-			secrets = append(secrets, yamldoc.Passwords(word)...)
+			secrets = append(secrets, redact.Passwords(word)...)
 		}
 		for _, key := range []string{"password", "Token", "auth"} {
 			_, value, found := strings.Cut(strings.ReplaceAll(line, key+`"`, key), key+":")

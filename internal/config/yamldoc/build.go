@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"fmt"
+	"slices"
 
 	"go.yaml.in/yaml/v3"
 
@@ -39,9 +40,6 @@ func (b *builder) refuse(y *yaml.Node, hint, message string) {
 
 // errorf reports at the current path, cut short below a secret, whose text may have become keys.
 func (b *builder) errorf(pos Position, key, hint, message string) {
-	if b.full() {
-		return
-	}
 	p := pos.errorf(hint, message)
 	p.Path, p.Key = b.trail.path(), key
 	if i := b.secretAt(); i >= 0 {
@@ -50,14 +48,7 @@ func (b *builder) errorf(pos Position, key, hint, message string) {
 	b.report(p)
 }
 
-func (b *builder) secretAt() int {
-	for i, s := range b.trail {
-		if secretName(s.key) {
-			return i
-		}
-	}
-	return -1
-}
+func (b *builder) secretAt() int { return slices.IndexFunc(b.trail, secretName) }
 
 func (b *builder) grow(y *yaml.Node, by size, height int) {
 	b.size.values += by.values
@@ -80,12 +71,10 @@ func (b *builder) build(y *yaml.Node) *Node {
 	if y.Anchor == "" {
 		return b.value(y)
 	}
-	if b.anchors == nil {
-		b.anchors = map[*yaml.Node]*anchor{}
-	}
 	a := &anchor{}
 	b.anchors[y] = a
-	before, deepest := b.size, b.deepest
+	before := b.size
+	deepest := b.deepest
 	b.deepest = b.depth
 	a.node = b.value(y)
 	a.size = size{b.size.values - before.values, b.size.text - before.text}
@@ -116,7 +105,7 @@ func (b *builder) value(y *yaml.Node) *Node {
 	if b.grow(y, size{1, len(y.Value)}, 0); b.refused != nil {
 		return n
 	}
-	if y.Style&yaml.TaggedStyle != 0 && !coreTag(y.Tag) {
+	if y.Style&yaml.TaggedStyle != 0 && !slices.Contains(coreTags, y.Tag) {
 		b.errorf(n.Position, "", quoteHint, "the value starts with !, which makes it a YAML tag, and tags are not supported")
 		// Later aliases may need the anchors inside.
 		b.depth++
@@ -127,7 +116,8 @@ func (b *builder) value(y *yaml.Node) *Node {
 		return n
 	}
 	if y.Kind == yaml.ScalarNode {
-		n.Kind, n.Text = scalarKind(y), y.Value
+		n.Kind = scalarKind(y)
+		n.Text = y.Value
 		return n
 	}
 	b.depth++
@@ -140,13 +130,7 @@ func (b *builder) value(y *yaml.Node) *Node {
 	return n
 }
 
-func coreTag(tag string) bool {
-	switch tag {
-	case "!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge":
-		return true
-	}
-	return false
-}
+var coreTags = []string{"!!str", "!!int", "!!float", "!!bool", "!!null", "!!map", "!!seq", "!!merge"}
 
 func scalarKind(y *yaml.Node) Kind {
 	switch y.Tag {
@@ -168,10 +152,10 @@ func (b *builder) list(n *Node, y *yaml.Node) {
 		b.refuse(y, limitHint, fmt.Sprintf("the list is longer than the limit of %d items", maxLength))
 		return
 	}
-	n.Kind, n.Items = List, make([]*Node, len(y.Content))
+	n.Kind = List
 	for i, item := range y.Content {
 		b.trail.pushIndex(i)
-		n.Items[i] = b.build(item)
+		n.Items = append(n.Items, b.build(item))
 		b.trail.pop()
 	}
 }
@@ -181,7 +165,7 @@ func (b *builder) mapping(n *Node, y *yaml.Node) {
 		b.refuse(y, limitHint, fmt.Sprintf("the map has more than the limit of %d keys", maxLength))
 		return
 	}
-	n.Kind, n.Entries = Map, make([]Entry, 0, len(y.Content)/2)
+	n.Kind = Map
 	var merged []*Node
 	plain := false // whether a value so far has had neither quotes nor brackets
 	for i := 0; i+1 < len(y.Content) && b.refused == nil; i += 2 {

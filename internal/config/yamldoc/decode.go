@@ -16,7 +16,7 @@ import (
 // its zero value, keeping its place in a list or map, and its path is listed in failed.
 func Decode(doc *Node, into any) (problems diag.Problems, failed []diag.Path) {
 	v := reflect.ValueOf(into).Elem()
-	d := decoder{root: v.Type(), trail: make(trail, 0, 8)}
+	d := decoder{root: v.Type()}
 	d.value(doc, doc.Position, v)
 	return d.problems, d.failed
 }
@@ -51,7 +51,7 @@ func (d *decoder) value(n *Node, pos Position, v reflect.Value) {
 	case isSecret(t):
 		d.secret(n, pos, v.Addr().Interface().(*spec.Secret))
 	case isRaw(t):
-		v.SetBytes(appendJSON(nil, n))
+		v.SetBytes(toJSON(n))
 	case isTaint(t) && n.IsScalar():
 		v.Set(reflect.ValueOf(spec.ParseTaint(n.Text)))
 	case t.Kind() == reflect.Struct:
@@ -147,8 +147,7 @@ func (d *decoder) mapping(n *Node, pos Position, v reflect.Value) {
 		return
 	}
 	t := v.Type()
-	v.Set(reflect.MakeMapWithSize(t, len(n.Entries)))
-	key, elem := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
+	v.Set(reflect.MakeMap(t))
 	for i := range n.Entries {
 		e := &n.Entries[i]
 		if e.Value.Kind == Blank && t.Elem().Kind() == reflect.String {
@@ -157,12 +156,11 @@ func (d *decoder) mapping(n *Node, pos Position, v reflect.Value) {
 		if !e.Value.IsSet() {
 			continue
 		}
-		key.SetString(e.Key)
-		elem.SetZero()
+		elem := reflect.New(t.Elem()).Elem()
 		d.trail.pushKey(e.Key)
 		d.value(e.Value, e.where(), elem)
 		d.trail.pop()
-		v.SetMapIndex(key, elem)
+		v.SetMapIndex(reflect.ValueOf(e.Key).Convert(t.Key()), elem)
 	}
 }
 

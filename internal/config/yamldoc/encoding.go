@@ -2,10 +2,12 @@ package yamldoc
 
 import (
 	"bytes"
-	"encoding/binary"
 	"fmt"
-	"unicode/utf16"
 	"unicode/utf8"
+
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/encoding/unicode/utf32"
 
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
@@ -13,74 +15,42 @@ import (
 // UTF8 returns text without its byte order mark, decoded from UTF-16 or UTF-32 if that is what it is.
 // Anything else, broken UTF-16 included, comes back as it was.
 func UTF8(data []byte) []byte {
-	const bom = "\ufeff"
+	if e := encodingOf(data); e != nil {
+		// The decoder replaces what is broken without an error, so only encoding it again can tell.
+		text, _ := e.NewDecoder().Bytes(data)
+		if again, _ := e.NewEncoder().Bytes(text); bytes.Equal(again, data) {
+			data = text
+		}
+	}
+	return bytes.TrimLeft(data, "\ufeff")
+}
+
+// encodingOf follows section 5.2 of the YAML specification: without a byte order mark, the zero bytes of a first
+// ASCII character tell the encoding. It returns nil for UTF-8.
+func encodingOf(data []byte) encoding.Encoding {
 	starts := func(mark string) bool { return bytes.HasPrefix(data, []byte(mark)) }
-	// Without a mark, the zero bytes of a first ASCII character tell the encoding.
 	switch {
 	case len(data) < 2:
 	case starts("\xff\xfe\x00\x00"), data[0] != 0 && bytes.HasPrefix(data[1:], []byte{0, 0, 0}):
-		data = fromUTF32(data, binary.LittleEndian)
+		return utf32.UTF32(utf32.LittleEndian, utf32.IgnoreBOM)
 	case starts("\x00\x00"):
-		data = fromUTF32(data, binary.BigEndian)
+		return utf32.UTF32(utf32.BigEndian, utf32.IgnoreBOM)
 	case starts("\xff\xfe"), data[1] == 0:
-		data = fromUTF16(data, binary.LittleEndian)
+		return unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM)
 	case starts("\xfe\xff"), data[0] == 0:
-		data = fromUTF16(data, binary.BigEndian)
+		return unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
 	}
-	for starts(bom) {
-		data = data[len(bom):]
-	}
-	return data
-}
-
-func fromUTF16(data []byte, order binary.ByteOrder) []byte {
-	if len(data)%2 != 0 {
-		return data
-	}
-	text := make([]byte, 0, len(data)/2)
-	for i := 0; i < len(data); i += 2 {
-		r := rune(order.Uint16(data[i:]))
-		if utf16.IsSurrogate(r) {
-			if i += 2; i == len(data) {
-				return data
-			}
-			if r = utf16.DecodeRune(r, rune(order.Uint16(data[i:]))); r == utf8.RuneError {
-				return data
-			}
-		}
-		text = utf8.AppendRune(text, r)
-	}
-	return text
-}
-
-func fromUTF32(data []byte, order binary.ByteOrder) []byte {
-	if len(data)%4 != 0 {
-		return data
-	}
-	text := make([]byte, 0, len(data)/4)
-	for i := 0; i < len(data); i += 4 {
-		r := rune(order.Uint32(data[i:]))
-		if !utf8.ValidRune(r) {
-			return data
-		}
-		text = utf8.AppendRune(text, r)
-	}
-	return text
+	return nil
 }
 
 // normalize returns UTF-8 with LF line ends, or names the first byte that cannot be text.
 func normalize(name string, data []byte) ([]byte, *diag.Problem) {
 	// DOS tools end a file with Ctrl-Z.
 	text := bytes.TrimSuffix(UTF8(data), []byte{0x1a})
-	if bytes.IndexByte(text, '\r') >= 0 {
-		text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
-		text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
-	}
+	text = bytes.ReplaceAll(text, []byte("\r\n"), []byte("\n"))
+	text = bytes.ReplaceAll(text, []byte("\r"), []byte("\n"))
 	for i := 0; i < len(text); {
-		r, size := rune(text[i]), 1
-		if r >= utf8.RuneSelf {
-			r, size = utf8.DecodeRune(text[i:])
-		}
+		r, size := utf8.DecodeRune(text[i:])
 		switch {
 		case r == utf8.RuneError && size == 1:
 			return nil, new(positionAt(name, text, i).errorf(
@@ -97,10 +67,16 @@ func normalize(name string, data []byte) ([]byte, *diag.Problem) {
 }
 
 func positionAt(name string, text []byte, offset int) Position {
-	before := text[:offset]
-	return Position{
-		File:   name,
-		Line:   1 + bytes.Count(before, []byte("\n")),
-		Column: 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:]),
+	return Position{name, 1, 1}.after(text[:offset])
+}
+
+// after returns where text that starts at pos ends.
+func (pos Position) after(text []byte) Position {
+	if last := bytes.LastIndexByte(text, '\n'); last >= 0 {
+		pos.Line += bytes.Count(text, []byte("\n"))
+		pos.Column = 1
+		text = text[last+1:]
 	}
+	pos.Column += utf8.RuneCount(text)
+	return pos
 }

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"unicode/utf8"
+	"fmt"
 
 	"go.yaml.in/yaml/v3"
 
@@ -17,88 +17,40 @@ func looksLikeJSON(text []byte) bool {
 	return ok && len(rest) > 0 && (rest[0] == '"' || rest[0] == '}' || rest[0] == '/')
 }
 
-// parseJSON finds the positions in text that json.Valid has accepted. The YAML parser will not do: it
-// refuses \/, surrogate pairs, and a line break between a key and its colon.
+// parseJSON reads text that json.Valid has accepted. The YAML parser will not do: it refuses \/, surrogate
+// pairs, and a line break between a key and its colon.
 func parseJSON(text []byte) *yaml.Node {
-	s := jsonScanner{rest: text, line: 1, column: 1}
-	return s.value()
-}
-
-type jsonScanner struct {
-	rest         []byte
-	line, column int
-}
-
-func (s *jsonScanner) take(n int) []byte {
-	token := s.rest[:n]
-	s.rest = s.rest[n:]
-	s.column += utf8.RuneCount(token)
-	return token
-}
-
-// peek skips to the next value or closing bracket.
-func (s *jsonScanner) peek() byte {
-	for {
-		switch c := s.rest[0]; c {
-		case '\n':
-			s.line, s.column = s.line+1, 0
-			s.take(1)
-		case ' ', '\t', ',', ':':
-			s.take(1)
-		default:
-			return c
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	open := []*yaml.Node{{}} // the document, then each collection that is not yet closed
+	pos := Position{Line: 1, Column: 1}
+	for offset := 0; ; {
+		start := len(text) - len(bytes.TrimLeft(text[decoder.InputOffset():], " \t\n,:"))
+		pos = pos.after(text[offset:start])
+		offset = start
+		token, err := decoder.Token()
+		if err != nil { // valid text can only end
+			return open[0].Content[0]
 		}
-	}
-}
-
-func (s *jsonScanner) value() *yaml.Node {
-	first := s.peek()
-	n := &yaml.Node{Kind: yaml.ScalarNode, Line: s.line, Column: s.column}
-	switch first {
-	case '{', '[':
-		n.Kind = yaml.MappingNode
-		if first == '[' {
-			n.Kind = yaml.SequenceNode
+		if token == json.Delim('}') || token == json.Delim(']') {
+			open = open[:len(open)-1]
+			continue
 		}
-		s.take(1)
-		for c := s.peek(); c != '}' && c != ']'; c = s.peek() {
-			n.Content = append(n.Content, s.value())
-		}
-		s.take(1)
-	case '"':
-		n.Tag, n.Value = "!!str", s.text()
-	default:
-		end := bytes.IndexAny(s.rest, ",]} \t\n")
-		if end < 0 {
-			end = len(s.rest)
-		}
-		n.Value = string(s.take(end))
-		switch first {
-		case 't', 'f':
-			n.Tag = "!!bool"
-		case 'n':
-			n.Tag = "!!null"
-		default:
+		n := &yaml.Node{Kind: yaml.ScalarNode, Value: fmt.Sprint(token), Line: pos.Line, Column: pos.Column}
+		parent := open[len(open)-1]
+		parent.Content = append(parent.Content, n)
+		switch token.(type) {
+		case json.Delim:
+			n.Kind = map[string]yaml.Kind{"{": yaml.MappingNode, "[": yaml.SequenceNode}[n.Value]
+			open = append(open, n)
+		case json.Number:
 			n.Tag = "!!float"
+		case bool:
+			n.Tag = "!!bool"
+		case nil:
+			n.Tag, n.Value = "!!null", "null"
 		}
 	}
-	return n
-}
-
-func (s *jsonScanner) text() string {
-	end, escaped := 1, false
-	for ; s.rest[end] != '"'; end++ {
-		if s.rest[end] == '\\' {
-			end, escaped = end+1, true
-		}
-	}
-	token := s.take(end + 1)
-	if !escaped {
-		return string(token[1:end])
-	}
-	var text string
-	_ = json.Unmarshal(token, &text) // the whole text is valid
-	return text
 }
 
 // explainJSON places the fault in invalid JSON. The library's message is not used: it quotes the input.

@@ -26,9 +26,6 @@ func tooBig(name string, data []byte) *diag.Problem {
 	if len(data) > MaxFileSize {
 		return new(Position{File: name}.errorf(limitHint, fmt.Sprintf("the file is larger than the limit of %d MiB", MaxFileSize>>20)))
 	}
-	if len(data) <= maxValues {
-		return nil
-	}
 	marks := 0
 	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
 		marks += bytes.Count(data, []byte(mark))

@@ -1,7 +1,8 @@
 // Package yamldoc reads YAML and JSON as people save them, layers documents, and decodes them strictly
 // into the structs that package spec describes. Every value keeps its file, line and column.
 //
-// No problem that it reports quotes a line, or a key or value that might be a secret.
+// It is ours because no library layers documents and keeps their positions. No problem that it reports
+// quotes a line, or a key or value that might be a secret.
 package yamldoc
 
 import (
@@ -54,7 +55,7 @@ type Node struct {
 	Items   []*Node
 	Entries []Entry
 
-	index map[string]int // of Entries, once a scan would be slow
+	index map[string]int // of the Entries that add made; a map may have 100,000 keys
 }
 
 // Entry is a key of a map, with the key's position.
@@ -108,20 +109,13 @@ func (n *Node) Get(keys ...string) *Node {
 	return n
 }
 
-const indexFrom = 16
-
 // add appends an entry whose key the map lacks.
 func (n *Node) add(e Entry) {
-	n.Entries = append(n.Entries, e)
-	switch {
-	case n.index != nil:
-		n.index[e.Key] = len(n.Entries) - 1
-	case len(n.Entries) == indexFrom:
-		n.index = make(map[string]int, cap(n.Entries))
-		for i, e := range n.Entries {
-			n.index[e.Key] = i
-		}
+	if n.index == nil {
+		n.index = map[string]int{}
 	}
+	n.index[e.Key] = len(n.Entries)
+	n.Entries = append(n.Entries, e)
 }
 
 // At follows a path through maps and lists. It returns nil where there is nothing.
@@ -135,6 +129,8 @@ func (n *Node) At(path diag.Path) *Node {
 	}
 	return n
 }
+
+func indexStep(i int) string { return "[" + strconv.Itoa(i) + "]" }
 
 func (n *Node) item(step string) *Node {
 	i, err := strconv.Atoi(strings.Trim(step, "[]"))
@@ -176,25 +172,10 @@ func (e *Entry) where() Position {
 	return e.Position
 }
 
-// trail is the way to the value at hand. It becomes a diag.Path only for a problem.
-type trail []step
+// trail is the path to the value at hand. It changes in place, so a problem takes a copy.
+type trail diag.Path
 
-type step struct {
-	key   string
-	index int // -1 for a key
-}
-
-func (t *trail) pushKey(key string) { *t = append(*t, step{key, -1}) }
-func (t *trail) pushIndex(i int)    { *t = append(*t, step{index: i}) }
+func (t *trail) pushKey(key string) { *t = append(*t, key) }
+func (t *trail) pushIndex(i int)    { t.pushKey(indexStep(i)) }
 func (t *trail) pop()               { *t = (*t)[:len(*t)-1] }
-
-func (t trail) path() diag.Path {
-	var path diag.Path
-	for _, s := range t {
-		if s.index >= 0 {
-			s.key = "[" + strconv.Itoa(s.index) + "]"
-		}
-		path = append(path, s.key)
-	}
-	return path
-}
+func (t trail) path() diag.Path     { return append(diag.Path(nil), t...) }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"regexp"
 
 	"go.yaml.in/yaml/v3"
 
@@ -45,7 +46,7 @@ func ParseAll(name string, data []byte) (docs []*Node, problems diag.Problems, o
 	if refused != nil {
 		return nil, diag.Problems{*refused}, false
 	}
-	b := builder{file: name, trail: make(trail, 0, 8)}
+	b := builder{file: name, anchors: map[*yaml.Node]*anchor{}}
 	for _, doc := range raw {
 		n := b.build(doc)
 		if b.refused != nil {
@@ -68,52 +69,47 @@ func parseText(name string, text []byte) ([]*yaml.Node, *diag.Problem) {
 			return nil, &p
 		}
 	}
-	docs, err := parseYAML(text)
-	if err == nil {
-		return docs, nil
-	}
-	if mended := mend(text); !bytes.Equal(mended, text) {
-		text = mended
-		if docs, err = parseYAML(text); err == nil {
-			return docs, nil
-		}
-	}
-	return nil, new(Explain(name, text, err))
-}
-
-func parseYAML(text []byte) ([]*yaml.Node, error) {
+	text = forParser(text)
 	var docs []*yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for {
+	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
 			return docs, nil
 		case err != nil:
-			return nil, err
+			return nil, new(Explain(name, text, err))
 		}
 		docs = append(docs, doc.Content...)
 	}
 }
 
-// mend rewrites what YAML allows but the parser refuses: tabs on a line without content, the directive
+// blockHeader ends the line before a block scalar.
+var blockHeader = regexp.MustCompile(`(^|\s)[|>][-+\d]*\s*(#.*)?$`)
+
+// forParser blanks what YAML allows but the parser refuses: tabs on a line without content, the directive
 // of version 1.2, and an end marker with no document before it. Lines keep their numbers.
-func mend(text []byte) []byte {
-	mended := make([]byte, 0, len(text))
+func forParser(text []byte) []byte {
+	var out []byte
 	started := false
+	block := -1 // within a block scalar, where a tab may be text, the indentation of its header
 	for line := range bytes.Lines(text) {
 		content := bytes.TrimSpace(line)
+		indent := len(line) - len(bytes.TrimLeft(line, " "))
 		switch {
+		case block >= 0 && indent > block:
 		case len(content) == 0 || content[0] == '#':
-			indent := len(line) - len(bytes.TrimLeft(line, " \t"))
-			mended = append(mended, bytes.ReplaceAll(line[:indent], []byte("\t"), []byte(" "))...)
-			line = line[indent:]
+			rest := bytes.TrimLeft(line, " \t")
+			line = append(bytes.Repeat([]byte(" "), len(line)-len(rest)), rest...)
 		case !started && (string(content) == "%YAML 1.2" || string(content) == "..."):
 			line = []byte("\n")
 		default:
 			started = true
+			block = -1
+			if blockHeader.Match(content) {
+				block = indent
+			}
 		}
-		mended = append(mended, line...)
+		out = append(out, line...)
 	}
-	return mended
+	return out
 }

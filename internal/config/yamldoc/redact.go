@@ -1,10 +1,10 @@
 package yamldoc
 
 import (
-	"net/url"
 	"reflect"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -35,44 +35,6 @@ func mayBeSecret(e *Entry, fields []Field) bool {
 	}
 	notInWord := func(r rune) bool { return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && r != '_' }
 	return e.runsOn || !e.Value.IsSet() || strings.ContainsFunc(e.Key, notInWord)
-}
-
-// splitUserinfo finds the credentials in a URL, also one without a scheme or with unescaped characters.
-func splitUserinfo(text string) (before, userinfo, after string) {
-	end := strings.LastIndexByte(text, '@')
-	if end < 0 || strings.HasPrefix(text[end:], "@sha") { // an image's digest
-		return text, "", ""
-	}
-	start := 0
-	if i := strings.Index(text[:end], "://"); i >= 0 {
-		start = i + len("://")
-	} else if !strings.Contains(text[:end], ":") {
-		return text, "", ""
-	}
-	return text[:start], text[start:end], text[end:]
-}
-
-// HideUserinfo returns text without the credentials that it has as a URL.
-func HideUserinfo(text string) string {
-	if before, userinfo, after := splitUserinfo(text); userinfo != "" {
-		return before + spec.Redacted + after
-	}
-	return text
-}
-
-// Passwords returns the password that text has as a URL, as written and as sent.
-func Passwords(text string) []string {
-	_, password, _ := splitUserinfo(text)
-	if _, after, ok := strings.Cut(password, ":"); ok {
-		password = after
-	}
-	if password == "" {
-		return nil
-	}
-	if plain, err := url.PathUnescape(password); err == nil && plain != password {
-		return []string{password, plain}
-	}
-	return []string{password}
 }
 
 // Redact returns a copy of a document of type t that is safe to show, however broken the document is,
@@ -106,8 +68,8 @@ func (r *redactor) value(n *Node, t reflect.Type) *Node {
 		}
 		return safe
 	case n.Kind == String && (kind == reflect.String || isRaw(t) || isTaint(t)):
-		r.secrets = append(r.secrets, Passwords(n.Text)...)
-		return Text(HideUserinfo(n.Text))
+		r.secrets = append(r.secrets, redact.Passwords(n.Text)...)
+		return Text(redact.HideUserinfo(n.Text))
 	case n.IsScalar() && n.Kind != String && (isRaw(t) || kind != reflect.Struct && kind != reflect.Map && kind != reflect.Slice):
 		return n
 	}
@@ -166,7 +128,7 @@ func (r *redactor) hideEntry(safe *Node, e Entry) {
 	if i := strings.IndexAny(e.Key, ":= "); i > 0 && secretName(e.Key[:i]) {
 		r.secrets = append(r.secrets, e.Key[i+1:])
 	}
-	r.secrets = append(append(r.secrets, e.Key), Passwords(e.Key)...)
+	r.secrets = append(append(r.secrets, e.Key), redact.Passwords(e.Key)...)
 	if hidden := r.hide(e.Value, true); safe.Entry(spec.Redacted) == nil {
 		safe.add(Entry{Key: spec.Redacted, Value: hidden})
 	}
@@ -180,7 +142,7 @@ func (r *redactor) hide(n *Node, secret bool) *Node {
 
 func (r *redactor) collect(n *Node, secret bool) {
 	if n.Kind == String || n.Kind == Number {
-		if r.secrets = append(r.secrets, Passwords(n.Text)...); secret {
+		if r.secrets = append(r.secrets, redact.Passwords(n.Text)...); secret {
 			r.secrets = append(r.secrets, n.Text)
 		}
 	}

@@ -3,8 +3,8 @@ package yamldoc
 import (
 	"encoding/json"
 	"reflect"
+	"slices"
 	"strings"
-	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -22,14 +22,9 @@ type Field struct {
 	isSwitch       bool
 }
 
-var fieldCache sync.Map // reflect.Type to []Field
-
 // Fields returns the keys of a struct type in the order of their declaration.
 func Fields(t reflect.Type) []Field {
-	if cached, ok := fieldCache.Load(t); ok {
-		return cached.([]Field)
-	}
-	fields := make([]Field, 0, t.NumField())
+	var fields []Field
 	for i := range t.NumField() {
 		sf := t.Field(i)
 		name, _, _ := strings.Cut(sf.Tag.Get("json"), ",")
@@ -51,7 +46,6 @@ func Fields(t reflect.Type) []Field {
 		}
 		fields = append(fields, f)
 	}
-	fieldCache.Store(t, fields)
 	return fields
 }
 
@@ -90,12 +84,7 @@ func childType(t reflect.Type, key string) reflect.Type {
 }
 
 func hasSecretField(fields []Field) bool {
-	for _, f := range fields {
-		if isSecret(indirect(f.Type)) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(fields, func(f Field) bool { return isSecret(indirect(f.Type)) })
 }
 
 // isExtension reports whether a top-level key is the user's own, a place for anchors.

@@ -1,8 +1,7 @@
 package yamldoc
 
 import (
-	"bytes"
-	"sort"
+	"slices"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -32,12 +31,9 @@ func Explain(name string, text []byte, err error) diag.Problem {
 	}
 
 	lines := strings.SplitAfter(string(text), "\n")
-	pos := Position{File: name, Line: faultyLine(text, lines, err, reported)}
-	var line string
-	if pos.Line > 0 && pos.Line <= len(lines) {
-		line = lines[pos.Line-1]
-	}
-	// The parser may stumble only on the line after the one that it took for text.
+	pos := Position{File: name, Line: faultyLine(lines, reported, message)}
+	line := lines[pos.Line-1]
+	// The parser may fail only on the line after the one that it took for text.
 	for _, number := range []int{pos.Line, pos.Line - 1} {
 		if column := nonBreakingSpace(lines, number); column > 0 {
 			return Position{name, number, column}.errorf("use an ordinary space; this kind comes with text copied from a web page",
@@ -63,7 +59,7 @@ func Explain(name string, text []byte, err error) diag.Problem {
 	case has("mapping values are not allowed"):
 		return pos.errorf(`align the key with its neighbours and check the line above; quote a value that holds ": "`, "invalid YAML: a key cannot start here")
 	case has("expected key"), has("expected '-' indicator"), has("sequence entries are not allowed"), has("expected <document start>"):
-		return pos.errorf("align it with its neighbours; quote a whole value that starts with punctuation", "invalid YAML: this line does not fit the indentation, or has text after its value")
+		return pos.errorf("align it with its neighbours; quote a whole value that starts with punctuation", "invalid YAML: this line, or a later one of the same block, does not fit the indentation or has text after its value")
 	case has("expected ':'"):
 		return pos.errorf("write key: value, with a space after the colon", "invalid YAML: this line has no key")
 	case has("end of stream"), has("document indicator"):
@@ -80,7 +76,7 @@ func Explain(name string, text []byte, err error) diag.Problem {
 
 // nonBreakingSpace returns the column of one in a line's indentation or after its colon or dash, or 0.
 func nonBreakingSpace(lines []string, number int) int {
-	if number < 1 || number > len(lines) {
+	if number < 1 {
 		return 0
 	}
 	before, _, found := strings.Cut(lines[number-1], "\u00a0")
@@ -90,30 +86,21 @@ func nonBreakingSpace(lines []string, number int) int {
 	return utf8.RuneCountInString(before) + 1
 }
 
-// faultyLine finds the first line with which the error appears. The parser names the line where the
-// enclosing block starts, or none.
-func faultyLine(text []byte, lines []string, err error, reported int) int {
-	const maxSearched = 256 << 10 // the search parses the text some twenty times
-	if len(text) > maxSearched {
-		if _, rest, ok := strings.Cut(err.Error(), "unknown anchor '"); ok {
-			anchor, _, _ := strings.Cut(rest, "'")
-			return positionAt("", text, max(0, bytes.Index(text, []byte("*"+anchor)))).Line
-		}
-		return reported
+// faultyLine corrects the line that the parser reports, which is where the enclosing value starts.
+func faultyLine(lines []string, reported int, message string) int {
+	from := min(max(reported, 1), len(lines))
+	first := func(matches func(line string) bool) int {
+		return from + max(0, slices.IndexFunc(lines[from-1:], matches))
 	}
-	ends := make([]int, len(lines))
-	end := 0
-	for i, line := range lines {
-		end += len(line)
-		ends[i] = end
+	switch has := func(part string) bool { return strings.Contains(message, part) }; {
+	case has("unknown anchor"): // comes without a line
+		return first(func(line string) bool { return strings.Contains(line, "*"+strings.Split(message, "'")[1]) })
+	case has("tab character"):
+		return first(func(line string) bool { return strings.HasPrefix(strings.TrimLeft(line, " "), "\t") })
+	case has("end of stream") && lines[from-1] == "": // for a quote on the first line, the parser names the end
+		return 1
+	case has("expected key"), has("expected '-'"), has("expected ','"), has("expected node"), has("expected <"): // counted from 0
+		return min(reported+1, len(lines))
 	}
-	// On the first line the parser names the end of the text instead, which moves as the text is cut.
-	shifted := append([]byte("\n"), text...)
-	if _, err = parseYAML(shifted); err == nil {
-		return reported
-	}
-	return 1 + sort.Search(len(lines)-1, func(i int) bool {
-		_, got := parseYAML(shifted[:1+ends[i]])
-		return got != nil && got.Error() == err.Error()
-	})
+	return from
 }

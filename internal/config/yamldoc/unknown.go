@@ -105,16 +105,16 @@ func fieldNames(fields []Field) []string {
 	return names
 }
 
-const maxSlip = 2 // edits between a word and its misspelling
+const maxEdits = 2 // edits between a word and its misspelling
 
 func distance(got, valid string) int {
-	if len(got) > len(valid)+4*maxSlip {
+	if len(got) > len(valid)+4*maxEdits {
 		return len(got)
 	}
 	return levenshtein.ComputeDistance(strings.ToLower(got), strings.ToLower(valid))
 }
 
-func near(got, valid string) bool { return distance(got, valid) <= min(maxSlip, len(valid)/2) }
+func near(got, valid string) bool { return distance(got, valid) <= min(maxEdits, len(valid)/2) }
 
 // nearest returns the valid word of which got is a misspelling, or "".
 func nearest(got string, valid []string) string {
