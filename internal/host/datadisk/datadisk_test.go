@@ -101,7 +101,7 @@ func TestOneDoubtfulDiskLeavesAllUntouched(t *testing.T) {
 		return func(r *rig, image string) { r.poke(image, offset, "x") }
 	}
 	has := func(file string) func(*rig, string) {
-		return func(r *rig, _ string) { r.write("/sys/dev/block/8:sdc/"+file, "") }
+		return func(r *rig, _ string) { r.write("/sys/dev/block/"+number("sdc")+"/"+file, "") }
 	}
 	mounted := func(device, point string) func(*rig, string) {
 		return func(r *rig, _ string) { r.setMounts(mountEntry{r.root.Host("/dev/" + device), point}) }
@@ -142,7 +142,7 @@ func TestOneDoubtfulDiskLeavesAllUntouched(t *testing.T) {
 		{mounted("sdz", "/var/lib/kubelet"), fault.DiskFailed, "would hide"},
 		{mounted("sdz", "/var/lib/kubelet/pods/a/volume"), fault.DiskFailed, "is mounted on /var/lib/kubelet/pods/a/volume"},
 		{func(r *rig, image string) { r.must(os.Truncate(image, 4096)) }, fault.DiskFailed, "only 4096 bytes"},
-		{func(r *rig, _ string) { r.must(os.RemoveAll(r.root.Host("/sys/dev/block/8:sdc"))) }, fault.DiskFailed, "/sys/dev/block/8:sdc"},
+		{func(r *rig, _ string) { r.must(os.RemoveAll(r.root.Host("/sys/dev/block/" + number("sdc")))) }, fault.DiskFailed, "/sys/dev/block/" + number("sdc")},
 		{func(r *rig, image string) {
 			r.writeSuperblock(image, filesystem("ext4", provisionalLabel))
 			r.setMounts(mountEntry{image, kubeletDisk.MountPoint})

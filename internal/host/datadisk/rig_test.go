@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"os"
 	"path"
 	"slices"
@@ -80,7 +81,7 @@ func (r *rig) write(name, content string) {
 // attach plugs in a blank disk, and returns its image's path.
 func (r *rig) attach(name, link string) string {
 	r.write("/dev/"+name, "")
-	r.write("/sys/dev/block/8:"+name+"/queue/rotational", "0")
+	r.write("/sys/dev/block/"+number(name)+"/queue/rotational", "0")
 	r.must(os.Truncate(r.root.Host("/dev/"+name), imageSize))
 	r.must(os.MkdirAll(path.Dir(r.root.Host(link)), 0o755))
 	r.must(os.Symlink("/dev/"+name, r.root.Host(link)))
@@ -117,7 +118,7 @@ func (r *rig) setMounts(mounts ...mountEntry) {
 	r.mounts = mounts
 	table := "1 0 8:1 / / rw - ext4 /dev/root rw\n"
 	for _, m := range mounts {
-		table += fmt.Sprintf("2 1 8:%s / %s rw - ext4 source rw\n", path.Base(m.device), m.point)
+		table += fmt.Sprintf("2 1 %s / %s rw - ext4 source rw\n", number(m.device), m.point)
 	}
 	r.write("/proc/self/mountinfo", table)
 }
@@ -190,9 +191,14 @@ func (r *rig) fakeTools(_ context.Context, _ time.Duration, program string, args
 	return nil, r.step("exit")
 }
 
+// number makes up a device's major:minor from its name.
+func number(device string) string {
+	return fmt.Sprintf("8:%d", crc32.ChecksumIEEE([]byte(path.Base(device)))>>12)
+}
+
 func (r *rig) deviceNumber(device string) (string, error) {
 	_, err := os.Stat(device)
-	return "8:" + path.Base(device), err
+	return number(device), err
 }
 
 func (r *rig) flush(dir string) error {
