@@ -30,7 +30,7 @@ type run struct {
 	// inputs holds every config seen, for its secrets.
 	inputs []*input
 	// What has been asked of the machine already, and is not asked again.
-	probed         []gather.Probed
+	probed         []gather.Binary
 	azure          *facts.Azure
 	addressAwaited bool
 }

@@ -75,7 +75,9 @@ func Load(sources []Source) *Loaded {
 		return l
 	}
 	problems, failed := yamldoc.Decode(l.merged, &l.Config)
-	l.Problems, l.failed, l.Parsed = append(l.Problems, problems...), failed, true
+	l.Problems = append(l.Problems, problems...)
+	l.failed = failed
+	l.Parsed = true
 	l.checkSecrets()
 	return l
 }

@@ -40,8 +40,8 @@ func (l *Loaded) Fingerprint(sections ...string) string {
 	return hex.EncodeToString(sum[:])
 }
 
-// appendNode writes a tree so that different trees give different bytes. It is many times faster than
-// YAML, and does not change with the YAML library.
+// appendNode writes a tree so that different trees give different bytes. Unlike YAML, they do not
+// change with a library.
 func appendNode(data []byte, n *yamldoc.Node, filter func(string) string) []byte {
 	data = appendText(append(data, byte(n.Kind)), filter(n.Text))
 	data = binary.AppendUvarint(data, uint64(len(n.Items)+len(n.Entries)))

@@ -23,9 +23,6 @@ func (l *Loaded) Locate(ps diag.Problems) diag.Problems {
 		}
 		all = append(all, p)
 	}
-	if len(all) < 2 {
-		return all
-	}
 	order := map[string]int{"": math.MaxInt}
 	for i, layer := range l.layers {
 		order[layer.File] = i + 1
@@ -39,10 +36,8 @@ func (l *Loaded) Locate(ps diag.Problems) diag.Problems {
 // followOns returns a test for problems at or below a failed value, or about its parent as a whole, such
 // as "a username needs a password" where the password is misspelt.
 func (l *Loaded) followOns() func(diag.Problem) bool {
-	if len(l.failed) == 0 {
-		return func(diag.Problem) bool { return false }
-	}
-	failed, parents := map[string]bool{}, map[string]bool{}
+	failed := map[string]bool{}
+	parents := map[string]bool{}
 	for _, path := range l.failed {
 		failed[pathKey(path)] = true
 		if len(path) > 1 {

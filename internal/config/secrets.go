@@ -25,18 +25,18 @@ func (l *Loaded) checkSecrets() {
 	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, _ bool) {
 		if s.File != "" && !path.IsAbs(s.File) {
 			// Not quoted: this may be the secret itself.
-			l.refuseSecret(at, "the path of a secret's file must be absolute", "write the path on the node, such as /etc/nodeagent/secrets/NAME")
+			l.reportSecret(diag.Error, at, "the path of a secret's file must be absolute", "write the path on the node, such as /etc/nodeagent/secrets/NAME")
 			*s = spec.Secret{}
 			l.failed = append(l.failed, at)
 		}
-		if message, hint := inlineSlip(s.Reveal()); message != "" {
+		if message, hint := likelyMistake(s.Reveal()); message != "" {
 			l.reportSecret(diag.Warning, at, message, hint)
 		}
 	})
 }
 
-// inlineSlip says what is probably not meant in an inline secret, without quoting it.
-func inlineSlip(value string) (message, hint string) {
+// likelyMistake says what is probably not meant in an inline secret, without quoting it.
+func likelyMistake(value string) (message, hint string) {
 	pathStarts := []string{"/etc/", "/run/", "/var/", "/opt/", "file:"}
 	switch {
 	case slices.ContainsFunc(pathStarts, func(start string) bool { return strings.HasPrefix(value, start) }):
@@ -45,10 +45,6 @@ func inlineSlip(value string) (message, hint string) {
 		return "this ends in a newline, which is part of the secret", "start the block with |- instead of |"
 	}
 	return "", ""
-}
-
-func (l *Loaded) refuseSecret(at diag.Path, message, hint string) {
-	l.reportSecret(diag.Error, at, message, hint)
 }
 
 func (l *Loaded) reportSecret(severity diag.Severity, at diag.Path, message, hint string) {
@@ -84,10 +80,10 @@ func (l *Loaded) ResolveSecrets(read func(path string) ([]byte, error), sections
 			s.Resolve(file.value)
 		case optional:
 		case file.err != nil:
-			l.refuseSecret(at, fmt.Sprintf("cannot read the secret file %s: %s", s.File, cause(file.err)),
+			l.reportSecret(diag.Error, at, fmt.Sprintf("cannot read the secret file %s: %s", s.File, cause(file.err)),
 				cmp.Or(readHint(file.err), "put the secret there first; with --root, the path is below that directory"))
 		default:
-			l.refuseSecret(at, fmt.Sprintf("the secret file %s is empty", s.File), "write the secret to it")
+			l.reportSecret(diag.Error, at, fmt.Sprintf("the secret file %s is empty", s.File), "write the secret to it")
 		}
 	})
 }

@@ -8,16 +8,17 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
-	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Where the config is when no path is given.
 const (
-	DefaultFile = "/etc/nodeagent/config.yaml"
-	DefaultDir  = "/etc/nodeagent/config.d"
+	DefaultFile = paths.Config
+	DefaultDir  = paths.ConfigDir
 )
 
 const stdinName = "<stdin>"
@@ -28,9 +29,17 @@ type Source struct {
 	Data []byte `json:"data"`
 }
 
+// Tree holds a node's files by the node's own paths.
+type Tree interface {
+	ReadFile(name string) ([]byte, error)
+	ReadDir(name string) ([]fs.DirEntry, error)
+	// Host returns where a file lies on this machine.
+	Host(name string) string
+}
+
 // Sources reads config files in the order in which they are layered. A path is a file or pipe on this
 // machine, a directory, or "-" for stdin. Without paths it reads DefaultFile and DefaultDir under root.
-func Sources(root tree.Root, paths []string, stdin io.Reader) ([]Source, diag.Problems) {
+func Sources(root Tree, paths []string, stdin io.Reader) ([]Source, diag.Problems) {
 	var f finder
 	if len(paths) == 0 {
 		f.defaults(root)
@@ -78,12 +87,12 @@ func readHint(err error) string {
 	return ""
 }
 
-func (f *finder) defaults(root tree.Root) {
-	if data, err := root.ReadFile(DefaultFile); !tree.Absent(err) {
+func (f *finder) defaults(root Tree) {
+	if data, err := root.ReadFile(DefaultFile); !absent(err) {
 		f.add(DefaultFile, data, err)
 	}
 	entries, err := root.ReadDir(DefaultDir)
-	if err != nil && !tree.Absent(err) {
+	if err != nil && !absent(err) {
 		f.add(DefaultDir, nil, err)
 	}
 	for _, e := range entries {
@@ -145,8 +154,11 @@ func (f *finder) directory(dir string) {
 	for _, e := range entries {
 		if isConfigName(e.Name()) && !e.IsDir() {
 			name := filepath.Join(dir, e.Name())
-			data, err := tree.ReadRegular(name)
-			f.add(name, data, err)
+			if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() { // a pipe could block for ever
+				f.add(name, nil, errors.New("not a regular file"))
+			} else {
+				f.path(name)
+			}
 			found = true
 		}
 	}
@@ -156,6 +168,8 @@ func (f *finder) directory(dir string) {
 		f.report(diag.Warning, dir, "the directory has no *.yaml, *.yml or *.json file", "")
 	}
 }
+
+func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
 
 func readBounded(r io.Reader) ([]byte, error) {
 	data, err := io.ReadAll(io.LimitReader(r, yamldoc.MaxFileSize+1))

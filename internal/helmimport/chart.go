@@ -156,7 +156,8 @@ func (c *converter) refuseOtherCharts(given *yamldoc.Node) {
 
 // noteChart says how the values were read, and warns where that is in doubt.
 func (c *converter) noteChart() {
-	asked, name := strings.TrimPrefix(c.opts.ChartVersion, "v"), "cluster-azure "+c.chart.version+" with cluster "+c.chart.subchart
+	asked := strings.TrimPrefix(c.opts.ChartVersion, "v")
+	name := "cluster-azure " + c.chart.version + " with cluster " + c.chart.subchart
 	switch {
 	case asked == "":
 		c.differs("", "assuming "+name, "state the chart with --chart-version "+strings.Join(ChartVersions(), " or "))

@@ -5,6 +5,7 @@ import (
 	"strconv"
 
 	"github.com/nodeagent/nodeagent/internal/format/registry"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/pkg/containerd"
 )
 
@@ -64,7 +65,8 @@ func (c *converter) registries(values value) {
 }
 
 func (c *converter) sandboxImage() {
-	host, image := c.values.at(advanced+".registry"), c.values.at(provider+".components.containerd.sandboxContainerImage")
+	host := c.values.at(advanced + ".registry")
+	image := c.values.at(provider + ".components.containerd.sandboxContainerImage")
 	name := host.text() + "/" + image.at("name").text() + ":" + image.at("tag").text()
 	if name != c.config.Containerd.Sandbox() {
 		c.config.Containerd.SandboxImage = name
@@ -90,14 +92,16 @@ func (c *converter) runtimes() {
 
 // caches returns the node's own cache and the management cluster's, in the order tried.
 func (c *converter) caches(values value) []cache {
-	local, central := cache{values: values.at("localRegistryCache")}, cache{values: values.at("managementClusterRegistryCache")}
+	local := cache{values: values.at("localRegistryCache")}
+	central := cache{values: values.at("managementClusterRegistryCache")}
 	if port := local.values.at("port").number(); local.values.at("enabled").enabled() {
 		local.endpoint = "http://127.0.0.1:" + strconv.Itoa(port)
 	}
 	if cluster := c.config.Cluster; central.values.at("enabled").enabled() && cluster.ManagementCluster != "" {
 		central.endpoint = "https://zot." + cluster.ManagementCluster + "." + cluster.BaseDomain
 	}
-	local.registries, central.registries = local.values.at("mirroredRegistries").texts(), central.values.at("mirroredRegistries").texts()
+	local.registries = local.values.at("mirroredRegistries").texts()
+	central.registries = central.values.at("mirroredRegistries").texts()
 	return []cache{local, central}
 }
 
@@ -118,7 +122,7 @@ func (c *converter) mirrors(name string, list value, caches []cache) []container
 			return
 		}
 		places[url] = len(mirrors)
-		c.from(origin, "containerd", "registries", name, "mirrors", index(len(mirrors)))
+		c.from(origin, "containerd", "registries", name, "mirrors", diag.IndexStep(len(mirrors)))
 		mirrors = append(mirrors, m)
 	}
 	for _, cache := range caches {

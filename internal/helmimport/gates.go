@@ -11,16 +11,19 @@ import (
 
 // featureGates takes the gates that the chart gives this cluster's version of Kubernetes. Later ones win.
 func (c *converter) featureGates() {
-	gates, comments := map[string]bool{}, map[string]string{}
+	gates := map[string]bool{}
+	comments := map[string]string{}
 	for _, item := range slices.Concat(c.values.at(provider+".kubeadmConfig.featureGates").items(), c.values.at(advanced+".kubelet.featureGates").items()) {
-		name, on := strings.TrimSpace(item.at("name").text()), item.at("enabled").enabled()
+		name := strings.TrimSpace(item.at("name").text())
+		on := item.at("enabled").enabled()
 		from, before := item.at("minKubernetesVersion"), item.at("maxKubernetesVersion")
 		switch applies, known := c.kubernetesWithin(from, before); {
 		case !known:
 			item.lost("the chart sets "+name+" only for some versions of Kubernetes, and the values do not tell whether this cluster has one",
 				"if it has, add the gate to kubelet.featureGates")
 		case applies:
-			gates[name], comments[name] = on, boundsComment(from.text(), before.text())
+			gates[name] = on
+			comments[name] = boundsComment(from.text(), before.text())
 			c.from(item, "kubelet", "featureGates", name)
 		}
 	}

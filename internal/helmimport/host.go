@@ -36,7 +36,8 @@ func (c *converter) selinux() {
 func (c *converter) teleport() {
 	values := c.values.at(provider + ".teleport")
 	values.skip("version") // the image has the binary
-	address, token := c.from(values.at("proxyAddr"), "teleport", "proxyServer").text(), values.at("initialJoinToken")
+	address := c.from(values.at("proxyAddr"), "teleport", "proxyServer").text()
+	token := values.at("initialJoinToken")
 	c.config.Teleport.JoinToken = secret(c.from(token, "teleport", "joinToken").text())
 	if !values.at("enabled").enabled() || address == "" {
 		c.config.Teleport.JoinToken = spec.Secret{}

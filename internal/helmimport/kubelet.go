@@ -45,7 +45,8 @@ func (c *converter) kubelet(group value) {
 
 func (c *converter) reservations(values, instanceType value) {
 	kube, system := values.at("kubeReserved"), values.at("systemReserved")
-	cpu, memory := c.from(kube.at("cpu"), "kubelet", "kubeReserved", "cpu"), c.from(kube.at("memory"), "kubelet", "kubeReserved", "memory")
+	cpu := c.from(kube.at("cpu"), "kubelet", "kubeReserved", "cpu")
+	memory := c.from(kube.at("memory"), "kubelet", "kubeReserved", "memory")
 	chart := kubelet.Config{
 		KubeReserved: kubelet.KubeReserved{
 			Formula:          string(kubereserved.Fixed),
@@ -66,7 +67,9 @@ func (c *converter) reservations(values, instanceType value) {
 	}
 
 	ours := &c.config.Kubelet.KubeReserved
-	ours.Formula, ours.CPU, ours.Memory = string(kubereserved.GiantSwarm), "", ""
+	ours.Formula = string(kubereserved.GiantSwarm)
+	ours.CPU = ""
+	ours.Memory = ""
 	fixed := chart.KubeReserved.CPU + " and " + chart.KubeReserved.Memory
 	c.comment("Follows the VM's size. The chart reserves "+fixed+" on every VM.", "kubelet", "kubeReserved", "formula")
 	message := "allocatable changes: kubeReserved follows the VM's size instead of being " + fixed

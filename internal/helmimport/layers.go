@@ -98,7 +98,8 @@ func (r *layerReader) embedded(e yamldoc.Entry, encoded bool) {
 		r.report(diag.Error, e.Position, "expected the values as text, found "+e.Value.Describe(), "write | after the key's colon")
 		return
 	}
-	name, text := r.source.Name+"["+e.Key+"]", []byte(e.Value.Text)
+	name := r.source.Name + "[" + e.Key + "]"
+	text := []byte(e.Value.Text)
 	indent, block := blockIndent(r.source.Data, e.Value.Position)
 	switch {
 	case encoded:
@@ -110,7 +111,8 @@ func (r *layerReader) embedded(e yamldoc.Entry, encoded bool) {
 		indent = 0
 	case block:
 		// The text stands in the file line for line, so problems can point there.
-		name, text = r.source.Name, append(bytes.Repeat([]byte("\n"), e.Value.Line), text...)
+		name = r.source.Name
+		text = append(bytes.Repeat([]byte("\n"), e.Value.Line), text...)
 	}
 	docs, problems, _ := yamldoc.ParseAll(name, text)
 	for _, p := range problems {

@@ -40,7 +40,8 @@ func (c *converter) skipClusterSettings(group value) {
 // nameKeptSettings names the node settings that the chart goes on delivering.
 func (c *converter) nameKeptSettings() {
 	ours, other := c.roleKeys()
-	custom, integration := c.values.at(advanced), c.values.at(provider)
+	custom := c.values.at(advanced)
+	integration := c.values.at(provider)
 	custom.skip(other)
 	integration.skip(other)
 	keep := func(v value, why string) {
@@ -105,7 +106,7 @@ func (c *converter) unread(given *yamldoc.Node, v value) {
 		return
 	}
 	for i, item := range given.Items {
-		c.unread(item, v.child(index(i), item, item.Position))
+		c.unread(item, v.child(diag.IndexStep(i), item, item.Position))
 	}
 	var known []string
 	for _, e := range given.Entries {

@@ -22,7 +22,9 @@ func (c *converter) mirror(item value) containerd.Mirror {
 }
 
 func hostsFileMirror(item value) containerd.Mirror {
-	scheme, login, skipVerify := "https", item.at("credentials"), item.at("skipVerify")
+	scheme := "https"
+	login := item.at("credentials")
+	skipVerify := item.at("skipVerify")
 	if item.at("insecure").enabled() {
 		scheme = "http"
 	}
@@ -46,7 +48,8 @@ func hostsFileMirror(item value) containerd.Mirror {
 		if m.SkipVerify {
 			skipVerify.lost("an http endpoint has no certificate", "")
 		}
-		m.Credentials, m.SkipVerify = nil, false
+		m.Credentials = nil
+		m.SkipVerify = false
 	}
 	if m.Credentials != nil && !m.Credentials.IdentityToken.IsZero() {
 		login.at("identitytoken").report(diag.Warning, "check it with nodeagent status --probe, or use a username and a password",
@@ -73,16 +76,20 @@ func pathElements(url string) []string {
 // credentials takes the first complete form, as the chart does.
 func credentials(values value) *containerd.Credentials {
 	user, password := values.at("username"), values.at("password")
-	auth, token := values.at("auth"), values.at("identitytoken")
+	auth := values.at("auth")
+	token := values.at("identitytoken")
 	var result *containerd.Credentials
 	unused := []value{user, password, auth, token}
 	switch {
 	case user.text() != "" && password.text() != "":
-		result, unused = &containerd.Credentials{Username: user.text(), Password: spec.NewSecret(password.text())}, []value{auth, token}
+		result = &containerd.Credentials{Username: user.text(), Password: spec.NewSecret(password.text())}
+		unused = []value{auth, token}
 	case auth.text() != "":
-		result, unused = &containerd.Credentials{Auth: spec.NewSecret(auth.text())}, []value{user, password, token}
+		result = &containerd.Credentials{Auth: spec.NewSecret(auth.text())}
+		unused = []value{user, password, token}
 	case token.text() != "":
-		result, unused = &containerd.Credentials{IdentityToken: spec.NewSecret(token.text())}, []value{user, password}
+		result = &containerd.Credentials{IdentityToken: spec.NewSecret(token.text())}
+		unused = []value{user, password}
 	}
 	for _, v := range unused {
 		if v.text() != "" {

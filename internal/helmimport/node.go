@@ -10,7 +10,8 @@ import (
 
 // nodeGroup returns the values of the chosen pool, or of the control plane.
 func (c *converter) nodeGroup() (group value, ok bool) {
-	controlPlane, given := c.values.at("global.controlPlane"), c.values.at("global.nodePools")
+	controlPlane := c.values.at("global.controlPlane")
+	given := c.values.at("global.nodePools")
 	pools := given.entries()
 	if defaults := c.values.at(provider + ".workers.defaultNodePools"); len(pools) == 0 {
 		pools = defaults.entries()
@@ -44,7 +45,9 @@ func (c *converter) nodeGroup() (group value, ok bool) {
 
 func (c *converter) cluster() {
 	global := c.values.at("global")
-	name, domain, network := global.at("metadata.name"), global.at("connectivity.baseDomain"), global.at("connectivity.network")
+	name := global.at("metadata.name")
+	domain := global.at("connectivity.baseDomain")
+	network := global.at("connectivity.network")
 	mode := network.at("mode")
 	c.config.Cluster = spec.Cluster{
 		Name:              c.from(name, "cluster", "name").text(),
@@ -81,7 +84,8 @@ func (c *converter) node(group value) {
 		c.comment("LUN 0 for etcd, 1 for containerd and 2 for the kubelet. The machine template attaches them.", "disks", "controlPlane")
 		c.differs("disks", "a data disk is formatted only if it is provably blank, and a missing one stops the join", "")
 	} else {
-		node.Role, node.Pool = spec.RoleWorker, c.from(group, "node", "pool").key()
+		node.Role = spec.RoleWorker
+		node.Pool = c.from(group, "node", "pool").key()
 		c.labels(group.at("customNodeLabels"))
 	}
 	c.taints(group)

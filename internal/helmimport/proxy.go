@@ -15,7 +15,8 @@ func (c *converter) proxy() {
 	http, https := c.from(values.at("httpProxy"), "proxy", "http"), c.from(values.at("httpsProxy"), "proxy", "https")
 	noProxy := c.from(values.at("noProxy"), "proxy", "noProxy")
 	provided := c.values.at(provider + ".connectivity.proxy.noProxy.value")
-	providers, users := provided.texts(), strings.Split(noProxy.text(), ",")
+	providers := provided.texts()
+	users := strings.Split(noProxy.text(), ",")
 	switch enabled := values.at("enabled").enabled(); {
 	case http.text()+https.text() == "":
 		return
@@ -32,7 +33,8 @@ func (c *converter) proxy() {
 		chart = append(chart, cluster.Name+"."+cluster.BaseDomain)
 	}
 	chart = slices.Concat(chart, cluster.ServiceCIDRs, cluster.PodCIDRs, bypassEntries(provided, providers), bypassEntries(noProxy, users))
-	builtIn, inChart := c.bypassed(), map[string]bool{}
+	builtIn := c.bypassed()
+	inChart := map[string]bool{}
 	for _, entry := range chart {
 		if !inChart[entry] && !slices.Contains(builtIn, entry) {
 			section.NoProxy = append(section.NoProxy, entry)

@@ -39,7 +39,8 @@ func (c *converter) moveSecrets() []SecretFile {
 	held := map[string]string{}
 	doc := yamldoc.Encode(&c.config)
 	c.eachCredential(func(at diag.Path, s *spec.Secret) {
-		base, text := secretName(doc, at), s.Reveal()
+		base := secretName(doc, at)
+		text := s.Reveal()
 		name := base
 		for n := 2; held[name] != "" && held[name] != text; n++ {
 			name = base + "-" + strconv.Itoa(n)

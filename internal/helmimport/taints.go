@@ -27,7 +27,7 @@ func (c *converter) taints(group value) {
 			places[taintID(t)] = i
 			taints = append(taints, t)
 		}
-		c.from(item, "node", "taints", index(i))
+		c.from(item, "node", "taints", diag.IndexStep(i))
 	}
 	add := func(t spec.Taint, why string) {
 		if _, listed := places[taintID(t)]; !listed {

@@ -102,12 +102,10 @@ func (v value) items() []value {
 	}
 	items := make([]value, len(v.node.Items))
 	for i, n := range v.node.Items {
-		items[i] = v.child(index(i), n, n.Position)
+		items[i] = v.child(diag.IndexStep(i), n, n.Position)
 	}
 	return items
 }
-
-func index(i int) string { return "[" + strconv.Itoa(i) + "]" }
 
 func (v value) texts() []string {
 	var texts []string
@@ -148,7 +146,7 @@ func (v value) glob(path []string) []value {
 	}
 	for i, item := range v.node.Items {
 		if path[0] == "*" {
-			found = append(found, v.child(index(i), item, item.Position).glob(path[1:])...)
+			found = append(found, v.child(diag.IndexStep(i), item, item.Position).glob(path[1:])...)
 		}
 	}
 	return found

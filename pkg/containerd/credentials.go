@@ -16,8 +16,9 @@ type logins map[string]registry.Credentials
 // shareLogins collects the credentials on the routes, and gives each hop those of its host.
 func shareLogins(routes []route) logins {
 	byHost := logins{}
-	// A default mirror is on many routes, and its fault is reported once.
-	conflicting, exposed := map[string]bool{}, map[string]bool{}
+	// A default mirror is on many routes, and its problem is reported once.
+	conflicting := map[string]bool{}
+	exposed := map[string]bool{}
 	for _, route := range routes {
 		for _, h := range route {
 			host := h.address.Host

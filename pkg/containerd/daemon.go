@@ -5,12 +5,11 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 const (
-	rootDir  = "/var/lib/containerd"
-	stateDir = "/run/containerd"
 	oomScore = -999
 )
 
@@ -98,7 +97,7 @@ type hostLogin struct {
 }
 
 func (c Config) configFile(rules rules, logins logins) desired.File {
-	file := desired.File{Path: configPath, Mode: 0o600, Effects: restart()}
+	file := desired.File{Path: paths.ContainerdConfig, Mode: 0o600, Effects: restart()}
 	file.Content = c.encodeDaemon(rules, logins.table(rules, spec.Secret.Reveal))
 	// Even without credentials of ours, the file that this one replaces may hold some.
 	file.Display = file.Content
@@ -116,7 +115,7 @@ func redact(s spec.Secret) string {
 }
 
 func (c Config) encodeDaemon(rules rules, registries registryTable) []byte {
-	d := daemonConfig{Version: rules.configVersion, Imports: []string{}, Root: rootDir, State: stateDir, OOMScore: oomScore}
+	d := daemonConfig{Version: rules.configVersion, Imports: []string{}, Root: paths.ContainerdRoot, State: paths.ContainerdState, OOMScore: oomScore}
 	runtimes := containerdTable{DefaultRuntimeName: c.defaultRuntime(), Runtimes: c.handlers()}
 	if rules.configVersion == 2 {
 		runtimes.DiscardUnpackedLayers = c.DiscardUnpackedLayers
@@ -144,7 +143,8 @@ func (c Config) handlers() map[string]handlerTable {
 	handlers := map[string]handlerTable{}
 	for name, rt := range c.runtimes() {
 		h := handlerTable{Type: rt.shim(), PodAnnotations: rt.PodAnnotations, PrivilegedWithoutHostDevices: rt.PrivilegedWithoutHostDevices}
-		h.Options.BinaryName, h.Options.ConfigPath = rt.Binary, rt.ConfigPath
+		h.Options.BinaryName = rt.Binary
+		h.Options.ConfigPath = rt.ConfigPath
 		h.Options.SystemdCgroup = h.Type == runcShim
 		handlers[name] = h
 	}
@@ -157,7 +157,8 @@ func (l logins) table(rules rules, spell func(spec.Secret) string) registryTable
 	for host, c := range l {
 		var login hostLogin
 		login.Auth.Username, login.Auth.Password = c.Username, spell(c.Password)
-		login.Auth.Auth, login.Auth.IdentityToken = spell(c.Auth), spell(c.IdentityToken)
+		login.Auth.Auth = spell(c.Auth)
+		login.Auth.IdentityToken = spell(c.IdentityToken)
 		table.Configs[host] = login
 		hasIPv6 = hasIPv6 || isIPv6(host)
 	}

@@ -29,7 +29,8 @@ func (rt route) files(rules rules) []desired.File {
 	added := map[string]bool{}
 	add := func(name string, file desired.File) {
 		if name != "" && !added[name] {
-			added[name], file.Path = true, dir+name
+			added[name] = true
+			file.Path = dir + name
 			files = append(files, file)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
@@ -19,9 +20,10 @@ const (
 
 // Needs asks for the files whose settings our config would silently undo, or that would undo ours.
 func (c Config) Needs() facts.Needs {
-	needs := facts.Needs{Read: []string{configPath, dropInPattern}}
+	needs := facts.Needs{Read: []string{paths.ContainerdConfig, dropInPattern}}
 	if _, ok := c.Registries[registry.Default]; ok {
-		needs.Read, needs.Exist = append(needs.Read, registryDirs+"hosts.toml"), []string{registryDirs}
+		needs.Read = append(needs.Read, registryDirs+"hosts.toml")
+		needs.Exist = []string{registryDirs}
 	}
 	for _, name := range slices.Sorted(maps.Keys(c.Registries)) {
 		if dir, ok := shadowDir(name); ok {
@@ -45,7 +47,7 @@ func shadowDir(name string) (dir string, ok bool) {
 
 // reportNode says what the answers to Needs mean for this config.
 func (c Config) reportNode(f facts.Facts, r diag.Report) {
-	if old, ok := f.File(configPath); ok && !bytes.HasPrefix(old, []byte(header)) {
+	if old, ok := f.File(paths.ContainerdConfig); ok && !bytes.HasPrefix(old, []byte(header)) {
 		c.reportReplaced(old, r)
 	}
 	for _, file := range f.Glob(dropInPattern) {

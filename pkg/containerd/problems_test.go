@@ -12,6 +12,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -158,7 +159,9 @@ func TestWhatIsOnTheNodeIsReported(t *testing.T) {
 		_, problems := render(c, in)
 		return problems
 	}
-	old := func(content string) facts.File { return facts.File{Path: configPath, Content: []byte(content)} }
+	old := func(content string) facts.File {
+		return facts.File{Path: paths.ContainerdConfig, Content: []byte(content)}
+	}
 	gpu := Config{DefaultRuntime: "nvidia", Runtimes: map[string]Runtime{"nvidia": {Binary: "/bin/nv"}}}
 
 	wantProblems(t, report(Config{}, nil, facts.File{Path: "/etc/containerd/conf.d/gpu.toml"}, old(`
@@ -173,7 +176,7 @@ func TestWhatIsOnTheNodeIsReported(t *testing.T) {
 		`warning: the /etc/containerd/config.toml that nodeagent replaces has the runtime "kata"`,
 		"warning: /etc/containerd/conf.d/gpu.toml has no effect")
 	wantProblems(t, report(Config{}, nil, old("password = "+password)), "warning: the /etc/containerd/config.toml that nodeagent replaces cannot be parsed")
-	wantProblems(t, report(Config{}, nil, old(string(mustRender(t, gpu, on(1, 7))[configPath].Content))))
+	wantProblems(t, report(Config{}, nil, old(string(mustRender(t, gpu, on(1, 7))[paths.ContainerdConfig].Content))))
 
 	const lost = "warning: " + replaced
 	wantProblems(t, report(Config{Registries: registries{"kept.example": {}}}, nil, old(`

@@ -9,11 +9,11 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
-	configPath = "/etc/containerd/config.toml"
-	certsDir   = "/etc/containerd/certs.d"
+	certsDir = "/etc/containerd/certs.d"
 
 	header = "# Written by nodeagent. Edits are lost on its next run.\n"
 )
@@ -55,11 +55,11 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 // containerd in /usr, and Cluster API's image runs its own from /opt/bin with our path.
 func dropIn(proxied bool) desired.File {
 	options := []unitfile.Option{
-		{Section: "Service", Name: "Environment", Value: "CONTAINERD_CONFIG=" + configPath},
+		{Section: "Service", Name: "Environment", Value: "CONTAINERD_CONFIG=" + paths.ContainerdConfig},
 		{Section: "Service", Name: "Slice", Value: "kubereserved.slice"},
 	}
 	if proxied {
-		options = append(options, unitfile.Option{Section: "Service", Name: "EnvironmentFile", Value: "-/etc/default/nodeagent-proxy"})
+		options = append(options, unitfile.Option{Section: "Service", Name: "EnvironmentFile", Value: "-" + paths.ProxyEnv})
 	}
 	file := unitfile.File(desired.Containerd+".d/50-nodeagent.conf", options...)
 	file.Effects = restart()

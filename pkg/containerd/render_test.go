@@ -19,6 +19,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -168,7 +169,7 @@ func TestConfigFile(t *testing.T) {
 			runtime + "containerd/runtimes/runc/options/SystemdCgroup": "true", runtime + "containerd/runtimes/nvidia/options/BinaryName": "/bin/nv",
 		},
 	} {
-		tree, err := tomlv1.LoadBytes(mustRender(t, c, on(major, 7))[configPath].Content)
+		tree, err := tomlv1.LoadBytes(mustRender(t, c, on(major, 7))[paths.ContainerdConfig].Content)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -220,7 +221,7 @@ func TestSecretsAndRestartsStayInTheirFiles(t *testing.T) {
 	if text, err := json.Marshal(c.Endpoints()); err != nil || leaks(text) || leaks(fmt.Appendf(nil, "%#v", c.Endpoints())) {
 		t.Errorf("the endpoints print as %s, %v", text, err)
 	}
-	if f := mustRender(t, Config{}, on(1, 7))[configPath]; f.Display == nil || f.Mode != 0o600 {
+	if f := mustRender(t, Config{}, on(1, 7))[paths.ContainerdConfig]; f.Display == nil || f.Mode != 0o600 {
 		t.Error("without credentials, the replaced config.toml would be shown as it is")
 	}
 }
@@ -235,7 +236,7 @@ func checkReadsBack(t *testing.T, host, secret string) {
 		}
 		return
 	}
-	tree, err := tomlv1.LoadBytes(mustRender(t, c, on(1, 7))[configPath].Content)
+	tree, err := tomlv1.LoadBytes(mustRender(t, c, on(1, 7))[paths.ContainerdConfig].Content)
 	if err != nil {
 		t.Fatalf("1.7 cannot parse %q: %v", secret, err)
 	}
@@ -245,7 +246,7 @@ func checkReadsBack(t *testing.T, host, secret string) {
 	var parsed struct {
 		Plugins map[string]struct{ Registry sectionedRegistry }
 	}
-	err = toml.Unmarshal(mustRender(t, c, on(2, 0))[configPath].Content, &parsed)
+	err = toml.Unmarshal(mustRender(t, c, on(2, 0))[paths.ContainerdConfig].Content, &parsed)
 	if got := parsed.Plugins["io.containerd.cri.v1.images"].Registry.Configs[host].Auth.Password; err != nil || got != secret {
 		t.Fatalf("2.x reads %q as %q, %v", secret, got, err)
 	}

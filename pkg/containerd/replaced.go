@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // foreignConfig is what is worth reporting in a config.toml of any version.
@@ -38,7 +39,7 @@ type foreignPlugin struct {
 	} `toml:"registry"`
 }
 
-const replaced = "the " + configPath + " that nodeagent replaces"
+const replaced = "the " + paths.ContainerdConfig + " that nodeagent replaces"
 
 func (c Config) reportReplaced(content []byte, r diag.Report) {
 	var old foreignConfig
@@ -53,9 +54,9 @@ func (c Config) reportReplaced(content []byte, r diag.Report) {
 			r.Warnf("%s imports %q; the new one does not", replaced, pattern).Hintf("move those settings to the containerd section")
 		}
 	}
-	if old.Root != "" && path.Clean(old.Root) != rootDir {
-		r.Warnf("%s keeps images and containers in %q; the new one uses %s", replaced, old.Root, rootDir).
-			Hintf("drain the node first, and mount that disk on %s", rootDir)
+	if old.Root != "" && path.Clean(old.Root) != paths.ContainerdRoot {
+		r.Warnf("%s keeps images and containers in %q; the new one uses %s", replaced, old.Root, paths.ContainerdRoot).
+			Hintf("drain the node first, and mount that disk on %s", paths.ContainerdRoot)
 	}
 	for _, name := range slices.Sorted(maps.Keys(old.Plugins)) {
 		c.reportPlugin(old.Plugins[name], r)
@@ -71,7 +72,7 @@ func (c Config) reportPlugin(old foreignPlugin, r diag.Report) {
 	}
 	if name := cmp.Or(old.Containerd.Snapshotter, old.Snapshotter); name != "" && name != "overlayfs" {
 		r.Warnf("%s has the snapshotter %q; the new one uses overlayfs", replaced, name).
-			Hintf("drain the node first, and make sure that %s can hold an overlay", rootDir)
+			Hintf("drain the node first, and make sure that %s can hold an overlay", paths.ContainerdRoot)
 	}
 	cniDir := func(what, dir, usual string) {
 		if dir != "" && path.Clean(dir) != usual {

@@ -87,7 +87,8 @@ func (g Registry) route(name string, inherited inheritance, r diag.Report) route
 		fallback = *g.Fallback
 	}
 
-	upstream, listed := g.upstream(name, r), false
+	upstream := g.upstream(name, r)
+	listed := false
 	for i := range hops {
 		if hops[i].address.Serves(name) {
 			hops[i].standFor(upstream, inherited.ca)
@@ -137,7 +138,8 @@ func mirrorHops(mirrors []Mirror, r diag.Report) []hop {
 	hops := make([]hop, 0, len(mirrors)+1)
 	seen := make(map[registry.Address]bool, len(mirrors))
 	for i, m := range mirrors {
-		h, at := newHop(m, r.Index(i)), r.Index(i).At("endpoint")
+		h := newHop(m, r.Index(i))
+		at := r.Index(i).At("endpoint")
 		address, err := registry.ParseAddress(m.Endpoint, m.OverridePath)
 		if err != nil {
 			at.Errorf("%v", err).Hintf("write it like https://mirror.example.com:5000")
@@ -151,7 +153,8 @@ func mirrorHops(mirrors []Mirror, r diag.Report) []hop {
 			at.Errorf("an http endpoint has no use for ca, clientCertificate or skipVerify").Hintf("use https, or remove them")
 		}
 		seen[address] = true
-		h.address, h.URL = address, address.URL()
+		h.address = address
+		h.URL = address.URL()
 		hops = append(hops, h)
 	}
 	return hops

@@ -7,15 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 const (
 	runc     = "runc"
 	runcShim = "io.containerd.runc.v2"
-
-	alphanumerics = "abcdefghijklmnopqrstuvwxyz0123456789"
-	maxHandler    = 63
 )
 
 // runtimes returns the configured runtimes, and runc.
@@ -33,9 +32,9 @@ func (c Config) checkRuntimes(r diag.Report) {
 	runtimes := c.runtimes()
 	names := slices.Sorted(maps.Keys(runtimes))
 	for _, name := range names {
-		if !isHandler(name) {
+		if !netname.IsDNSLabel(name) {
 			r.At("runtimes").Key(name).Errorf("no RuntimeClass can name the handler %q", name).
-				Hintf("use up to %d lower-case letters, digits and inner hyphens", maxHandler)
+				Hintf("use up to 63 lower-case letters, digits and inner hyphens")
 		}
 		runtimes[name].check(name, r.At("runtimes", name))
 	}
@@ -71,12 +70,8 @@ func (rt Runtime) check(name string, r diag.Report) {
 	}
 }
 
-func isHandler(s string) bool {
-	return s != "" && len(s) <= maxHandler && strings.Trim(s, alphanumerics+"-") == "" && strings.Trim(s, "-") == s
-}
-
 // isShim wants the name and version from which containerd derives containerd-shim-NAME-VERSION.
 func isShim(s string) bool {
 	parts := strings.Split(s, ".")
-	return len(parts) >= 2 && !slices.Contains(parts, "") && strings.Trim(strings.ToLower(s), alphanumerics+"._-") == ""
+	return len(parts) >= 2 && !slices.Contains(parts, "") && charset.Only(s, "._-")
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // file is the part of teleport.yaml that a node needs. Teleport refuses any key that it does not know.
@@ -56,9 +57,10 @@ type command struct {
 }
 
 func (c Config) encode(in feature.Input, r diag.Report) ([]byte, error) {
-	join := joinParams{Method: cmp.Or(c.JoinMethod, methodToken), TokenName: tokenFile}
+	join := joinParams{Method: cmp.Or(c.JoinMethod, methodToken), TokenName: paths.TeleportToken}
 	if join.Method == methodAzure {
-		join.TokenName, join.Azure.ClientID = c.TokenName, c.AzureClientID
+		join.TokenName = c.TokenName
+		join.Azure.ClientID = c.AzureClientID
 	}
 	static := c.staticLabels(in, r)
 	content := bytes.NewBufferString("# Written by nodeagent. Change the NodeConfig instead.\n")

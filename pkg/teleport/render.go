@@ -11,20 +11,16 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
 // The units in systemd/ name the first three too.
 const (
-	binary     = "/opt/bin/teleport"
-	configFile = "/etc/teleport.yaml"
-	envFile    = "/etc/default/nodeagent-teleport"
-	tokenFile  = "/etc/teleport-join-token"
-	dataDir    = "/teleport"
-
-	initUnit    = "teleport-init.service"
-	serviceUnit = "teleport.service"
+	binary  = "/opt/bin/teleport"
+	envFile = "/etc/default/nodeagent-teleport"
+	dataDir = "/teleport"
 
 	methodToken = "token"
 	methodAzure = "azure"
@@ -35,7 +31,7 @@ func (c Config) Needs() facts.Needs {
 	if c.ProxyServer == "" {
 		return facts.Needs{}
 	}
-	return facts.Needs{Read: []string{configFile}, Exist: []string{binary}}
+	return facts.Needs{Read: []string{paths.TeleportConfig}, Exist: []string{binary}}
 }
 
 // Render validates the section and adds what it asks for to out. Facts decide only its warnings:
@@ -52,18 +48,18 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	c.noteMove(in.Facts, r.At("proxyServer"))
 
 	// A reload keeps open sessions, among them that of whoever runs apply.
-	reload := []desired.Effect{{Action: desired.Reload, Unit: serviceUnit}}
-	restart := []desired.Effect{{Action: desired.Restart, Unit: serviceUnit}}
+	reload := []desired.Effect{{Action: desired.Reload, Unit: paths.TeleportUnit}}
+	restart := []desired.Effect{{Action: desired.Restart, Unit: paths.TeleportUnit}}
 
 	content, err := c.encode(in, r)
 	if err != nil {
-		r.Errorf("cannot write %s: %v", configFile, err)
+		r.Errorf("cannot write %s: %v", paths.TeleportConfig, err)
 	}
 	// Ours holds no secret, but the file that it replaces may hold a token.
-	out.Files = append(out.Files, desired.File{Path: configFile, Mode: 0o600, Content: content, Display: content, Effects: reload})
+	out.Files = append(out.Files, desired.File{Path: paths.TeleportConfig, Mode: 0o600, Content: content, Display: content, Effects: reload})
 	if c.JoinMethod != methodAzure {
 		out.Files = append(out.Files, desired.File{
-			Path: tokenFile, Mode: 0o600, Seed: true, Effects: reload,
+			Path: paths.TeleportToken, Mode: 0o600, Seed: true, Effects: reload,
 			Content: c.token(in.Facts.Offline, r.At("joinToken")), Display: []byte(spec.Redacted + "\n"),
 		})
 	}
@@ -73,19 +69,19 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		out.Files = append(out.Files, env)
 	}
 
-	service := systemd.File(serviceUnit)
+	service := systemd.File(paths.TeleportUnit)
 	service.Effects = restart
 	// The first release signalled systemd's main process. Correcting that is no reason to end sessions.
 	service.Superseded = bytes.Replace(service.Content, []byte(systemd.Binary+" hook teleport-reload"), []byte("/usr/bin/kill -HUP $MAINPID"), 1)
-	out.Files = append(out.Files, systemd.File(initUnit), service)
+	out.Files = append(out.Files, systemd.File(paths.TeleportInitUnit), service)
 	out.Units = append(out.Units,
-		desired.Unit{Name: initUnit, WantedBy: "multi-user.target", Deliver: true},
-		desired.Unit{Name: serviceUnit, WantedBy: "multi-user.target", Deliver: true, Running: true})
+		desired.Unit{Name: paths.TeleportInitUnit, WantedBy: "multi-user.target", Deliver: true},
+		desired.Unit{Name: paths.TeleportUnit, WantedBy: "multi-user.target", Deliver: true, Running: true})
 }
 
 // noteMove says what a new proxy does not do. Only Teleport could tell whether it belongs to another cluster.
 func (c Config) noteMove(f facts.Facts, r diag.Report) {
-	content, _ := f.File(configFile)
+	content, _ := f.File(paths.TeleportConfig)
 	var old struct {
 		Teleport struct {
 			ProxyServer string `yaml:"proxy_server"`
@@ -118,6 +114,6 @@ func (c Config) token(offline bool, r diag.Report) []byte {
 		cause = token.File + " cannot be read"
 	}
 	r.Warnf("Teleport is degraded: %s", cause).
-		Hintf("a node that has never joined Teleport needs a token, here or in %s", tokenFile)
+		Hintf("a node that has never joined Teleport needs a token, here or in %s", paths.TeleportToken)
 	return nil
 }

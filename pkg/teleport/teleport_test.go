@@ -14,6 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 	"github.com/nodeagent/nodeagent/systemd"
 )
@@ -78,10 +79,10 @@ ssh_service:
     - name: role
       command: [/opt/bin/nodeagent, hook, teleport-role, control-plane]
       period: 1m
-`, got.Text(configFile)); diff != "" {
+`, got.Text(paths.TeleportConfig)); diff != "" {
 		t.Error(diff)
 	}
-	if f := got.File(tokenFile); !f.Seed || string(f.Content) != token {
+	if f := got.File(paths.TeleportToken); !f.Seed || string(f.Content) != token {
 		t.Errorf("token file: %+v", f)
 	}
 	for _, f := range got.Files {
@@ -90,21 +91,21 @@ ssh_service:
 			t.Errorf("%s exposes the secret", f.Path)
 		}
 	}
-	service := desired.UnitDir + "/" + serviceUnit
-	for name, action := range map[string]desired.Action{configFile: desired.Reload, envFile: desired.Restart, service: desired.Restart} {
-		if effects := got.File(name).Effects; !slices.Equal(effects, []desired.Effect{{Action: action, Unit: serviceUnit}}) {
+	service := desired.UnitDir + "/" + paths.TeleportUnit
+	for name, action := range map[string]desired.Action{paths.TeleportConfig: desired.Reload, envFile: desired.Restart, service: desired.Restart} {
+		if effects := got.File(name).Effects; !slices.Equal(effects, []desired.Effect{{Action: action, Unit: paths.TeleportUnit}}) {
 			t.Errorf("%s: %+v", name, effects)
 		}
 	}
-	for _, path := range []string{binary, configFile, envFile, "--pid-file " + systemd.TeleportPIDFile} {
+	for _, path := range []string{binary, paths.TeleportConfig, envFile, "--pid-file " + systemd.TeleportPIDFile} {
 		if !strings.Contains(got.Text(service), path) {
-			t.Errorf("%s does not name %s", serviceUnit, path)
+			t.Errorf("%s does not name %s", paths.TeleportUnit, path)
 		}
 	}
 }
 
 func TestUpstreamHasNoInstallationLabel(t *testing.T) {
-	got := featuretest.Render(plain().Render, feature.Input{Profile: "upstream", Cluster: spec.Cluster{ManagementCluster: "hub"}}).Text(configFile)
+	got := featuretest.Render(plain().Render, feature.Input{Profile: "upstream", Cluster: spec.Cluster{ManagementCluster: "hub"}}).Text(paths.TeleportConfig)
 	if strings.Contains(got, "ins:") || !strings.Contains(got, "mc: hub") {
 		t.Error(got)
 	}
@@ -117,8 +118,8 @@ func TestAzureMethod(t *testing.T) {
 	got := featuretest.Render(c.Render, feature.Input{})
 	got.Expect(t, "warning: caPin: Teleport ignores CA pins…CA of this system")
 	want := "    method: azure\n    token_name: nodes\n    azure:\n      client_id: " + id + "\n  ca_pin:\n    - " + pin + "\n"
-	if !strings.Contains(got.Text(configFile), want) || got.File(tokenFile).Path != "" || got.File(envFile).Path != "" {
-		t.Errorf("got %d files and:\n%s", len(got.Files), got.Text(configFile))
+	if !strings.Contains(got.Text(paths.TeleportConfig), want) || got.File(paths.TeleportToken).Path != "" || got.File(envFile).Path != "" {
+		t.Errorf("got %d files and:\n%s", len(got.Files), got.Text(paths.TeleportConfig))
 	}
 }
 
@@ -160,7 +161,7 @@ func TestAnotherProxyGetsANote(t *testing.T) {
 		"teleport: {proxy_server: 'Teleport.example.com:3080'}": nil,
 		"{": nil,
 	} {
-		f := featuretest.Machine(plain().Needs(), map[string]string{binary: "", configFile: old})
+		f := featuretest.Machine(plain().Needs(), map[string]string{binary: "", paths.TeleportConfig: old})
 		featuretest.Render(plain().Render, feature.Input{Facts: f}).Expect(t, want...)
 	}
 }
@@ -182,7 +183,7 @@ func TestMissingTokenOnlyDegrades(t *testing.T) {
 		c := config(func(c *Config) { c.JoinToken = tt.token })
 		got := featuretest.Render(c.Render, feature.Input{Facts: facts.Facts{Offline: tt.offline}})
 		got.Expect(t, tt.want...)
-		if f := got.File(tokenFile); !f.Seed || f.Content != nil || len(got.Units) != 2 {
+		if f := got.File(paths.TeleportToken); !f.Seed || f.Content != nil || len(got.Units) != 2 {
 			t.Errorf("got %+v and %+v", f, got.Units)
 		}
 	}
@@ -201,7 +202,7 @@ func TestFactsChangeOnlyWarnings(t *testing.T) {
 
 func TestStaticLabelReplacesDynamic(t *testing.T) {
 	c := config(func(c *Config) { c.Labels = map[string]string{"role": "bastion"} })
-	text := featuretest.Render(c.Render, feature.Input{}).Text(configFile)
+	text := featuretest.Render(c.Render, feature.Input{}).Text(paths.TeleportConfig)
 	if strings.Contains(text, "name: role") || !strings.Contains(text, "role: bastion") {
 		t.Error(text)
 	}
@@ -243,8 +244,8 @@ func TestLabelsReadBack(t *testing.T) {
 				Labels map[any]any `yaml:"labels"` // any, to see a value that is not read as text
 			} `yaml:"ssh_service"`
 		}
-		if err := yaml.Unmarshal(got.File(configFile).Content, &read); err != nil || len(read.SSH.Labels) != len(want) {
-			t.Fatalf("%v in:\n%s", err, got.Text(configFile))
+		if err := yaml.Unmarshal(got.File(paths.TeleportConfig).Content, &read); err != nil || len(read.SSH.Labels) != len(want) {
+			t.Fatalf("%v in:\n%s", err, got.Text(paths.TeleportConfig))
 		}
 		for key, value := range want {
 			if read.SSH.Labels[key] != value {

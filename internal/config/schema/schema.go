@@ -108,7 +108,8 @@ func object(t reflect.Type) *schema {
 		property := describe(f.Type)
 		property.Description = f.Doc
 		for _, choice := range f.Enum {
-			property.Type, property.Enum = types{"string"}, append(property.Enum, &choice)
+			property.Type = types{"string"}
+			property.Enum = append(property.Enum, &choice)
 		}
 		if f.Required {
 			s.Required = append(s.Required, f.Name)

@@ -171,7 +171,9 @@ func (d *decoder) ignored(e *Entry, hint string) {
 		name = "this key"
 	}
 	p := e.errorf(hint, name+" has nothing after it, so it is ignored")
-	p.Severity, p.Path, p.Key = diag.Warning, d.trail.path(), e.Key
+	p.Severity = diag.Warning
+	p.Path = d.trail.path()
+	p.Key = e.Key
 	if len(d.problems) < maxProblems/2 { // warnings must not crowd out errors
 		d.report(p)
 	}

@@ -47,7 +47,8 @@ func (c *collector) full() bool { return len(c.problems) > maxProblems }
 
 func (c *collector) report(p diag.Problem) {
 	if len(c.problems) == maxProblems {
-		p.Severity, p.Hint = diag.Error, ""
+		p.Severity = diag.Error
+		p.Hint = ""
 		p.Message = fmt.Sprintf("more than %d problems; the rest are not listed", maxProblems)
 	}
 	if !c.full() {

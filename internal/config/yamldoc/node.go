@@ -130,8 +130,6 @@ func (n *Node) At(path diag.Path) *Node {
 	return n
 }
 
-func indexStep(i int) string { return "[" + strconv.Itoa(i) + "]" }
-
 func (n *Node) item(step string) *Node {
 	i, err := strconv.Atoi(strings.Trim(step, "[]"))
 	if err != nil || i < 0 || i >= len(n.Items) {
@@ -156,7 +154,8 @@ func (n *Node) Find(path diag.Path, key string) Position {
 		if e == nil {
 			return pos
 		}
-		n, pos = e.Value, e.where()
+		n = e.Value
+		pos = e.where()
 	}
 	if e := n.Entry(key); e != nil && key != "" {
 		return e.Position
@@ -176,6 +175,6 @@ func (e *Entry) where() Position {
 type trail diag.Path
 
 func (t *trail) pushKey(key string) { *t = append(*t, key) }
-func (t *trail) pushIndex(i int)    { t.pushKey(indexStep(i)) }
+func (t *trail) pushIndex(i int)    { t.pushKey(diag.IndexStep(i)) }
 func (t *trail) pop()               { *t = (*t)[:len(*t)-1] }
 func (t trail) path() diag.Path     { return append(diag.Path(nil), t...) }

@@ -49,7 +49,7 @@ func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant stri
 		}
 	}
 	d.report(p)
-	// A misspelt section is another section's fault, and must not hide the errors of the real one.
+	// A misspelt section is another section's problem, and must not hide the errors of the real one.
 	if meant != "" && len(d.trail) > 0 && parent.Entry(meant) == nil {
 		d.failed = append(d.failed, append(d.trail.path(), meant))
 	}

@@ -27,7 +27,7 @@ func EachSecret(in any, visit func(path diag.Path, s *spec.Secret, optional bool
 			}
 		case t.Kind() == reflect.Slice:
 			for i := range v.Len() {
-				walk(v.Index(i), below(indexStep(i)), optional)
+				walk(v.Index(i), below(diag.IndexStep(i)), optional)
 			}
 		case t.Kind() == reflect.Map && t.Elem().Kind() != reflect.String:
 			// A map's values cannot be changed in place.

@@ -7,9 +7,10 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-const cacheFile = "/var/lib/nodeagent/azure.json"
+const cacheFile = paths.StateDir + "/azure.json"
 
 // cache serves runs that cannot ask the metadata service. It holds Teleport's labels ready made, because
 // teleport-init does not read the azure section.
@@ -42,7 +43,8 @@ func (c *Config) selected(m *facts.Azure) *facts.Azure {
 		kept.VMSize = m.VMSize
 	}
 	if on(a.Zone) || on(b.Zone) {
-		kept.Location, kept.Zone = m.Location, m.Zone
+		kept.Location = m.Location
+		kept.Zone = m.Zone
 	}
 	if on(a.Priority) || on(b.Priority) {
 		kept.Priority = m.Priority

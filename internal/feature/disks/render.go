@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
@@ -23,8 +24,8 @@ const (
 func controlPlaneDisks() []Disk {
 	return []Disk{
 		{LUN: 0, Label: "etcd_disk", MountPoint: "/var/lib/etcddisk"},
-		{LUN: 1, Label: "containerd_disk", MountPoint: "/var/lib/containerd"},
-		{LUN: 2, Label: "kubelet_disk", MountPoint: "/var/lib/kubelet"},
+		{LUN: 1, Label: "containerd_disk", MountPoint: paths.ContainerdRoot},
+		{LUN: 2, Label: "kubelet_disk", MountPoint: paths.KubeletRoot},
 	}
 }
 

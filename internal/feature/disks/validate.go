@@ -20,7 +20,9 @@ const (
 // quoting in a unit file, on a command line or in the mount table.
 func validate(entries []entry) bool {
 	ok := true
-	luns, labels, mountPoints := map[int]Disk{}, map[string]Disk{}, map[string]Disk{}
+	luns := map[int]Disk{}
+	labels := map[string]Disk{}
+	mountPoints := map[string]Disk{}
 	for _, d := range entries {
 		fail := func(at diag.Report, format string, args ...any) *diag.Problem {
 			ok = false

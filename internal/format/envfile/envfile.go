@@ -1,4 +1,5 @@
 // Package envfile reads and writes environment files that mean the same to systemd and to a POSIX shell.
+// It is ours because the dotenv libraries quote and expand by rules that are neither systemd's nor a shell's.
 package envfile
 
 import (

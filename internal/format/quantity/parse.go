@@ -1,7 +1,8 @@
-// Package quantity reads and writes Kubernetes quantities, without the weight of apimachinery.
+// Package quantity reads and writes Kubernetes quantities. It is ours because apimachinery's resource package
+// would link its serializers into the binary, and caps a huge amount where a user needs an error.
 //
 // Whatever it accepts has the same value in Kubernetes. It refuses negative amounts, amounts beyond
-// int64, and amounts that are valid but almost surely a slip of the unit.
+// int64, and valid amounts that almost surely have the wrong unit.
 package quantity
 
 import (
@@ -64,7 +65,7 @@ func Millis(s string) (int64, error) {
 	return n, nil
 }
 
-// Count reads a number of things, rounded up. It suspects no slip.
+// Count reads a number of things, rounded up. Any unit will do.
 func Count(s string) (int64, error) { return plain(s, 0) }
 
 // Thousandths is Count in units of a thousandth.

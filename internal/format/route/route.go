@@ -2,7 +2,9 @@
 package route
 
 import (
+	"cmp"
 	"net/url"
+	"strings"
 
 	"golang.org/x/net/http/httpproxy"
 
@@ -11,10 +13,16 @@ import (
 
 // Proxy returns the proxy for a scheme and a HOST[:PORT], or nil for a direct connection.
 func Proxy(env []envfile.Var, scheme, host string) *url.URL {
-	var c httpproxy.Config
-	c.HTTPProxy, _ = envfile.Lookup(env, "HTTP_PROXY")
-	c.HTTPSProxy, _ = envfile.Lookup(env, "HTTPS_PROXY")
-	c.NoProxy, _ = envfile.Lookup(env, "NO_PROXY")
-	proxy, _ := c.ProxyFunc()(&url.URL{Scheme: scheme, Host: host}) // it fails only in a CGI script
+	proxy, _ := Config(env).ProxyFunc()(&url.URL{Scheme: scheme, Host: host}) // it fails only in a CGI script
 	return proxy
+}
+
+// Config picks variables as Go programs such as containerd and the kubelet do.
+func Config(env []envfile.Var) *httpproxy.Config {
+	get := func(name string) string {
+		upper, _ := envfile.Lookup(env, name)
+		lower, _ := envfile.Lookup(env, strings.ToLower(name))
+		return cmp.Or(upper, lower)
+	}
+	return &httpproxy.Config{HTTPProxy: get("HTTP_PROXY"), HTTPSProxy: get("HTTPS_PROXY"), NoProxy: get("NO_PROXY")}
 }

@@ -8,10 +8,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
+
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Socket is where containerd listens.
-const Socket = "/run/containerd/containerd.sock"
+const Socket = paths.ContainerdState + "/containerd.sock"
 
 // Field numbers, from the API runtime.v1.
 const (

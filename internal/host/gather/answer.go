@@ -37,7 +37,8 @@ func Answer(root tree.Root, f *facts.Facts, needs facts.Needs) error {
 		names = append(names, matches...)
 	}
 
-	f.Files, f.Existing = nil, nil
+	f.Files = nil
+	f.Existing = nil
 	for _, name := range sortedSet(names) {
 		content, err := root.ReadFile(name)
 		if err == nil || masked(root, name) {
@@ -58,7 +59,7 @@ func Answer(root tree.Root, f *facts.Facts, needs facts.Needs) error {
 
 // expandDirs puts each directory in the place of a path's first /*/, and returns a sorted set.
 func expandDirs(root tree.Root, paths []string) ([]string, error) {
-	expanded := make([]string, 0, len(paths))
+	var expanded []string
 	for _, name := range paths {
 		parent, rest, ok := strings.Cut(name, "/*/")
 		if !ok {
@@ -84,9 +85,6 @@ func sortedSet(names []string) []string {
 
 // masked looks at the link itself, since a tree need not have a /dev/null.
 func masked(root tree.Root, name string) bool {
-	if _, err := os.Lstat(root.Host(name)); root.Live() && err != nil {
-		return false // spares resolving each of the many names that do not exist
-	}
 	resolved, err := root.Resolve(name)
 	return err == nil && resolved == os.DevNull
 }

@@ -17,6 +17,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
@@ -70,7 +71,8 @@ func countCPUs(ctx context.Context, root tree.Root) (int, error) {
 
 // countCPUList counts a list such as 0-3,6.
 func countCPUList(list string) (int, error) {
-	count, next := 0, uint64(0)
+	count := 0
+	next := uint64(0)
 	for span := range strings.SplitSeq(strings.TrimSpace(list), ",") {
 		from, to, isRange := strings.Cut(span, "-")
 		if !isRange {
@@ -175,7 +177,7 @@ func redirect(ctx context.Context, root tree.Root, file string) (context.Context
 
 // storageBytes measures the filesystem that holds the kubelet's directory, or will once it is made.
 func storageBytes(ctx context.Context, root tree.Root) int64 {
-	for _, dir := range []string{"/var/lib/kubelet", "/var/lib", "/var", "/"} {
+	for _, dir := range []string{paths.KubeletRoot, "/var/lib", "/var", "/"} {
 		if usage, err := disk.UsageWithContext(ctx, root.Host(dir)); err == nil {
 			return int64(usage.Total)
 		}

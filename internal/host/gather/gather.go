@@ -28,8 +28,8 @@ type Stated struct {
 // Options steer Machine.
 type Options struct {
 	Stated Stated
-	// Known is what an earlier call of Machine probed.
-	Known []Probed
+	// Known is what an earlier call of Machine found.
+	Known []Binary
 	// AddressWait is how long the default route may take to appear. After that the address stays unknown.
 	AddressWait time.Duration
 }
@@ -42,11 +42,11 @@ type machine struct {
 	addresses addressLister
 }
 
-// Machine gathers everything but Azure, Files and Existing. The probed binaries are for the next call's
+// Machine gathers everything but Azure, Files and Existing. The binaries are for the next call's
 // Options.Known. Below a root other than the machine's own, nothing is ever executed.
 //
 // With an error, the facts that could be read are still returned, so that a broken node can be diagnosed.
-func Machine(ctx context.Context, root tree.Root, opts Options) (f facts.Facts, probed []Probed, err error) {
+func Machine(ctx context.Context, root tree.Root, opts Options) (f facts.Facts, binaries []Binary, err error) {
 	return machine{root: root, live: root.Live(), run: command.Run, addresses: interfaceAddresses}.gather(ctx, opts)
 }
 
@@ -61,10 +61,10 @@ func Offline(s Stated) facts.Facts {
 	}
 }
 
-func (m machine) gather(ctx context.Context, opts Options) (facts.Facts, []Probed, error) {
+func (m machine) gather(ctx context.Context, opts Options) (facts.Facts, []Binary, error) {
 	f := facts.Facts{Live: m.live, OS: osName(m.root), Joined: m.root.Exists(facts.KubeletKubeconfig)}
 	capacityErr := readCapacity(ctx, m.root, opts.Stated, &f)
-	probed, versionErr := m.readVersions(ctx, opts, &f)
+	binaries, versionErr := m.readVersions(ctx, opts, &f)
 	var liveErr error
 	if m.live {
 		liveErr = m.readLive(ctx, opts.AddressWait, &f)
@@ -72,11 +72,11 @@ func (m machine) gather(ctx context.Context, opts Options) (facts.Facts, []Probe
 	err := cmp.Or(capacityErr, versionErr, liveErr)
 	switch {
 	case err == nil:
-		return f, probed, nil
+		return f, binaries, nil
 	case ctx.Err() != nil:
-		return f, probed, fault.FromContext(ctx, "reading the machine's facts")
+		return f, binaries, fault.FromContext(ctx, "reading the machine's facts")
 	}
-	return f, probed, &fault.Error{Code: fault.FactsUnknown, Err: err}
+	return f, binaries, &fault.Error{Code: fault.FactsUnknown, Err: err}
 }
 
 // readLive reads what only a running node has.

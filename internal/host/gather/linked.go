@@ -7,12 +7,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
-// The linker's strings lie at the end of the read-only data, which is searched backwards in chunks.
-const (
-	linkedWindow  = 4 << 20
-	linkedChunk   = 64 << 10
-	linkedOverlap = 256
-)
+// linkedWindow is how far from the end of the read-only data the linker's strings may lie.
+const linkedWindow = 4 << 20
 
 // linkedVersion finds the version in a kubelet whose build info lacks it. That spares the first boot from
 // starting a cold 100 MB program only to ask.
@@ -26,14 +22,9 @@ func linkedVersion(file string) (facts.Version, bool) {
 	if section == nil || section.ReaderAt == nil {
 		return facts.Version{}, false
 	}
-	buffer, size := make([]byte, linkedChunk+linkedOverlap), int64(section.Size)
-	for offset := size - linkedChunk; offset >= max(0, size-linkedWindow); offset -= linkedChunk {
-		n, _ := section.ReadAt(buffer, offset) // the last chunk has no overlap
-		if version, ok := twinVersion(buffer[:n]); ok {
-			return version, true
-		}
-	}
-	return facts.Version{}, false
+	tail := make([]byte, min(section.Size, linkedWindow))
+	n, _ := section.ReadAt(tail, int64(section.Size)-int64(len(tail))) // a file that is cut short has no version
+	return twinVersion(tail[:n])
 }
 
 // twinVersion looks for a version that stands twice in a row. Kubernetes' build gives it to the linker for

@@ -18,8 +18,8 @@ import (
 // versionTimeout allows for a 100 MB binary on a cold, busy disk.
 const versionTimeout = 30 * time.Second
 
-// Probed is the version of one binary, with what tells that the file is still the same.
-type Probed struct {
+// Binary is the version of one binary, with what tells that the file is still the same.
+type Binary struct {
 	Path string `json:"path"`
 	Size int64  `json:"size"`
 	// ModTime is in nanoseconds since 1970.
@@ -47,28 +47,28 @@ var (
 	}
 )
 
-// detection is what was learnt of one program. probed is zero unless the version is the binary's own.
+// detection is what was learnt of one program. binary is zero unless the version is the binary's own.
 type detection struct {
 	program facts.Program
-	probed  Probed
+	binary  Binary
 	err     error
 }
 
-func (m machine) readVersions(ctx context.Context, opts Options, f *facts.Facts) ([]Probed, error) {
+func (m machine) readVersions(ctx context.Context, opts Options, f *facts.Facts) ([]Binary, error) {
 	k := m.detect(ctx, kubelet, opts.Stated.Kubelet, opts.Known)
 	c := m.detect(ctx, containerd, opts.Stated.Containerd, opts.Known)
 	f.Kubelet = k.program
 	f.Containerd = c.program
-	var probed []Probed
+	var binaries []Binary
 	for _, d := range []detection{k, c} {
-		if d.probed.Path != "" {
-			probed = append(probed, d.probed)
+		if d.binary.Path != "" {
+			binaries = append(binaries, d.binary)
 		}
 	}
-	return probed, cmp.Or(k.err, c.err)
+	return binaries, cmp.Or(k.err, c.err)
 }
 
-func (m machine) detect(ctx context.Context, p program, stated *facts.Version, known []Probed) detection {
+func (m machine) detect(ctx context.Context, p program, stated *facts.Version, known []Binary) detection {
 	d := detection{program: p.undetected(stated)}
 	file, info := p.locate(m.root)
 	if file == "" {
@@ -79,18 +79,18 @@ func (m machine) detect(ctx context.Context, p program, stated *facts.Version, k
 	}
 	d.program.Path = file
 
-	probed, ok := recall(known, file, info)
+	binary, ok := recall(known, file, info)
 	if !ok && stated == nil {
-		probed.Version, ok = m.builtVersion(p, file)
+		binary.Version, ok = m.builtVersion(p, file)
 		if !ok && m.live {
-			probed.Version, d.err = m.printedVersion(ctx, p, file)
+			binary.Version, d.err = m.printedVersion(ctx, p, file)
 			ok = d.err == nil
 		}
 	}
 	if ok {
-		d.probed = probed
+		d.binary = binary
 		if stated == nil {
-			d.program = facts.Program{Path: file, Version: probed.Version}
+			d.program = facts.Program{Path: file, Version: binary.Version}
 		}
 	}
 	return d
@@ -104,8 +104,8 @@ func (p program) undetected(stated *facts.Version) facts.Program {
 }
 
 // recall returns the known entry for an unchanged file, or else a new entry without a version.
-func recall(known []Probed, file string, info fs.FileInfo) (Probed, bool) {
-	current := Probed{Path: file, Size: info.Size(), ModTime: info.ModTime().UnixNano()}
+func recall(known []Binary, file string, info fs.FileInfo) (Binary, bool) {
+	current := Binary{Path: file, Size: info.Size(), ModTime: info.ModTime().UnixNano()}
 	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
 		current.Inode = stat.Ino
 	}

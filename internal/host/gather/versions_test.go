@@ -51,23 +51,23 @@ func TestOnlyAChangedBinaryIsProbedAgain(t *testing.T) {
 		t.Fatal(known, err)
 	}
 	m.run = func(context.Context, time.Duration, string, ...string) ([]byte, error) {
-		return nil, errors.New("probed again")
+		return nil, errors.New("binary again")
 	}
-	second, probed, err := m.gather(t.Context(), Options{Stated: sized, Known: known})
-	if diff := cmp.Diff(first, second) + cmp.Diff(known, probed); err != nil || diff != "" {
+	second, binary, err := m.gather(t.Context(), Options{Stated: sized, Known: known})
+	if diff := cmp.Diff(first, second) + cmp.Diff(known, binary); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 
 	stated := sized
 	stated.Kubelet = &facts.Version{Major: 1, Minor: 35}
-	third, probed, err := m.gather(t.Context(), Options{Stated: stated, Known: known})
-	if err != nil || third.Kubelet.Version != *stated.Kubelet || !cmp.Equal(known, probed) {
-		t.Errorf("a stated version gave %+v, %+v, %v", third.Kubelet, probed, err)
+	third, binary, err := m.gather(t.Context(), Options{Stated: stated, Known: known})
+	if err != nil || third.Kubelet.Version != *stated.Kubelet || !cmp.Equal(known, binary) {
+		t.Errorf("a stated version gave %+v, %+v, %v", third.Kubelet, binary, err)
 	}
 
 	files{"/opt/bin/kubelet": "upgraded"}.write(t, m.root)
 	_, _, err = m.gather(t.Context(), Options{Stated: sized, Known: known})
-	wantUnknown(t, err, "cannot read the version of kubelet: probed again")
+	wantUnknown(t, err, "cannot read the version of kubelet: binary again")
 }
 
 func TestANodeNeedsBothPrograms(t *testing.T) {
@@ -85,10 +85,10 @@ func TestANodeNeedsBothPrograms(t *testing.T) {
 func TestNothingRunsBelowARoot(t *testing.T) {
 	m := node(t, nil)
 	m.live = false
-	f, probed, err := m.gather(t.Context(), Options{Stated: sized})
+	f, binaries, err := m.gather(t.Context(), Options{Stated: sized})
 	want := facts.Program{Path: "/opt/bin/kubelet", Version: facts.DefaultKubelet, Assumed: true}
-	if err != nil || f.Kubelet != want || probed != nil {
-		t.Errorf("got %+v, %v, %v", f.Kubelet, probed, err)
+	if err != nil || f.Kubelet != want || binaries != nil {
+		t.Errorf("got %+v, %v, %v", f.Kubelet, binaries, err)
 	}
 }
 

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/route"
 )
 
 const (
@@ -45,7 +46,7 @@ type client struct {
 }
 
 func (n network) client(config *tls.Config, proxy []envfile.Var) *client {
-	c := &client{proxyFor: proxyConfig(proxy).ProxyFunc()}
+	c := &client{proxyFor: route.Config(proxy).ProxyFunc()}
 	c.transport = &http.Transport{
 		Proxy:       func(r *http.Request) (*url.URL, error) { return c.proxyFor(r.URL) },
 		DialContext: n.dial,

@@ -9,9 +9,8 @@ import (
 	"net/url"
 	"slices"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/route"
 )
 
 // Proxy connects to each proxy in the environment given. With a target, HOST:PORT, it also has the proxy for
@@ -24,7 +23,7 @@ func Proxy(ctx context.Context, proxy []envfile.Var, target string) Result {
 func (n network) proxy(ctx context.Context, vars []envfile.Var, target string) Result {
 	ctx, cancel := context.WithTimeout(ctx, n.timeout)
 	defer cancel()
-	config := proxyConfig(vars)
+	config := route.Config(vars)
 	if config.HTTPProxy == "" && config.HTTPSProxy == "" {
 		return result(OK, "no proxy is configured")
 	}
@@ -64,20 +63,6 @@ func (n network) tunnel(ctx context.Context, proxy *url.URL, target string) Resu
 		return f.Result
 	}
 	return opened
-}
-
-// proxyConfig picks variables as Go programs such as containerd and the kubelet do.
-func proxyConfig(vars []envfile.Var) *httpproxy.Config {
-	get := func(upper, lower string) string {
-		first, _ := envfile.Lookup(vars, upper)
-		second, _ := envfile.Lookup(vars, lower)
-		return cmp.Or(first, second)
-	}
-	return &httpproxy.Config{
-		HTTPProxy:  get("HTTP_PROXY", "http_proxy"),
-		HTTPSProxy: get("HTTPS_PROXY", "https_proxy"),
-		NoProxy:    get("NO_PROXY", "no_proxy"),
-	}
 }
 
 func proxyError(proxy *url.URL, err error) error {

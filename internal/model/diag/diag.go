@@ -41,20 +41,20 @@ func (p *Path) UnmarshalText(text []byte) error {
 	return nil
 }
 
-// Problem is one finding. Its text never holds a secret.
+// Problem is one thing that is wrong with the input. Its text never holds a secret.
 type Problem struct {
 	Severity Severity `json:"severity"`
 	File     string   `json:"file,omitempty"`
 	Line     int      `json:"line,omitempty"`
 	Column   int      `json:"column,omitempty"`
 	Path     Path     `json:"path,omitempty"`
-	// Key is set when the fault lies in a key of the map at Path, not in a value.
+	// Key is set when the problem is a key of the map at Path, not in a value.
 	Key     string `json:"-"`
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
 }
 
-// Hintf says how to mend the problem.
+// Hintf says how to fix the problem.
 func (p *Problem) Hintf(format string, args ...any) { p.Hint = fmt.Sprintf(format, args...) }
 
 // Suggest hints at the valid word nearest to got, or lists the choices when none is near.
@@ -84,7 +84,7 @@ func (p Problem) String() string {
 	return b.String()
 }
 
-// Problems is a list of findings.
+// Problems is what one run found, in order.
 type Problems []Problem
 
 // Errors returns the problems that stop a run.
@@ -113,8 +113,11 @@ func (r Report) At(keys ...string) Report {
 	return Report{list: r.list, path: slices.Concat(r.path, keys)}
 }
 
+// IndexStep is the element of a Path that stands for the list item i.
+func IndexStep(i int) string { return "[" + strconv.Itoa(i) + "]" }
+
 // Index points at an element of the list at r.
-func (r Report) Index(i int) Report { return r.At("[" + strconv.Itoa(i) + "]") }
+func (r Report) Index(i int) Report { return r.At(IndexStep(i)) }
 
 // Key points at a key of the map at r.
 func (r Report) Key(key string) Report { return Report{list: r.list, path: r.path, key: key} }

@@ -3,17 +3,14 @@ package redact
 import (
 	"regexp"
 	"strings"
-	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 var (
-	tableHeader = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^\[\[?(?:plugins|host|[a-z_]+\])[^=#]*$`) })
-	assignment  = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`^([A-Za-z_][\w.-]{0,39}(?: = |: )|[A-Za-z_]*_(?:PROXY|proxy)=)(.+)$`)
-	})
-	harmless = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(?:true|false|-?\d{1,3}|\[\]|""|'')$`) })
+	tableHeader = regexp.MustCompile(`^\[\[?(?:plugins|host|[a-z_]+\])[^=#]*$`)
+	assignment  = regexp.MustCompile(`^([A-Za-z_][\w.-]{0,39}(?: = |: )|[A-Za-z_]*_(?:PROXY|proxy)=)(.+)$`)
+	harmless    = regexp.MustCompile(`^(?:true|false|-?\d{1,3}|\[\]|""|'')$`)
 )
 
 // Opaque returns someone else's version of a file that may hold secrets of which nothing is known. Only its
@@ -42,8 +39,8 @@ func (r Redactor) Opaque(content []byte, safe ...[]byte) string {
 }
 
 func shape(line string) string {
-	switch parts := assignment().FindStringSubmatch(line); {
-	case tableHeader().MatchString(line), parts != nil && harmless().MatchString(parts[2]):
+	switch parts := assignment.FindStringSubmatch(line); {
+	case tableHeader.MatchString(line), parts != nil && harmless.MatchString(parts[2]):
 		return line
 	case parts != nil:
 		return parts[1] + spec.Redacted
@@ -66,7 +63,8 @@ func (b *blockString) contains(line string, indent int) bool {
 		b.inTOML = !b.inTOML
 	}
 	if !inside && (strings.Contains(line, ": |") || strings.Contains(line, ": >")) {
-		b.inYAML, b.indent = true, indent
+		b.inYAML = true
+		b.indent = indent
 	}
 	return inside
 }

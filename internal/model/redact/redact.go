@@ -20,25 +20,23 @@ import (
 const minLength = 4
 
 // Redactor removes known secrets in their usual encodings, and whatever looks like a secret.
-type Redactor struct{ known func() *strings.Replacer }
+type Redactor struct{ known *strings.Replacer }
 
 // New returns a Redactor that knows these secrets.
 func New(secrets ...string) Redactor {
-	return Redactor{known: sync.OnceValue(func() *strings.Replacer {
-		var all []string
-		for _, s := range secrets {
-			all = append(all, forms(s)...)
+	var all []string
+	for _, s := range secrets {
+		all = append(all, forms(s)...)
+	}
+	// The longest first, so that a secret that contains another goes whole.
+	slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
+	var pairs []string
+	for _, form := range slices.Compact(all) {
+		if len(form) >= minLength {
+			pairs = append(pairs, form, spec.Redacted)
 		}
-		// The longest first, so that a secret that contains another goes whole.
-		slices.SortFunc(all, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
-		var pairs []string
-		for _, form := range slices.Compact(all) {
-			if len(form) >= minLength {
-				pairs = append(pairs, form, spec.Redacted)
-			}
-		}
-		return strings.NewReplacer(pairs...)
-	})}
+	}
+	return Redactor{known: strings.NewReplacer(pairs...)}
 }
 
 func forms(secret string) []string {
@@ -107,7 +105,7 @@ var patterns = sync.OnceValue(func() []pattern {
 // Text returns s without secrets.
 func (r Redactor) Text(s string) string {
 	if r.known != nil {
-		s = r.known().Replace(s)
+		s = r.known.Replace(s)
 	}
 	for _, p := range patterns() {
 		s = p.re.ReplaceAllString(s, p.replacement)
