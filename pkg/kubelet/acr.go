@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
@@ -36,7 +37,7 @@ type provider struct {
 }
 
 func (a ACRProvider) binDir() string {
-	return path.Clean(cmp.Or(a.BinDir, rootDir+"/credential-provider"))
+	return path.Clean(cmp.Or(a.BinDir, paths.KubeletRoot+"/credential-provider"))
 }
 
 func (a ACRProvider) binary() string { return path.Join(a.binDir(), acrProviderName) }
@@ -60,7 +61,7 @@ func (r *renderer) credentialProvider() []kubeletflags.Flag {
 	switch f := r.in.Facts; {
 	case f.Offline || !binDirOK || f.Exists(a.binary()):
 	case f.Live:
-		r.misfit(at, missing, a.binary()).Hintf(install)
+		r.refuseOrOmit(at, missing, a.binary()).Hintf(install)
 		return nil
 	default:
 		at.Warnf(missing, a.binary()).Hintf(install)

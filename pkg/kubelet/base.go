@@ -4,23 +4,30 @@ import (
 	"encoding/json"
 	"maps"
 	"slices"
+	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
-// readBase returns kubeadm's config.yaml, over which the kubelet lays our drop-in. It is nil before kubeadm
-// has run, and for a file that is no YAML object: that is the kubelet's to report.
-func readBase(f facts.Facts) (base kubeletapi.Object) {
-	if content, ok := f.File(kubeletflags.MainConfig); ok {
-		if doc, _ := yamldoc.Parse(kubeletflags.MainConfig, content); doc != nil {
-			yamldoc.Decode(doc, &base)
-		}
+// readBase takes what the kubelet has merged when it comes to our drop-in: kubeadm's config.yaml and any earlier
+// drop-ins. The base stays nil before kubeadm has run, and if its file is broken: that is the kubelet's to report.
+func (r *renderer) readBase() {
+	earlier := slices.DeleteFunc(r.otherFiles(), func(f facts.File) bool { return kubeletconf.Overrides(f.Path, kubeletflags.MainConfig) })
+	base := kubeletconf.Load(earlier, kubeletconf.StandardFlags())
+	if slices.Contains(base.Files, kubeletflags.MainConfig) {
+		r.base = base.Settings.Object()
+		r.baseFiles = strings.Join(base.Files, " or ")
 	}
-	return base
+}
+
+// otherFiles returns the files among the facts, without our own drop-in as it is on disk.
+func (r *renderer) otherFiles() nodefiles.List {
+	return slices.DeleteFunc(slices.Clone(r.in.Facts.Files), func(f facts.File) bool { return f.Path == kubeletflags.ConfigFile })
 }
 
 func gatesOf(o kubeletapi.Object) map[string]bool {
@@ -74,10 +81,10 @@ func (r *renderer) checkAgainstBase() {
 			return !includes(r.clashes(others), p)
 		})
 		if i < 0 {
-			r.fatal(r.report.At("featureGates"), format, kubeletflags.MainConfig, p.Path, p.Message).Hint = p.Hint
+			r.refuseOrWarn(r.report.At("featureGates"), format, r.baseFiles, p.Path, p.Message).Hint = p.Hint
 			continue
 		}
-		r.misfit(r.report.At("config", fields[i]), format, kubeletflags.MainConfig, p.Path, p.Message).Hint = p.Hint
+		r.refuseOrOmit(r.report.At("config", fields[i]), format, r.baseFiles, p.Path, p.Message).Hint = p.Hint
 		delete(r.passed, fields[i])
 	}
 }
@@ -92,6 +99,6 @@ func (r *renderer) kubeadmReserved() (kube, system reserved) {
 }
 
 func (r *renderer) warnOfKubeadmReserved() {
-	r.report.Warnf("%s reserves resources that this config does not name, and they count against allocatable", kubeletflags.MainConfig).
+	r.report.Warnf("%s reserves resources that this config does not name, and they count against allocatable", r.baseFiles).
 		Hintf("give each an amount here, 0 included, or take it out of kubeadm's KubeletConfiguration and patches")
 }

@@ -3,6 +3,7 @@ package kubelet
 import (
 	"cmp"
 	"encoding/json"
+	"maps"
 	"slices"
 	"strings"
 
@@ -10,72 +11,49 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
 	dropInPattern       = kubeletflags.ConfigDir + "/*.conf"
 	nestedDropInPattern = kubeletflags.ConfigDir + "/*/*.conf"
 
-	cpuManagerState    = rootDir + "/cpu_manager_state"
-	memoryManagerState = rootDir + "/memory_manager_state"
+	cpuManagerState    = paths.KubeletRoot + "/cpu_manager_state"
+	memoryManagerState = paths.KubeletRoot + "/memory_manager_state"
 )
 
 // checkEffective judges what the kubelet ends up with, once every file and then every flag is merged.
-func (r *renderer) checkEffective(settings kubeletapi.Object, flags ...sourced) {
-	f := r.in.Facts
-	files := slices.DeleteFunc(append(f.Glob(dropInPattern), f.Glob(nestedDropInPattern)...),
-		func(file facts.File) bool { return file.Path == kubeletflags.ConfigFile })
-	own, effective := facts.File{Path: kubeletflags.ConfigFile, Content: marshal(settings)}, kubeletconf.Settings{}
-	others := len(files) > 0
-	if !others { // as on most nodes, where only the policies matter
-		own.Content = marshal(policies(settings))
-	}
-	files = append(files, own)
-	slices.SortFunc(files, func(a, b facts.File) int { return kubeletconf.WalkOrder(a.Path, b.Path) })
-
-	_ = effective.Merge(kubeletflags.MainConfig, marshal(policies(r.base))) // JSON that was just encoded
-	for _, file := range files {
-		if err := effective.Merge(file.Path, file.Content); err != nil && len(file.Content) > 0 {
-			r.report.Warnf("the kubelet reads %s, but %v", file.Path, err).Hintf("mend or delete that file")
+func (r *renderer) checkEffective(settings kubeletapi.Object, given ...fileFlags) {
+	own := facts.File{Path: kubeletflags.ConfigFile, Content: marshal(settings)}
+	effective := kubeletconf.Load(append(r.otherFiles(), own), kubeletconf.StandardFlags())
+	for _, file := range slices.Sorted(maps.Keys(effective.Broken)) {
+		if file != effective.MainFile {
+			r.report.Warnf("the kubelet reads %s, but %v", file, effective.Broken[file]).Hintf("correct or delete that file")
 		}
 	}
-	if others {
-		r.warnOfLaterFiles(own, effective)
-	}
+	r.warnOfLaterFiles(own, effective.Settings) // before the flags, which have warnings of their own
 
-	var all []kubeletconf.Flag
-	for _, s := range flags {
+	var flags []kubeletconf.Flag
+	for _, s := range given {
 		for _, flag := range s.flags {
-			all = append(all, kubeletconf.Flag{Flag: flag, Source: "--" + flag.Name + " in " + s.file})
+			flags = append(flags, kubeletconf.Flag{Flag: flag, File: s.file})
 		}
 	}
-	effective.MergeFlags(all)
-	r.checkPolicy("cpuManagerPolicy", "none", cpuManagerState, effective)
-	r.checkPolicy("memoryManagerPolicy", "None", memoryManagerState, effective)
-}
-
-func policies(o kubeletapi.Object) map[string]string {
-	chosen := map[string]string{}
-	for _, field := range []string{"cpuManagerPolicy", "memoryManagerPolicy"} {
-		if policy := o.Text(field); policy != "" {
-			chosen[field] = policy
-		}
-	}
-	return chosen
+	effective.Settings.MergeFlags(flags)
+	r.checkPolicy("cpuManagerPolicy", "none", cpuManagerState, effective.Settings)
+	r.checkPolicy("memoryManagerPolicy", "None", memoryManagerState, effective.Settings)
 }
 
 func (r *renderer) warnOfLaterFiles(own facts.File, effective kubeletconf.Settings) {
 	ours := kubeletconf.Settings{}
 	_ = ours.Merge(own.Path, own.Content) // JSON that was just encoded
-	var files []string
 	fields := map[string][]string{}
 	for _, key := range effective.Overriding(ours, kubeletflags.MainConfig) {
 		field, _, _ := strings.Cut(key, ".") // a key below staticPodURLHeader may hold a credential
 		file := effective[key].Source
-		files, fields[file] = append(files, file), append(fields[file], field)
+		fields[file] = append(fields[file], field)
 	}
-	slices.Sort(files)
-	for _, file := range slices.Compact(files) {
+	for _, file := range slices.Sorted(maps.Keys(fields)) {
 		r.report.Warnf("%s is read after nodeagent's drop-in, and overrides %s", file, strings.Join(slices.Compact(fields[file]), ", ")).
 			Hintf("move those settings to this config, or rename that file to sort before %s", own.Path)
 	}
@@ -99,9 +77,9 @@ func (r *renderer) checkPolicy(field, byDefault, stateFile string, effective kub
 	const format = "%s would be %q, but %s was written under %q, and the kubelet does not start until they agree"
 	const hint = "drain the node, stop the kubelet, delete %s, apply again and start the kubelet"
 	at := r.report.At("config", field)
-	// Only a change that this config makes is refused; refusing would not mend another.
+	// Only a change that this config makes is refused; refusing would not correct another.
 	if got.Source == kubeletflags.ConfigFile || before[field] != nil && !kubeletconf.Overrides(got.Source, kubeletflags.MainConfig) {
-		r.fatal(at, format, field, policy, stateFile, state.PolicyName).Hintf(hint, stateFile)
+		r.refuseOrWarn(at, format, field, policy, stateFile, state.PolicyName).Hintf(hint, stateFile)
 	} else {
 		at.Warnf(format, field, policy, stateFile, state.PolicyName).Hintf(hint, stateFile)
 	}

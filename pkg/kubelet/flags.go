@@ -22,7 +22,7 @@ const (
 
 // writeFlags writes the environment file: what survives of the image's flags, then ours. It returns the
 // flags of the unit's command, and those of the file.
-func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubeletflags.Flag) (command, extra sourced) {
+func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubeletflags.Flag) (command, extra fileFlags) {
 	ours := append([]kubeletflags.Flag{kubeletflags.New("config-dir", kubeletflags.ConfigDir)}, providerFlags...)
 	if r.in.SandboxImage != "" && !slices.Contains(r.release.RemovedFlags(), pauseFlag) {
 		ours = append(ours, kubeletflags.New(pauseFlag, r.in.SandboxImage))
@@ -33,7 +33,7 @@ func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubele
 
 	image := readImageUnit(r.in.Facts)
 	r.checkImageUnit(image, settings)
-	running := append(r.survivors(image.extra, ours, settings), ours...)
+	running := append(r.keptImageFlags(image.extra, ours, settings), ours...)
 	registration := r.registration(image.extra)
 
 	file := desired.File{Path: kubeletflags.EnvFile, Mode: 0o644, Effects: restartKubelet()}
@@ -43,7 +43,7 @@ func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubele
 		file.Mode, file.Display = 0o600, display
 	}
 	r.out.Files = append(r.out.Files, file)
-	return image.command, sourced{image.extra.file, running}
+	return image.command, fileFlags{image.extra.file, running}
 }
 
 func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []byte) {
@@ -61,9 +61,9 @@ func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []by
 	return envfile.Encode(vars)
 }
 
-// survivors returns the image's flags that stay, and names the others in the summary. Labels and taints
+// keptImageFlags returns the image's flags that stay, and names the others in the summary. Labels and taints
 // are neither: registration merges them with ours.
-func (r *renderer) survivors(image sourced, ours []kubeletflags.Flag, settings kubeletapi.Object) []kubeletflags.Flag {
+func (r *renderer) keptImageFlags(image fileFlags, ours []kubeletflags.Flag, settings kubeletapi.Object) []kubeletflags.Flag {
 	var kept []kubeletflags.Flag
 	for _, f := range image.flags {
 		ourValue, isOurs := kubeletflags.Lookup(ours, f.Name)
@@ -132,7 +132,7 @@ func joinPairs(pairs map[string]string) string {
 }
 
 // registration returns the flags for labels and taints, ours laid over the image's.
-func (r *renderer) registration(image sourced) []kubeletflags.Flag {
+func (r *renderer) registration(image fileFlags) []kubeletflags.Flag {
 	labels := map[string]string{}
 	for _, f := range image.flags {
 		if f.Name == kubeletflags.LabelsFlag {

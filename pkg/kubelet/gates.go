@@ -19,7 +19,7 @@ func (r *renderer) featureGates() {
 		case !charset.Only(name, "") || name[0] < 'A' || name[0] > 'Z':
 			at.Key(name).Errorf("%q is not the name of a feature gate", name).Hintf("write it as Kubernetes does, such as NodeLogQuery")
 		case !on && r.release.GateLocked(name):
-			r.misfit(at.At(name), "kubelet %s does not start with %s switched off", r.release, name).Hintf("remove the gate")
+			r.refuseOrOmit(at.At(name), "kubelet %s does not start with %s switched off", r.release, name).Hintf("remove the gate")
 		default:
 			if r.dropIn.FeatureGates[name] = on; !r.release.KnowsGate(name) {
 				unchecked = append(unchecked, name)
@@ -42,7 +42,7 @@ func (r *renderer) dependentGates(at diag.Report) {
 	}
 	for _, name := range []string{shutdownGate + "BasedOnPodPriority", "Windows" + shutdownGate} {
 		if r.cfg.FeatureGates[name] {
-			r.misfit(at.At(name), "kubelet %s does not start with %s on and %s off", r.release, name, shutdownGate).Hintf("remove one of the two")
+			r.refuseOrOmit(at.At(name), "kubelet %s does not start with %s on and %s off", r.release, name, shutdownGate).Hintf("remove one of the two")
 		}
 		if r.release.GateOn(name, gates) {
 			r.dropIn.FeatureGates[name] = false
@@ -62,7 +62,7 @@ func (r *renderer) defaultingGates(at diag.Report) {
 		case r.base == nil || r.release.Newer:
 			at.At(name).Warnf(format, r.release, name, kubeletflags.MainConfig).Hintf(hint)
 		default:
-			r.misfit(at.At(name), format, r.release, name, kubeletflags.MainConfig).Hintf(hint)
+			r.refuseOrOmit(at.At(name), format, r.release, name, r.baseFiles).Hintf(hint)
 			r.dropIn.FeatureGates[name] = true
 		}
 	}

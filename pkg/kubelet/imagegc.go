@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"math"
 	"time"
-
-	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 )
 
 const (
@@ -58,7 +56,7 @@ func (r *renderer) imageAges() {
 	maximum, _ := readDuration(cmp.Or(r.cfg.ImageMaximumGCAge, "0s"), at)
 	if r.cfg.ImageMaximumGCAge == "" {
 		if theirs := r.baseDuration("imageMaximumGCAge"); r.cfg.ImageMinimumGCAge != "" && 0 < theirs && theirs <= minimum {
-			r.misfit(r.report.At("imageMinimumGCAge"), "%s is not below the imageMaximumGCAge of %s in %s", minimumText, theirs, kubeletflags.MainConfig).
+			r.refuseOrOmit(r.report.At("imageMinimumGCAge"), "%s is not below the imageMaximumGCAge of %s in %s", minimumText, theirs, r.baseFiles).
 				Hintf("lower it, or set imageMaximumGCAge too")
 			r.dropIn.ImageMinimumGCAge = ""
 		}
@@ -67,7 +65,7 @@ func (r *renderer) imageAges() {
 		return
 	}
 	if theirs := r.baseDuration("imageMinimumGCAge"); r.cfg.ImageMinimumGCAge == "" && minimum < maximum && maximum <= theirs {
-		r.misfit(at, "%s is not above the imageMinimumGCAge of %s in %s", r.cfg.ImageMaximumGCAge, theirs, kubeletflags.MainConfig).
+		r.refuseOrOmit(at, "%s is not above the imageMinimumGCAge of %s in %s", r.cfg.ImageMaximumGCAge, theirs, r.baseFiles).
 			Hintf("raise it, or set imageMinimumGCAge too")
 		r.dropIn.ImageMaximumGCAge = ""
 		return

@@ -7,18 +7,20 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // imageEnvFiles are those that Cluster API's images read, in that order.
-var imageEnvFiles = []string{"/etc/sysconfig/kubelet", "/etc/default/kubelet"}
+var imageEnvFiles = []string{paths.KubeletSysconfig, paths.KubeletDefaults}
 
 func imageFiles() []string { return append(unitconf.Patterns(desired.Kubelet), imageEnvFiles...) }
 
-// sourced are flags and the file that sets them.
-type sourced struct {
+// fileFlags are flags and the file that sets them.
+type fileFlags struct {
 	file  string
 	flags []kubeletflags.Flag
 }
@@ -26,9 +28,9 @@ type sourced struct {
 // imageUnit is how kubelet.service would run without nodeagent.
 type imageUnit struct {
 	// command holds the flags written out in ExecStart, and extra those in KUBELET_EXTRA_ARGS.
-	command, extra sourced
-	// deaf is set when ExecStart does not use that variable.
-	deaf bool
+	command, extra fileFlags
+	// ignoresExtraArgs is set when ExecStart does not use that variable.
+	ignoresExtraArgs bool
 	// unread are environment files that Needs cannot foresee.
 	unread []string
 	// later are drop-ins whose environment files are read after ours.
@@ -39,14 +41,14 @@ type imageUnit struct {
 // It never reads nodeagent's own files, so a second run sees what the first saw.
 func readImageUnit(f facts.Facts) imageUnit {
 	ours := path.Base(kubeletflags.UnitDropIn)
-	files := slices.DeleteFunc(unitconf.Files(unitconf.FromFacts(f), desired.Kubelet), func(f facts.File) bool { return path.Base(f.Path) == ours })
+	files := slices.DeleteFunc(unitconf.Files(nodefiles.List(f.Files), desired.Kubelet), func(f facts.File) bool { return path.Base(f.Path) == ours })
 	service := unitconf.Parse(files...)
 	start, extra, envFiles := service.Get("ExecStart"), service.Variable(kubeletflags.ExtraArgs), service.EnvironmentFiles()
 	words := slices.DeleteFunc(kubeletflags.Split(start.Text), func(w string) bool { return strings.HasPrefix(w, "$") })
 	u := imageUnit{
-		command: sourced{start.File, kubeletflags.ParseArgs(words[min(1, len(words)):])},
-		extra:   sourced{extra.File, kubeletflags.Parse(extra.Text)},
-		deaf:    start.File != "" && !strings.Contains(start.Text, kubeletflags.ExtraArgs),
+		command:          fileFlags{start.File, kubeletflags.ParseArgs(words[min(1, len(words)):])},
+		extra:            fileFlags{extra.File, kubeletflags.Parse(extra.Text)},
+		ignoresExtraArgs: start.File != "" && !strings.Contains(start.Text, kubeletflags.ExtraArgs),
 	}
 	for _, file := range files {
 		if name := path.Base(file.Path); name != desired.Kubelet && name > ours && setsEnvironmentFile(file) {
@@ -59,9 +61,9 @@ func readImageUnit(f facts.Facts) imageUnit {
 	for _, name := range envFiles {
 		content, _ := f.File(name)
 		if line, ok := envfile.Lookup(envfile.Parse(content), kubeletflags.ExtraArgs); ok && name != kubeletflags.EnvFile {
-			u.extra = sourced{name, kubeletflags.Parse(line)}
+			u.extra = fileFlags{name, kubeletflags.Parse(line)}
 		}
-		if !slices.Contains(imageEnvFiles, name) && name != facts.KubeadmFlags && name != proxyEnvFile {
+		if !slices.Contains(imageEnvFiles, name) && name != facts.KubeadmFlags && name != paths.ProxyEnv {
 			u.unread = append(u.unread, name)
 		}
 	}
@@ -71,5 +73,5 @@ func readImageUnit(f facts.Facts) imageUnit {
 // setsEnvironmentFile makes an exception for the proxy's file, which holds no flags.
 func setsEnvironmentFile(file facts.File) bool {
 	s := unitconf.Parse(file)
-	return s.Get("EnvironmentFile").File != "" && !slices.Equal(s.EnvironmentFiles(), []string{proxyEnvFile})
+	return s.Get("EnvironmentFile").File != "" && !slices.Equal(s.EnvironmentFiles(), []string{paths.ProxyEnv})
 }

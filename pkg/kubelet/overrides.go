@@ -11,7 +11,7 @@ import (
 
 // checkImageUnit warns of whatever in the image's unit keeps our settings from counting.
 func (r *renderer) checkImageUnit(u imageUnit, settings kubeletapi.Object) {
-	if u.deaf {
+	if u.ignoresExtraArgs {
 		r.report.Warnf("ExecStart in %s does not use $%s, so the kubelet may get none of these settings", u.command.file, kubeletflags.ExtraArgs).
 			Hintf("end that command with $%s, as kubeadm's drop-in does", kubeletflags.ExtraArgs)
 	}
@@ -32,7 +32,7 @@ func (r *renderer) checkImageUnit(u imageUnit, settings kubeletapi.Object) {
 }
 
 // warnOfOverrides names the flags that beat the drop-in and that nodeagent cannot take away.
-func (r *renderer) warnOfOverrides(s sourced, settings kubeletapi.Object) {
+func (r *renderer) warnOfOverrides(s fileFlags, settings kubeletapi.Object) {
 	for _, f := range s.flags {
 		key := settingKey(f.Name, settings)
 		switch f.Name {

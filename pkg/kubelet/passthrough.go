@@ -65,7 +65,7 @@ func (r *renderer) relay(problems diag.Problems, config diag.Report) {
 			at.Warnf("%s", p.Message).Hint = p.Hint
 			continue
 		}
-		r.misfit(at, "%s", p.Message).Hint = p.Hint
+		r.refuseOrOmit(at, "%s", p.Message).Hint = p.Hint
 		field := p.Key
 		if len(p.Path) > 0 {
 			field = p.Path[0]

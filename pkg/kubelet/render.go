@@ -12,9 +12,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
-
-const rootDir = "/var/lib/kubelet"
 
 // Needs names the files of the image and of kubeadm that Render looks at.
 func (c Config) Needs() facts.Needs {
@@ -35,9 +34,10 @@ type renderer struct {
 	report  diag.Report
 	out     *desired.State
 
-	// base is kubeadm's config.yaml, or nil.
-	base   kubeletapi.Object
-	dropIn dropIn
+	// base is what lies below our drop-in, or nil. baseFiles names its files, for messages.
+	base      kubeletapi.Object
+	baseFiles string
+	dropIn    dropIn
 	// passed holds the accepted fields of kubelet.config.
 	passed  kubeletapi.Object
 	summary kubeletplan.Summary
@@ -47,7 +47,7 @@ type renderer struct {
 // node sections are validated elsewhere.
 func (c Config) Render(in feature.Input, out *desired.State, report diag.Report) kubeletplan.Summary {
 	r := &renderer{cfg: c, in: in, release: kubeletapi.For(in.Facts.Kubelet.Version), report: report, out: out, dropIn: defaultDropIn()}
-	r.base = readBase(in.Facts)
+	r.readBase()
 	r.checkVersion()
 	r.featureGates()
 	r.passThrough()
@@ -63,7 +63,7 @@ func (c Config) Render(in feature.Input, out *desired.State, report diag.Report)
 	r.checkEffective(settings, command, r.checkKubeadm(settings), extra)
 	r.writeUnits()
 
-	out.Dirs = append(out.Dirs, desired.Dir{Path: rootDir, Mode: 0o750})
+	out.Dirs = append(out.Dirs, desired.Dir{Path: paths.KubeletRoot, Mode: 0o750})
 	out.Tighten = append(out.Tighten, kubeletflags.Tighten()...)
 	return r.summary
 }
@@ -78,17 +78,17 @@ func (r *renderer) checkVersion() {
 	}
 }
 
-// misfit reports what this machine or kubelet cannot take. A joined node that has fallen back on its last
-// good config must come up, so there it is a warning, and the caller leaves the setting out.
-func (r *renderer) misfit(at diag.Report, format string, args ...any) *diag.Problem {
+// refuseOrOmit reports what this machine or kubelet cannot take. A joined node that has fallen back on its
+// last good config must come up, so there it is a warning, and the caller leaves the setting out.
+func (r *renderer) refuseOrOmit(at diag.Report, format string, args ...any) *diag.Problem {
 	if r.in.Lenient {
 		format += "; it is left out"
 	}
-	return r.fatal(at, format, args...)
+	return r.refuseOrWarn(at, format, args...)
 }
 
-// fatal is misfit for what cannot be left out.
-func (r *renderer) fatal(at diag.Report, format string, args ...any) *diag.Problem {
+// refuseOrWarn is refuseOrOmit for what cannot be left out.
+func (r *renderer) refuseOrWarn(at diag.Report, format string, args ...any) *diag.Problem {
 	if r.in.Lenient {
 		return at.Warnf(format, args...)
 	}

@@ -123,7 +123,7 @@ func (r *renderer) reserve(e eviction) {
 		r.fill(cpu, policy, policy.CPUBrackets != nil)
 	}
 	for _, b := range []*budget{cpu, memory, storage} {
-		r.settle(b, policy)
+		r.checkFit(b, policy)
 	}
 	r.checkManagers(cpu, memory)
 
@@ -177,13 +177,13 @@ func (r *renderer) fill(b *budget, p kubereserved.Policy, hasBrackets bool) {
 	}
 }
 
-// settle makes sure that something is left for pods.
-func (r *renderer) settle(b *budget, p kubereserved.Policy) {
+// checkFit makes sure that something is left for pods.
+func (r *renderer) checkFit(b *budget, p kubereserved.Policy) {
 	if b.capacity <= 0 {
 		return
 	}
-	at, asked, capacity := r.culprit(b), b.describe(), b.format(b.capacity)
-	if b.left() <= 0 && r.in.Lenient && r.giveWay(b, p) {
+	at, asked, capacity := r.largestSetting(b), b.describe(), b.format(b.capacity)
+	if b.left() <= 0 && r.in.Lenient && r.reduceToFit(b, p) {
 		at.Warnf("%s does not fit this machine's %s of %s, so the node runs with %s", asked, capacity, b.key, b.describe()).
 			Hintf("use a formula instead of fixed amounts, or a larger machine")
 		return
@@ -197,8 +197,8 @@ func (r *renderer) settle(b *budget, p kubereserved.Policy) {
 	}
 }
 
-// culprit points at the setting that takes the most.
-func (r *renderer) culprit(b *budget) diag.Report {
+// largestSetting points at the setting that takes the most.
+func (r *renderer) largestSetting(b *budget) diag.Report {
 	switch max(b.kube.value, b.system.value, b.hard()) {
 	case b.kube.value:
 		return r.report.At("kubeReserved", b.key)
@@ -208,8 +208,8 @@ func (r *renderer) culprit(b *budget) diag.Report {
 	return r.report.At("eviction", "hard", b.signal)
 }
 
-// giveWay gives up one setting after another until the rest fits, and reports whether it does.
-func (r *renderer) giveWay(b *budget, p kubereserved.Policy) bool {
+// reduceToFit gives up one setting after another until the rest fits, and reports whether it does.
+func (r *renderer) reduceToFit(b *budget, p kubereserved.Policy) bool {
 	zero := amount{"0", 0}
 	useFormula := func(p kubereserved.Policy) {
 		if b.compute == nil {
@@ -236,7 +236,7 @@ func (r *renderer) pinnedCPUs() int {
 	const field = "reservedSystemCPUs"
 	count, highest, _ := kubeletapi.CountCPUs(r.passed.Text(field)) // passThrough has checked it
 	if cpus := r.in.Facts.CPUs; count > 0 && cpus > 0 && (highest >= cpus || count == cpus) {
-		r.misfit(r.report.At("config", field), "%s does not fit a machine whose CPUs are 0 to %d", r.passed.Text(field), cpus-1).
+		r.refuseOrOmit(r.report.At("config", field), "%s does not fit a machine whose CPUs are 0 to %d", r.passed.Text(field), cpus-1).
 			Hintf("name only CPUs that exist, and leave at least one for pods")
 		delete(r.passed, field)
 		return 0
@@ -259,7 +259,7 @@ func (r *renderer) checkManagers(cpu, memory *budget) {
 		listed += min(bytes, maxAmount-listed)
 	}
 	if want := memory.capacity - memory.left() - memory.hugePages; listed != want {
-		r.misfit(at.At("reservedMemory"), "the memory listed here is %s, but the policy Static needs exactly the %s that is reserved",
+		r.refuseOrOmit(at.At("reservedMemory"), "the memory listed here is %s, but the policy Static needs exactly the %s that is reserved",
 			memory.format(listed), memory.format(want)).Hintf("make it equal kubeReserved, systemReserved and the hard threshold together")
 		delete(r.passed, "memoryManagerPolicy")
 		delete(r.passed, "reservedMemory")

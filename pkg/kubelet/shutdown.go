@@ -6,7 +6,6 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -42,13 +41,13 @@ func (r *renderer) gracefulShutdown() {
 
 	switch {
 	case total+critical > 0 && len(byPriority) > 0 && r.passed[byPriorityField] == nil:
-		r.misfit(totalAt, "a shutdown period does not combine with %s in %s", byPriorityField, kubeletflags.MainConfig).
+		r.refuseOrOmit(totalAt, "a shutdown period does not combine with %s in %s", byPriorityField, r.baseFiles).
 			Hintf("remove it, or set kubelet.config.%s to []", byPriorityField)
 		total, r.dropIn.ShutdownGracePeriod, r.dropIn.ShutdownGracePeriodCriticalPods = 0, "0s", "0s"
 	case totalOK && critical > total:
 		criticalAt.Errorf("%s is more than the whole shutdownGracePeriod of %s", criticalText, totalText).Hintf("lower it, or raise shutdownGracePeriod")
 	case total > 0 && !gateOn:
-		r.misfit(totalAt, "this needs the feature gate %s, which is switched off", shutdownGate).
+		r.refuseOrOmit(totalAt, "this needs the feature gate %s, which is switched off", shutdownGate).
 			Hintf("remove it, or set kubelet.featureGates.%s to true", shutdownGate)
 		r.dropIn.ShutdownGracePeriod, r.dropIn.ShutdownGracePeriodCriticalPods = "0s", "0s"
 	case total > 0 && len(byPriority) > 0:

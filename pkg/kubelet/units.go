@@ -6,13 +6,11 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
-const (
-	slice        = "kubereserved.slice"
-	proxyEnvFile = "/etc/default/nodeagent-proxy"
-)
+const slice = "kubereserved.slice"
 
 func (r *renderer) writeUnits() {
 	service := func(name, value string) unitfile.Option {
@@ -25,7 +23,7 @@ func (r *renderer) writeUnits() {
 		service("ExecStartPre", "-"+systemd.Binary+" hook pre-kubelet"),
 	}
 	if len(r.in.Proxy) > 0 {
-		options = append(options, service("EnvironmentFile", "-"+proxyEnvFile))
+		options = append(options, service("EnvironmentFile", "-"+paths.ProxyEnv))
 	}
 	options = append(options, service("EnvironmentFile", "-"+kubeletflags.EnvFile), service("EnvironmentFile", "-"+kubeletflags.StartEnvFile))
 	dropIn := unitfile.File(strings.TrimPrefix(kubeletflags.UnitDropIn, desired.UnitDir+"/"), options...)

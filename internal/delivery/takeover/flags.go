@@ -27,7 +27,7 @@ func (s *search) findFlags() {
 			finding.Why, finding.Conflict, finding.Loss = "nodeagent sets it to "+ourValue, true, lose("its value")
 		default:
 			apply := func(all kubeletconf.Settings) {
-				all.MergeFlags([]kubeletconf.Flag{{Flag: f.Flag, Source: "--" + f.Name}})
+				all.MergeFlags([]kubeletconf.Flag{{Flag: f.Flag}})
 			}
 			if keys := s.overridden(apply); keys != "" {
 				theirs := kubeletconf.Settings{}

@@ -134,14 +134,14 @@ func (h host) owner(f fileInfo) outcome {
 
 // byDefault picks a default: a kubelet without a config file keeps older, open ones.
 func (h host) byDefault(withFile, without string) string {
-	if h.kubelet.mainConfig == "" {
+	if h.kubelet.MainFile == "" {
 		return without
 	}
 	return withFile
 }
 
 func (h host) setting(key, fallback string, met func(string) bool) outcome {
-	s, isSet := h.kubelet.settings[key]
+	s, isSet := h.kubelet.Settings[key]
 	if isSet && !s.Removed {
 		shown := s.Text
 		if n := strings.Count(shown, ","); n > 0 && met(s.Text) {
@@ -152,21 +152,21 @@ func (h host) setting(key, fallback string, met func(string) bool) outcome {
 		}
 		return verdict(false, key+" is "+shown+", by "+s.Source, "Change "+key+" there, or in kubelet.config if nodeagent wrote it.")
 	}
-	if h.kubelet.mainConfig != "" && !h.kubelet.hasMain {
-		return outcome{result: NotChecked, actual: "kubeadm has not written " + h.kubelet.mainConfig}
+	if h.kubelet.MainFile != "" && !h.kubelet.HasMain {
+		return outcome{result: NotChecked, actual: "kubeadm has not written " + h.kubelet.MainFile}
 	}
 	return verdict(met(fallback), key+" is not set", "Set kubelet.config."+key+".")
 }
 
 func (h host) hostname() outcome {
-	if f, ok := lookup(h.kubelet.flags, "hostname-override"); ok {
-		return verdict(false, f.source(), "Keep it only if the cloud provider needs that name.")
+	if f, ok := kubeletconf.Lookup(h.kubelet.Flags, "hostname-override"); ok {
+		return verdict(false, f.Source(), "Keep it only if the cloud provider needs that name.")
 	}
 	return verdict(true, "--hostname-override is not set", "")
 }
 
 func (h host) addressFilter() outcome {
-	deny := h.kubelet.service.Get("IPAddressDeny").Text
+	deny := h.kubelet.Service.Get("IPAddressDeny").Text
 	return verdict(deny == "any", "IPAddressDeny is "+cmp.Or(deny, unset), "Add a drop-in with IPAddressDeny=any, and IPAddressAllow for all that the kubelet talks to.")
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // host is what the CIS checks look at.
@@ -49,20 +50,20 @@ func readHost(root tree.Root, live bool, k kubeletView) host {
 		return fileInfo{path: cmp.Or(names...)}
 	}
 	units := []string{desired.UnitDir + "/" + desired.Kubelet + ".d/10-kubeadm.conf"}
-	for _, name := range slices.Backward(k.service.Files) {
+	for _, name := range slices.Backward(k.Service.Files) {
 		if base := path.Base(name); base == "10-kubeadm.conf" || base == desired.Kubelet {
 			units = append(units, name)
 		}
 	}
-	kubeconfig, _ := lookup(k.flags, "kubeconfig")
+	kubeconfig, _ := kubeletconf.Lookup(k.Flags, "kubeconfig")
 	h := host{
 		kubelet:         k,
 		ownersCount:     root.Live() || os.Geteuid() == 0,
 		unit:            first(units...),
 		proxyKubeconfig: first("/etc/kubernetes/proxy.conf", "/var/lib/kube-proxy/kubeconfig.conf"),
 		kubeconfig:      first(cmp.Or(kubeconfig.Value, facts.KubeletKubeconfig)),
-		clientCA:        first(cmp.Or(k.settings[clientCAField].Text, "/etc/kubernetes/pki/ca.crt")),
-		config:          first(k.mainConfig),
+		clientCA:        first(cmp.Or(k.Settings[clientCAField].Text, paths.ClusterCA)),
+		config:          first(k.MainFile),
 	}
 	if live {
 		h.proxyMetrics, h.proxyRuns = readProxyMetrics(root)
@@ -75,10 +76,10 @@ func readProxyMetrics(root tree.Root) (address string, runs bool) {
 	if !ok {
 		return "", false
 	}
-	flags := parseFlags(unsourced(p.Args))
-	config, ok := lookup(flags, "config")
+	flags := kubeletconf.ParseFlags(p.Args)
+	config, ok := kubeletconf.Lookup(flags, "config")
 	if !ok {
-		f, _ := lookup(flags, "metrics-bind-address")
+		f, _ := kubeletconf.Lookup(flags, "metrics-bind-address")
 		return f.Value, true
 	}
 	// With a config file kube-proxy ignores its flags. The file is in its container.

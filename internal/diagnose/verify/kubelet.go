@@ -2,6 +2,7 @@ package verify
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -13,21 +14,27 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
+// kubeletView is how the kubelet is started, and the config that it ends up with.
+type kubeletView struct {
+	kubeletconf.Command
+	kubeletconf.Config
+}
+
 // kubelet compares the kubelet's effective flags and settings with ours.
 func (v verifier) kubelet(k kubeletView) {
-	for _, b := range k.broken {
-		if b.path != kubeletflags.ConfigFile {
-			v.add(Finding{Code: fault.KubeletConfigBad, Subject: b.path, Expected: "a KubeletConfiguration", Actual: b.err.Error()})
+	for _, name := range slices.Sorted(maps.Keys(k.Broken)) {
+		if name != kubeletflags.ConfigFile {
+			v.add(Finding{Code: fault.KubeletConfigBad, Subject: name, Expected: "a KubeletConfiguration", Actual: k.Broken[name].Error()})
 		}
 	}
 	if !v.rewrites(kubeletflags.EnvFile, kubeletflags.UnitDropIn) {
 		v.add(judgeFlags(kubeletflags.FromEnv(v.wanted(kubeletflags.EnvFile), kubeletflags.ExtraArgs), k)...)
-		if gone, added := flagChanges(k.flags, k.next); k.predictable && len(gone)+len(added) > 0 {
+		if gone, added := flagChanges(k.Flags, k.Next); k.Predictable && len(gone)+len(added) > 0 {
 			v.restartNeeded(desired.Kubelet, describeFlags(added, gone), describeFlags(gone, added))
 		}
 	}
 	// Without our directory every setting differs, for the one reason that has been given.
-	if dir, _ := lookup(k.flags, "config-dir"); dir.Value == kubeletflags.ConfigDir {
+	if dir, _ := kubeletconf.Lookup(k.Flags, "config-dir"); dir.Value == kubeletflags.ConfigDir {
 		ours := kubeletconf.Settings{}
 		_ = ours.Merge(kubeletflags.ConfigFile, v.wanted(kubeletflags.ConfigFile)) // JSON that was just rendered
 		v.add(judgeSettings(ours, k)...)
@@ -41,24 +48,24 @@ func countsAtRegistration(name string) bool {
 
 // judgeFlags finds those of our flags that will not reach the kubelet.
 func judgeFlags(ours []kubeletflags.Flag, k kubeletView) []Finding {
-	if !k.predictable {
-		k.next = k.flags
+	if !k.Predictable {
+		k.Next = k.Flags
 	}
 	var findings []Finding
 	for _, want := range ours {
-		got, given := lookup(k.next, want.Name)
+		got, given := kubeletconf.Lookup(k.Next, want.Name)
 		if last, _ := kubeletflags.Lookup(ours, want.Name); last != want.Value || countsAtRegistration(want.Name) || given && got.Flag == want {
 			continue
 		}
 		f := Finding{Code: fault.KubeletOverridden, Subject: "--" + want.Name, Expected: want.Redacted().String(), Actual: unset}
-		switch extra := k.env[kubeletflags.ExtraArgs]; {
+		switch extra := k.Env[kubeletflags.ExtraArgs]; {
 		case given:
-			f.Actual, f.OverriddenBy = got.Redacted().String(), got.source()
+			f.Actual, f.OverriddenBy = got.Redacted().String(), got.Source()
 		case extra.File != kubeletflags.EnvFile:
-			f.OverriddenBy = cmp.Or(extra.File, k.service.Get("EnvironmentFile").File)
+			f.OverriddenBy = cmp.Or(extra.File, k.Service.Get("EnvironmentFile").File)
 			f.Fix = "Take " + kubeletflags.ExtraArgs + " out of that file, or have it read before nodeagent's, and restart the kubelet."
 		default:
-			f.OverriddenBy = "ExecStart in " + k.service.Get("ExecStart").File
+			f.OverriddenBy = "ExecStart in " + k.Service.Get("ExecStart").File
 			f.Fix = "End that command with $" + kubeletflags.ExtraArgs + ", then run `systemctl daemon-reload` and restart the kubelet."
 		}
 		findings = append(findings, f)
@@ -67,10 +74,10 @@ func judgeFlags(ours []kubeletflags.Flag, k kubeletView) []Finding {
 }
 
 // flagChanges returns the flags that only the running kubelet has, and those that only its next start has.
-func flagChanges(running, next []flag) (gone, added []string) {
-	only := func(these, others []flag) (list []string) {
+func flagChanges(running, next []kubeletconf.Flag) (gone, added []string) {
+	only := func(these, others []kubeletconf.Flag) (list []string) {
 		for _, f := range these {
-			if !countsAtRegistration(f.Name) && !slices.ContainsFunc(others, func(o flag) bool { return o.Flag == f.Flag }) {
+			if !countsAtRegistration(f.Name) && !slices.ContainsFunc(others, func(o kubeletconf.Flag) bool { return o.Flag == f.Flag }) {
 				list = append(list, f.Redacted().String())
 			}
 		}
@@ -89,8 +96,8 @@ func describeFlags(with, without []string) string {
 // judgeSettings finds the values that something later than our drop-in changes.
 func judgeSettings(ours kubeletconf.Settings, k kubeletView) []Finding {
 	var findings []Finding
-	for _, key := range k.settings.Overriding(ours, k.mainConfig) {
-		got := k.settings[key]
+	for _, key := range k.Settings.Overriding(ours, k.MainFile) {
+		got := k.Settings[key]
 		want, isOurs := ours[key]
 		field, _, _ := strings.Cut(key, ".")
 		f := Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: got.Text, OverriddenBy: got.Source}

@@ -4,21 +4,17 @@ import (
 	"cmp"
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/feature/proxy"
-	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-const (
-	containerdConfig = "/etc/containerd/config.toml"
-	unset            = "not set"
-)
+const unset = "not set"
 
 // unitOverrides finds the drop-ins of others that undo ours.
 func (v verifier) unitOverrides() {
@@ -54,7 +50,7 @@ func (v verifier) overridden(unit, setting, expected string, got unitconf.Value)
 }
 
 func (v verifier) proxyOverride(unit string, service unitconf.Service, env map[string]unitconf.Value) {
-	if v.rewrites(proxy.EnvFile) {
+	if v.rewrites(paths.ProxyEnv) {
 		return
 	}
 	for _, want := range v.node.Resolved.Proxy {
@@ -70,25 +66,25 @@ func (v verifier) proxyOverride(unit string, service unitconf.Service, env map[s
 
 // containerdCommand checks that containerd reads our config, which depends on the image's unit.
 func (v verifier) containerdCommand(command []unitconf.Value) {
-	if got := configArgument(command); got.Text != containerdConfig {
-		v.overridden(desired.Containerd, "--config", containerdConfig, got)
+	if got := configArgument(command); got.Text != paths.ContainerdConfig {
+		v.overridden(desired.Containerd, "--config", paths.ContainerdConfig, got)
 		return
 	}
 	if !v.Live {
 		return
 	}
 	if p, ok := unitconf.Running(v.node.Root, desired.Containerd); ok {
-		if got := configArgument(unsourced(p.Args)); got.Text != containerdConfig {
-			v.restartNeeded(desired.Containerd, "--config="+containerdConfig, "--config="+got.Text)
+		if got := configArgument(p.Args); got.Text != paths.ContainerdConfig {
+			v.restartNeeded(desired.Containerd, "--config="+paths.ContainerdConfig, "--config="+got.Text)
 		}
 	}
 }
 
 func configArgument(command []unitconf.Value) unitconf.Value {
-	config := unitconf.Value{Text: containerdConfig} // containerd's own default
-	for _, f := range parseFlags(command) {
+	config := unitconf.Value{Text: paths.ContainerdConfig} // containerd's own default
+	for _, f := range kubeletconf.ParseFlags(command) {
 		if f.Name == "config" || f.Name == "c" {
-			config = unitconf.Value{Text: path.Clean(f.Value), File: f.file}
+			config = unitconf.Value{Text: path.Clean(f.Value), File: f.File}
 		}
 	}
 	return config
@@ -99,54 +95,4 @@ func (v verifier) restartNeeded(unit, expected, actual string) {
 		Code: fault.RestartNeeded, Subject: unit, Expected: expected, Actual: actual,
 		Fix: fmt.Sprintf("Run `systemctl daemon-reload` and `systemctl restart %s`.", unit),
 	})
-}
-
-// flag is a flag with the file that gives it, if any does.
-type flag struct {
-	kubeletflags.Flag
-	file string
-}
-
-func (f flag) source() string {
-	if f.file == "" {
-		return "--" + f.Name + " on the running command line"
-	}
-	return "--" + f.Name + " in " + f.file
-}
-
-func unsourced(args []string) []unitconf.Value {
-	words := make([]unitconf.Value, len(args))
-	for i, arg := range args {
-		words[i].Text = arg
-	}
-	return words
-}
-
-// parseFlags passes over the words that belong to no flag, such as the program's name.
-func parseFlags(words []unitconf.Value) []flag {
-	var flags []flag
-	for i, word := range words {
-		args := []string{word.Text}
-		if i+1 < len(words) {
-			args = append(args, words[i+1].Text)
-		}
-		if f := kubeletflags.ParseArgs(args)[0]; f.Name != "" {
-			source := word.File
-			if i+1 < len(words) && f.Value == words[i+1].Text {
-				source = words[i+1].File
-			}
-			flags = append(flags, flag{f, source})
-		}
-	}
-	return flags
-}
-
-// lookup returns the last flag of a name, which is the one that counts.
-func lookup(flags []flag, name string) (flag, bool) {
-	for _, f := range slices.Backward(flags) {
-		if f.Name == name {
-			return f, true
-		}
-	}
-	return flag{}, false
 }

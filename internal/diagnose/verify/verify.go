@@ -1,4 +1,4 @@
-// Package verify says how a node differs from its config, who overrides what, and how to mend it. It starts
+// Package verify says how a node differs from its config, who overrides what, and how to fix it. It starts
 // from the plan that apply would carry out, adds what a plan does not see, and changes nothing.
 package verify
 
@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/agent/survey"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -93,7 +94,8 @@ func Run(ctx context.Context, n *survey.Node, cis bool) *Report {
 		Findings: []Finding{}, Skipped: []Skipped{}, Certificates: kubeadm.Certificates(n.Root),
 	}}
 	v.standing()
-	kubelet := readKubelet(n.Root, v.Live)
+	command := kubeletconf.ReadCommand(n.Root, v.Live)
+	kubelet := kubeletView{command, kubeletconf.Load(n.Root, command.Flags)}
 	if n.Compiled() {
 		v.changes()
 		v.sysctlFiles()

@@ -14,6 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const sections = `
@@ -36,14 +37,14 @@ func healthy(t *testing.T) *node {
 		"-w /etc/selinux -p wa -k selinux",
 	}
 	n.Write(kubeadm.ClientCertificate, surveytest.Certificate(t, -8, 2))
-	n.Run("7", desired.Containerd, "--config", containerdConfig)
+	n.Run("7", desired.Containerd, "--config", paths.ContainerdConfig)
 	runKubelet(n)
 	return n
 }
 
 func runKubelet(n *node, more ...string) {
 	var args []string
-	for _, f := range readKubelet(n.Root, false).next {
+	for _, f := range kubeletconf.ReadCommand(n.Root, false).Next {
 		args = append(args, f.String())
 	}
 	n.Run("8", desired.Kubelet, append(args, more...)...)
@@ -73,7 +74,7 @@ func TestFindings(t *testing.T) {
 		want []string
 	}{
 		"healthy":      {func(*node) {}, nil},
-		"missing file": {remove(containerdConfig), []string{"error FILE_MISSING " + containerdConfig}},
+		"missing file": {remove(paths.ContainerdConfig), []string{"error FILE_MISSING " + paths.ContainerdConfig}},
 		"edited file":  {write(kubeletflags.ConfigFile, `{"maxPods": 3}`), []string{`error FILE_CHANGED …+{"maxPods": 3}`}},
 		"secret":       {write("/etc/teleport.yaml", "password: whatever\n"), []string{"error FILE_CHANGED …+password: <redacted>"}},
 		"mode":         {func(n *node) { _ = os.Chmod(n.Root.Host(kubeletflags.MainConfig), 0o644) }, []string{"error MODE_DIFFERS …| 0644"}},
@@ -93,7 +94,7 @@ func TestFindings(t *testing.T) {
 		"CRI silent": {func(n *node) { n.Unhealthy = []string{desired.Containerd} }, []string{"error SERVICE_DOWN containerd.service | no answer"}},
 		"audit rule": {func(n *node) { n.Audit = n.Audit[1:] }, []string{"error AUDIT_RULE_MISSING -w /srv/data/x…/srv/data does not exist"}},
 		"audit discarded": {func(n *node) {
-			n.Write(auditRulesDir+"/98-x.rules", "# stock\n-a exclude,always -F msgtype<1400 -F msgtype!=CONFIG_CHANGE\n")
+			n.Write(paths.AuditRulesDir+"/98-x.rules", "# stock\n-a exclude,always -F msgtype<1400 -F msgtype!=CONFIG_CHANGE\n")
 			n.Audit = append(n.Audit, "-a always,exclude -F msgtype<AVC -F msgtype!=CONFIG_CHANGE", "-a always,exclude -F msgtype=CWD", "-a never,exit -S all")
 		}, []string{"error AUDIT_EVENTS_DISCARDED …| /etc/audit/rules.d/98-x.rules:2"}},
 		"denials discarded":  {func(n *node) { n.Audit = append(n.Audit, "-a never,exclude -F msgtype>=AVC -F msgtype<=1499") }, []string{"error AUDIT_EVENTS_DISCARDED"}},
@@ -146,7 +147,7 @@ func TestFindings(t *testing.T) {
 func TestFilesAreVerifiedWithoutSystemd(t *testing.T) {
 	n := healthy(t)
 	n.SystemdHangs = true
-	n.Write(containerdConfig, "version = 2\n")
+	n.Write(paths.ContainerdConfig, "version = 2\n")
 	r := Run(t.Context(), n.Survey(), false)
 	if r.Error == nil || r.Error.Code != fault.Systemd || len(r.Findings) != 1 || r.Findings[0].Code != fault.FileChanged {
 		t.Errorf("error %v, findings %v", r.Error, r.Findings)
@@ -176,53 +177,4 @@ func TestCIS(t *testing.T) {
 	if got, want := notPassed(), []string{"4.1.5 fail", "4.2.1 fail", "4.3.1 fail"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
-}
-
-func TestAuditSpellings(t *testing.T) {
-	for _, c := range []struct {
-		written, listed string
-		same            bool
-	}{
-		{"-w /etc/ssh/", "-w /etc/ssh -p rwxa", true},
-		{`-w /a\ b -p W -k x -k y`, "-w /a b -p w -k x -k y", true},
-		{"-a exit,always -F dir=/etc -F perm=aw -k k", "-w /etc -p wa -k k", true},
-		{"-a never,exit -F dir=/etc -F perm=w", "-w /etc -p w", true},
-		{"-a always,exit -F arch=x86_64 -S unlink -S open -F exit=-13 -F auid!=unset", "-a always,exit -F arch=b64 -S open,unlink -F exit=-EACCES -F auid!=-1", true},
-		{"-A always,exit -F loginuid!=4294967295 -F uid=root -C euid!=uid -F a0=16", "-a always,exit -S all -F auid!=-1 -F uid=0 -C uid!=euid -F a0=0x10", true},
-		{"-a always,exit -F arch=b64 -F path=/bin/su -F perm=x", "-a always,exit -F arch=b64 -S execve,execveat -F path=/bin/su -F perm=x", true},
-		{"-a always,exit -F arch=b64 -S 59", "-a always,exit -F arch=b64 -S execve", true},
-		{"-a always,exit -F arch=b32 -S execve", "-a always,exit -F arch=b64 -S execve", false},
-		{"-a always,exit -S execve,execveat", "-a always,exit -S execve", false},
-		{"-a always,exit -S execve", "-a never,exit -S execve", false},
-		{"-a always,exit -S execve", "-a always,exit -S execve -F uid=0", false},
-		{"-w /etc -p wa -k 1", "-w /etc -p wa -k one", false},
-		{"-w /etc -p wa", "-w /etc -p w", false},
-	} {
-		if missing, _ := compareAudit(parseAuditRules(c.written), parseAuditRules(c.listed)); (len(missing) == 0) != c.same {
-			t.Errorf("%q against %q: the same should be %v", c.written, c.listed, c.same)
-		}
-	}
-}
-
-func FuzzAuditRule(f *testing.F) {
-	f.Add("-a always,exit -F arch=b64 -S execve -F auid>=1000 -C uid!=euid -k x")
-	f.Add(`-w /a\ b -p`)
-	f.Fuzz(func(t *testing.T, line string) {
-		if missing, discarding := compareAudit(parseAuditRules(line), parseAuditRules(line)); len(missing)+len(discarding) > 0 {
-			t.Errorf("%q differs from itself", line)
-		}
-	})
-}
-
-func FuzzSettings(f *testing.F) {
-	f.Add("a: &x {b: [1, 2], c: null}\nd: *x\n<<: *x", "--eviction-hard=a<1,b --v 2 --max-pods")
-	f.Add("a: &x {b: *x}", "")
-	f.Fuzz(func(t *testing.T, content, args string) {
-		s := kubeletconf.Settings{}
-		_ = s.Merge("file", []byte(content))
-		s.MergeFlags(described(parseFlags(unsourced(append(kubeletflags.Split(args), "--max-pods=7")))))
-		if s["maxPods"].Text != "7" {
-			t.Errorf("the last flag lost to %v", s["maxPods"])
-		}
-	})
 }

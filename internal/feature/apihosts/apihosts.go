@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/format/route"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -40,7 +41,8 @@ func Render(in feature.Input, out *desired.State, r diag.Report) {
 		return
 	}
 	r = r.At("private")
-	config, hasConfig := kubeadmConfig(in.Facts)
+	config := kubeadm.ReadConfig(nodefiles.List(in.Facts.Files))
+	hasConfig := config.Path != ""
 	names := apiNames(in.Cluster, config, in.Facts)
 	if len(names) == 0 {
 		if hasConfig || in.Facts.Joined {
@@ -68,15 +70,6 @@ func Render(in feature.Input, out *desired.State, r diag.Report) {
 				Hintf("add that name to proxy.noProxy")
 		}
 	}
-}
-
-func kubeadmConfig(f facts.Facts) (config kubeadm.Config, found bool) {
-	for _, path := range facts.KubeadmConfigs() {
-		if content, ok := f.File(path); ok {
-			return kubeadm.ParseConfig(content), true
-		}
-	}
-	return kubeadm.Config{}, false
 }
 
 // apiNames returns the name that kubeadm uses, and that of cluster.apiEndpoint.

@@ -44,6 +44,8 @@ func Parse(line string) (Rule, error) {
 	return rule, nil
 }
 
+var unescaper = strings.NewReplacer(`\\`, `\`, `\ `, " ")
+
 // words splits at spaces, except those that follow a backslash. The backslashes stay.
 func words(line string) []string {
 	var out []string
@@ -114,12 +116,7 @@ func (r Rule) String() string {
 // missing, but not its parent.
 func (r Rule) Dirs() []string {
 	var dirs []string
-	unescape := func(s string) string {
-		if !strings.Contains(s, `\`) {
-			return path.Clean(s)
-		}
-		return path.Clean(strings.NewReplacer(`\\`, `\`, `\ `, " ").Replace(s))
-	}
+	unescape := func(s string) string { return path.Clean(unescaper.Replace(s)) }
 	for _, o := range r {
 		name, _, value := splitField(o.Arg)
 		switch {

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 )
 
 // ClientCertificate is the one with which the kubelet proves itself to the API server.
@@ -37,7 +37,7 @@ type Certificate struct {
 func (c Certificate) Premature(now time.Time) bool { return c.NotBefore.Sub(now) > clockTolerance }
 
 // Certificates returns those of the kubelet and of a control plane, kubeconfigs included.
-func Certificates(root tree.Root) []Certificate {
+func Certificates(root nodefiles.Reader) []Certificate {
 	var all []Certificate
 	add := func(name string, content []byte) {
 		certs := parseCertificates(content)
@@ -52,7 +52,7 @@ func Certificates(root tree.Root) []Certificate {
 		all = append(all, Certificate{name, cert.NotBefore, cert.NotAfter, name == ClientCertificate || name == servingCertificate})
 	}
 	names := []string{ClientCertificate, servingCertificate}
-	if !root.Exists(servingCertificate) {
+	if _, err := root.ReadFile(servingCertificate); err != nil {
 		names[1] = selfSignedCertificate
 	}
 	for _, pattern := range []string{"/etc/kubernetes/pki/*.crt", "/etc/kubernetes/pki/etcd/*.crt"} {

@@ -3,16 +3,22 @@
 package kubeadm
 
 import (
+	"bytes"
 	"cmp"
+	"errors"
+	"maps"
+	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
-	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"go.yaml.in/yaml/v3"
+
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
-// Config is what kubeadm's config says of the way into the cluster.
+// Config is what kubeadm's config says about joining the cluster.
 type Config struct {
 	// Path is empty when the node has no such file.
 	Path string
@@ -25,15 +31,19 @@ type Config struct {
 	TokenSecret spec.Secret
 	// CAHashes pin the cluster's CA, each as sha256:HEX.
 	CAHashes []string
+	// KubeletFlags are nodeRegistration's kubeletExtraArgs.
+	KubeletFlags []kubeletflags.Flag
+	// DefaultTaints is set when kubeadm chooses the node's taints, because the config has no list of them.
+	DefaultTaints bool
 
 	secrets []string
 }
 
 // ReadConfig returns the config with which kubeadm has run, or is yet to.
-func ReadConfig(root tree.Root) Config {
+func ReadConfig(root nodefiles.Reader) Config {
 	for _, name := range facts.KubeadmConfigs() {
 		if content, err := root.ReadFile(name); err == nil {
-			c := ParseConfig(content)
+			c := parseConfig(content)
 			c.Path = name
 			return c
 		}
@@ -41,8 +51,8 @@ func ReadConfig(root tree.Root) Config {
 	return Config{}
 }
 
-// ParseConfig reads an init or a join config, and leaves Path empty.
-func ParseConfig(content []byte) Config {
+// parseConfig reads an init or a join config, and leaves Path empty.
+func parseConfig(content []byte) Config {
 	type document struct {
 		Kind                 string `yaml:"kind"`
 		ControlPlaneEndpoint string `yaml:"controlPlaneEndpoint"`
@@ -61,21 +71,53 @@ func ParseConfig(content []byte) Config {
 				CAHashes []string `yaml:"caCertHashes"`
 			} `yaml:"bootstrapToken"`
 		} `yaml:"discovery"`
+		NodeRegistration struct {
+			KubeletExtraArgs yaml.Node   `yaml:"kubeletExtraArgs"`
+			Taints           []yaml.Node `yaml:"taints"`
+		} `yaml:"nodeRegistration"`
 	}
 	var c Config
-	for doc := range yamldoc.Documents[document](content) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(content)); ; {
+		var doc document
+		// A value of the wrong type leaves the others usable.
+		if err := decoder.Decode(&doc); err != nil && !errors.As(err, new(*yaml.TypeError)) {
+			return c
+		}
+		if doc.Kind == "InitConfiguration" || doc.Kind == "JoinConfiguration" {
+			c.KubeletFlags = extraArgs(doc.NodeRegistration.KubeletExtraArgs)
+			c.DefaultTaints = doc.NodeRegistration.Taints == nil
+		}
 		join := doc.Discovery.BootstrapToken
 		c.Init = c.Init || doc.Kind == "InitConfiguration"
 		c.Endpoint = cmp.Or(join.Endpoint, c.Endpoint, doc.ControlPlaneEndpoint)
 		if id, secret, ok := strings.Cut(join.Token, "."); ok {
-			c.TokenID, c.TokenSecret, c.CAHashes = id, spec.NewSecret(secret), join.CAHashes
+			c.TokenID = id
+			c.TokenSecret = spec.NewSecret(secret)
+			c.CAHashes = join.CAHashes
 		}
 		c.secrets = append(c.secrets, doc.CertificateKey, doc.ControlPlane.CertificateKey, secretHalf(join.Token), secretHalf(doc.Discovery.TLSBootstrapToken))
 		for _, t := range doc.BootstrapTokens {
 			c.secrets = append(c.secrets, secretHalf(t.Token))
 		}
 	}
-	return c
+}
+
+// extraArgs reads a map, as in kubeadm's v1beta3, or a list, as from v1beta4.
+func extraArgs(args yaml.Node) []kubeletflags.Flag {
+	var flags []kubeletflags.Flag
+	var byName map[string]string
+	var list []struct{ Name, Value string }
+	switch {
+	case args.Decode(&byName) == nil:
+		for _, name := range slices.Sorted(maps.Keys(byName)) {
+			flags = append(flags, kubeletflags.New(name, byName[name]))
+		}
+	case args.Decode(&list) == nil:
+		for _, arg := range list {
+			flags = append(flags, kubeletflags.New(arg.Name, arg.Value))
+		}
+	}
+	return flags
 }
 
 func secretHalf(token string) string { return token[strings.IndexByte(token, '.')+1:] }
@@ -84,11 +126,11 @@ func secretHalf(token string) string { return token[strings.IndexByte(token, '.'
 const movedConfig = "/tmp/kubeadm.yml"
 
 // Secrets returns the tokens and keys in kubeadm's configs and in the kubeconfigs, for a redactor.
-func Secrets(root tree.Root) []string {
+func Secrets(root nodefiles.Reader) []string {
 	var secrets []string
 	for _, name := range append(facts.KubeadmConfigs(), movedConfig) {
 		content, _ := root.ReadFile(name)
-		secrets = append(secrets, ParseConfig(content).secrets...)
+		secrets = append(secrets, parseConfig(content).secrets...)
 	}
 	names, _ := root.Glob(kubeconfigs)
 	for _, name := range names {

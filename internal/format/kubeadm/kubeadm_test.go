@@ -13,7 +13,7 @@ bootstrapTokens: [{token: abcdef.0123456789abcdef}]
 `
 
 func TestInitConfig(t *testing.T) {
-	c := ParseConfig([]byte(initConfig))
+	c := parseConfig([]byte(initConfig))
 	if !c.Init || c.Endpoint != "api.invalid:6443" || c.TokenID != "" || !slices.Contains(c.secrets, "0123456789abcdef") {
 		t.Errorf("got %+v", c)
 	}
@@ -24,7 +24,7 @@ func FuzzParse(f *testing.F) {
 	f.Add([]byte("discovery: {bootstrapToken: {token: a.b}}\nusers: [{user: {token: x}}]\nclusters: [{cluster: {server: 'https://h'}}]"))
 	f.Fuzz(func(t *testing.T, content []byte) {
 		ParseKubeconfig(content)
-		if c := ParseConfig(content); c.TokenID != "" && !slices.Contains(c.secrets, c.TokenSecret.Reveal()) {
+		if c := parseConfig(content); c.TokenID != "" && !slices.Contains(c.secrets, c.TokenSecret.Reveal()) {
 			t.Error("the token is not among the secrets")
 		}
 	})

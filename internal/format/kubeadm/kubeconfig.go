@@ -6,7 +6,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 )
 
 const kubeconfigs = "/etc/kubernetes/*.conf"
@@ -24,7 +24,7 @@ type Kubeconfig struct {
 }
 
 // ReadKubeconfig returns the zero value for a file that is missing or is no kubeconfig.
-func ReadKubeconfig(root tree.Root, name string) Kubeconfig {
+func ReadKubeconfig(root nodefiles.Reader, name string) Kubeconfig {
 	content, _ := root.ReadFile(name)
 	k := ParseKubeconfig(content)
 	if len(k.CA) == 0 && k.caFile != "" {

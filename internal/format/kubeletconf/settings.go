@@ -1,10 +1,10 @@
-// Package kubeletconf merges the kubelet's config files and flags as the kubelet does, and remembers what set
-// each value.
 package kubeletconf
 
 import (
+	"encoding/json"
 	"errors"
 	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -12,7 +12,6 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
-	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
 )
 
@@ -24,10 +23,17 @@ type Setting struct {
 	Text, Source string
 	// Removed marks a value that the source took away.
 	Removed bool
+
+	// A value from a file keeps its place and its type, for Object.
+	path []string
+	node *yaml.Node
 }
 
-// maxValues stops a file whose aliases multiply.
-const maxValues = 10000
+// These limits stop a file whose aliases multiply, or contain themselves.
+const (
+	maxValues = 10000
+	maxDepth  = 16
+)
 
 var errNotSettings = errors.New("it is not a YAML object")
 
@@ -39,7 +45,7 @@ func (s Settings) Merge(file string, content []byte) error {
 		return errNotSettings
 	}
 	m := merger{into: s, source: file, budget: maxValues}
-	if m.object("", doc.Content[0]); m.budget <= 0 {
+	if m.object(nil, doc.Content[0]); m.budget <= 0 {
 		return errors.New("it has too many values")
 	}
 	return nil
@@ -62,20 +68,24 @@ func (m *merger) visit(n *yaml.Node) *yaml.Node {
 	return n
 }
 
-func (m *merger) object(prefix string, n *yaml.Node) {
+func (m *merger) object(parents []string, n *yaml.Node) {
+	if len(parents) > maxDepth {
+		m.budget = 0
+	}
 	for i := 0; i+1 < len(n.Content); i += 2 {
 		key := n.Content[i]
+		path := append(slices.Clip(parents), key.Value)
 		switch value := m.visit(n.Content[i+1]); {
 		case value == nil:
 			return
 		case key.Tag == "!!merge":
-			m.object(prefix, value)
+			m.object(parents, value)
 		case value.Kind == yaml.MappingNode:
-			m.object(prefix+key.Value+".", value)
+			m.object(path, value)
 		case value.Tag == "!!null":
-			m.into.remove(prefix+key.Value, m.source)
+			m.into.remove(strings.Join(path, "."), m.source)
 		default:
-			m.into[prefix+key.Value] = Setting{Text: m.text(value), Source: m.source}
+			m.into[strings.Join(path, ".")] = Setting{Text: m.text(value), Source: m.source, path: path, node: value}
 		}
 	}
 }
@@ -101,10 +111,23 @@ func (s Settings) remove(field, source string) {
 	}
 }
 
-// Flag is a flag with a description of where it comes from, which starts with --.
-type Flag struct {
-	kubeletflags.Flag
-	Source string
+// Object returns the values that come from files, as one KubeletConfiguration.
+func (s Settings) Object() kubeletapi.Object {
+	o := kubeletapi.Object{}
+	for _, key := range slices.Sorted(maps.Keys(s)) {
+		setting := s[key]
+		var value any
+		if setting.node == nil || setting.node.Decode(&value) != nil {
+			continue
+		}
+		for _, name := range slices.Backward(setting.path[1:]) {
+			value = map[string]any{name: value}
+		}
+		if encoded, err := json.Marshal(value); err == nil {
+			o.Merge(kubeletapi.Object{setting.path[0]: encoded})
+		}
+	}
+	return o
 }
 
 // MergeFlags lays the flags over s. A flag for a map replaces the whole map, except that gates merge by name.
@@ -119,15 +142,15 @@ func (s Settings) MergeFlags(flags []Flag) {
 		case field == "":
 		case isMap(field):
 			if !seen[field] && field != "featureGates" {
-				s.remove(field, f.Source)
+				s.remove(field, f.Source())
 			}
 			for pair := range strings.SplitSeq(f.Value, ",") {
 				if i := strings.IndexAny(pair, "=<"); i > 0 {
-					s[field+"."+strings.TrimSpace(pair[:i])] = Setting{Text: strings.TrimSpace(pair[i+1:]), Source: f.Source}
+					s[field+"."+strings.TrimSpace(pair[:i])] = Setting{Text: strings.TrimSpace(pair[i+1:]), Source: f.Source()}
 				}
 			}
 		default:
-			s[field] = Setting{Text: f.Value, Source: f.Source}
+			s[field] = Setting{Text: f.Value, Source: f.Source()}
 		}
 		seen[field] = true
 	}

@@ -1,6 +1,5 @@
 // Package unitconf works out from a node's files how systemd will start a service, and which file decides
-// each part of that. It also finds the process that runs now. It reads only through a Reader, so
-// features may use it too.
+// each part of that. It also finds the process that runs now.
 package unitconf
 
 import (
@@ -15,6 +14,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -52,7 +52,7 @@ func Patterns(name string) []string {
 }
 
 // Files returns a service's unit file and drop-ins, in the order in which systemd reads them.
-func Files(root Reader, name string) []facts.File {
+func Files(root nodefiles.Reader, name string) []facts.File {
 	byName := map[string]facts.File{}
 	for _, dir := range dirs {
 		if content, err := root.ReadFile(dir + "/" + name); err == nil {
@@ -116,7 +116,7 @@ func (s Service) Variable(name string) Value { return s.env[name] }
 
 // Environment returns the service's variables. Any environment file beats the option Environment. Each of
 // planned takes the place of the file at its path.
-func (s Service) Environment(root Reader, planned ...facts.File) map[string]Value {
+func (s Service) Environment(root nodefiles.Reader, planned ...facts.File) map[string]Value {
 	env := maps.Clone(s.env)
 	for _, pattern := range s.envFiles {
 		names := []string{pattern}

@@ -6,21 +6,18 @@ import (
 	"io"
 	"net/http"
 	"net/netip"
+	"strconv"
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
-
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 const (
-	healthTimeout = 5 * time.Second
-
-	kubeletConfig      = "/var/lib/kubelet/config.yaml"
-	kubeletDropIns     = "/etc/kubernetes/kubelet.conf.d/*.conf"
+	healthTimeout      = 5 * time.Second
 	defaultHealthzPort = 10248
 )
 
@@ -53,23 +50,20 @@ func check(ctx context.Context, unit string, ask func(context.Context) error) er
 	return nil
 }
 
-// healthzAddress merges the kubelet's config files as it does. Port 0 means that the endpoint is off.
+// healthzAddress returns where the kubelet's effective config puts the endpoint. Port 0 means that it is off.
 func healthzAddress(root tree.Root) netip.AddrPort {
-	config := struct {
-		Address string `yaml:"healthzBindAddress"`
-		Port    uint16 `yaml:"healthzPort"`
-	}{Port: defaultHealthzPort}
-	dropIns, _ := root.Glob(kubeletDropIns)
-	for _, file := range append([]string{kubeletConfig}, dropIns...) {
-		// The kubelet does not start on a file that cannot be parsed, and the check then says so.
-		content, _ := root.ReadFile(file)
-		_ = yaml.Unmarshal(content, &config)
+	// The standard flags stand in where the unit does not show the real ones, as behind a wrapper.
+	flags := append(kubeletconf.StandardFlags(), kubeletconf.ReadCommand(root, true).Flags...)
+	settings := kubeletconf.Load(root, flags).Settings
+	port, err := strconv.ParseUint(settings["healthzPort"].Text, 10, 16)
+	if err != nil {
+		port = defaultHealthzPort
 	}
-	address, err := netip.ParseAddr(config.Address)
+	address, err := netip.ParseAddr(settings["healthzBindAddress"].Text)
 	if err != nil || address.IsUnspecified() {
 		address = netip.AddrFrom4([4]byte{127, 0, 0, 1})
 	}
-	return netip.AddrPortFrom(address, config.Port)
+	return netip.AddrPortFrom(address, uint16(port))
 }
 
 func getHealthz(ctx context.Context, address netip.AddrPort) error {

@@ -24,6 +24,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const dropIn = "/etc/kubernetes/kubelet.conf.d/50-nodeagent.conf"
@@ -144,9 +145,10 @@ func TestKubeletWithoutHealthz(t *testing.T) {
 func TestHealthzAddress(t *testing.T) {
 	for want, files := range map[string]map[string]string{
 		"127.0.0.1:10248": nil,
-		"[::1]:2":         {kubeletConfig: "healthzBindAddress: '::1'\nhealthzPort: 1", dropIn: `{"healthzPort": 2}`},
-		"127.0.0.1:3":     {kubeletConfig: "healthzBindAddress: 0.0.0.0\nhealthzPort: 3", dropIn: "maxPods: 9", dropIn + ".bak": "healthzPort: 4"},
-		"127.0.0.1:5":     {kubeletConfig: "healthzPort: 5", dropIn: "{"},
+		"[::1]:2":         {paths.KubeletConfig: "healthzBindAddress: '::1'\nhealthzPort: 1", dropIn: `{"healthzPort": 2}`},
+		"127.0.0.1:3":     {paths.KubeletConfig: "healthzBindAddress: 0.0.0.0\nhealthzPort: 3", dropIn: "maxPods: 9", dropIn + ".bak": "healthzPort: 4"},
+		"127.0.0.1:5":     {paths.KubeletConfig: "healthzPort: 5", dropIn: "{"},
+		"127.0.0.1:6":     {dropIn: "healthzPort: 5", facts.KubeadmFlags: "KUBELET_KUBEADM_ARGS=--healthz-port=6"},
 	} {
 		if got := healthzAddress(observer(t, files).root); got.String() != want {
 			t.Errorf("got %s, want %s", got, want)

@@ -1,0 +1,235 @@
+package auditrule
+
+import (
+	"iter"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// ParseListing reads the lines of `auditctl -l`, in which a path may have bare spaces. It checks nothing,
+// since the kernel has accepted these rules.
+func ParseListing(lines []string) []Rule {
+	isFlag := func(word string) bool {
+		return len(word) == 2 && word[0] == '-' && strings.ContainsAny(word[1:], "aAwpkSFC")
+	}
+	var rules []Rule
+	for _, line := range lines {
+		var joined []string
+		for _, word := range words(line) {
+			if last := len(joined) - 1; last > 0 && !isFlag(word) && !isFlag(joined[last]) {
+				joined[last] += " " + word
+			} else {
+				joined = append(joined, word)
+			}
+		}
+		if rule, err := options(joined); err == nil && !rule.isControl() {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// ParseFile yields the watches and filters of a rules file with their line numbers. It passes over all else.
+func ParseFile(content []byte) iter.Seq2[int, Rule] {
+	return func(yield func(int, Rule) bool) {
+		for i, line := range strings.Split(string(content), "\n") {
+			if rule, err := Parse(strings.TrimSpace(line)); err == nil && !rule.isControl() && !yield(i+1, rule) {
+				return
+			}
+		}
+	}
+}
+
+func (r Rule) isControl() bool { return !slices.Contains([]string{"-w", "-a", "-A"}, r[0].Flag) }
+
+// Compare returns the wanted rules that are not loaded, and the others' rules that discard their events.
+func Compare(wanted, loaded []Rule) (missing, discarding []Rule) {
+	inKernel := make([]normalRule, len(loaded))
+	for i, rule := range loaded {
+		inKernel[i] = rule.normal()
+	}
+	ours := make([]bool, len(loaded))
+	lastOurs := -1
+	for _, rule := range wanted {
+		want := rule.normal()
+		found := false
+		for i, got := range inKernel {
+			if want.is(got) {
+				found = true
+				ours[i] = true
+				if want.list == "exit" {
+					lastOurs = max(lastOurs, i)
+				}
+			}
+		}
+		if !found {
+			missing = append(missing, rule)
+		}
+	}
+	for i, rule := range inKernel {
+		// On one list the first rule that matches decides.
+		if !ours[i] && rule.discards() && (rule.list != "exit" || i < lastOurs) {
+			discarding = append(discarding, loaded[i])
+		}
+	}
+	return missing, discarding
+}
+
+// DiscardsAs reports whether r discards events, and is the rule that auditctl lists as listed.
+func (r Rule) DiscardsAs(listed Rule) bool {
+	return r.normal().discards() && r.normal().is(listed.normal())
+}
+
+// normalRule is a rule apart from its spelling. auditctl lists what the kernel holds in words of its own: it
+// reorders, turns -k into -F key=, a filter on a path into a watch, and names into numbers or back.
+type normalRule struct {
+	// The action is empty for a watch, whose listing does not tell it.
+	list, action string
+	syscalls     []string
+	fields       []field
+}
+
+type field struct{ name, op, value string }
+
+func (r Rule) normal() normalRule {
+	n := normalRule{list: "exit"}
+	fieldOfFlag := map[string]string{"-w": "path=", "-p": "perm=", "-k": "key="}
+	for _, o := range r {
+		switch o.Flag {
+		case "-a", "-A":
+			n.list, n.action = splitFilter(o.Arg)
+		case "-S":
+			n.syscalls = append(n.syscalls, strings.Split(o.Arg, ",")...)
+		default:
+			n.fields = append(n.fields, normalField(fieldOfFlag[o.Flag]+unescaper.Replace(o.Arg), o.Flag == "-C"))
+		}
+	}
+	if n.action == "" && !slices.ContainsFunc(n.fields, func(f field) bool { return f.name == "perm" }) {
+		n.fields = append(n.fields, normalField("perm=rwxa", false))
+	}
+	return n
+}
+
+func normalField(text string, comparison bool) field {
+	name, op, value := splitField(text)
+	f := field{strings.Replace(name, "loginuid", "auid", 1), op, value}
+	switch {
+	case comparison:
+		other := strings.Replace(f.value, "loginuid", "auid", 1)
+		f.name, f.value = "compare", min(f.name, other)+","+max(f.name, other)
+	case f.name == "path", f.name == "dir":
+		f.name, f.value = "path", path.Clean(f.value)
+	case f.name == "perm":
+		letters := []byte(strings.ToLower(f.value))
+		slices.Sort(letters)
+		f.value = string(slices.Compact(letters))
+	case f.name == "arch":
+		if f.value = "b32"; strings.Contains(value, "64") || strings.HasPrefix(strings.ToLower(value), "0xc") {
+			f.value = "b64"
+		}
+	case f.name == "exit":
+		f.value = strings.NewReplacer("EWOULDBLOCK", "EAGAIN", "EDEADLOCK", "EDEADLK").Replace(strings.ToUpper(f.value))
+	case f.value == "unset" && f.name != "key":
+		f.value = "-1"
+	}
+	return f
+}
+
+// is reports whether a listed rule is r. Where only the machine's own tables could tell, as for a user's name
+// against a number, it assumes so.
+func (r normalRule) is(listed normalRule) bool {
+	if r.list != listed.list || r.action != listed.action && r.action != "" && listed.action != "" {
+		return false
+	}
+	covers := func(these, others []field) bool {
+		return !slices.ContainsFunc(these, func(f field) bool { return !slices.ContainsFunc(others, f.is) })
+	}
+	if !covers(r.fields, listed.fields) || !covers(listed.fields, r.fields) {
+		return false
+	}
+	// Newer releases add the system calls that a permission implies.
+	if len(listed.syscalls) == 0 || slices.Contains(listed.syscalls, "all") || slices.ContainsFunc(listed.syscalls, isNumber) {
+		return true
+	}
+	return !slices.ContainsFunc(r.syscalls, func(name string) bool { return !isNumber(name) && !slices.Contains(listed.syscalls, name) })
+}
+
+func (f field) is(g field) bool {
+	if f.name != g.name || f.op != g.op {
+		return false
+	}
+	if f.name == "key" || f.name == "path" || f.name == "exe" {
+		return f.value == g.value
+	}
+	a, errA := strconv.ParseInt(f.value, 0, 64)
+	b, errB := strconv.ParseInt(g.value, 0, 64)
+	if errA == nil && errB == nil {
+		return uint32(a) == uint32(b) // the kernel keeps 32 bits, which the listing shows with a sign
+	}
+	return errA == nil || errB == nil || strings.EqualFold(f.value, g.value)
+}
+
+func isNumber(s string) bool {
+	_, err := strconv.ParseInt(s, 0, 64)
+	return err == nil
+}
+
+// The types of the records that a watch or a rule on execve produces, and that of an SELinux denial.
+const (
+	syscallRecord = 1300
+	pathRecord    = 1302
+	execveRecord  = 1309
+	denialRecord  = 1400
+)
+
+// discards reports whether the rule drops the events of the others wholesale. A narrower exception is
+// someone's choice.
+func (r normalRule) discards() bool {
+	if r.list == "exclude" { // the kernel ignores the action on this list
+		return slices.ContainsFunc([]int64{syscallRecord, pathRecord, execveRecord, denialRecord}, func(record int64) bool {
+			return !slices.ContainsFunc(r.fields, func(f field) bool { return !f.selects(record) })
+		})
+	}
+	if r.action != "never" || slices.ContainsFunc(r.fields, func(f field) bool { return f.name != "arch" && f.name != "key" }) {
+		return false
+	}
+	return r.list == "task" || r.list == "exit" && (len(r.syscalls) == 0 || slices.Contains(r.syscalls, "all") || slices.Contains(r.syscalls, "execve"))
+}
+
+// selects reports whether the field is known to hold for every record of a type.
+func (f field) selects(record int64) bool {
+	if f.name != "msgtype" {
+		return f.name == "key"
+	}
+	n, known := recordType(f.value)
+	if !known {
+		return f.op == "!="
+	}
+	return record == n && f.op != "!=" && strings.HasSuffix(f.op, "=") ||
+		record < n && (f.op == "!=" || strings.HasPrefix(f.op, "<")) ||
+		record > n && (f.op == "!=" || strings.HasPrefix(f.op, ">"))
+}
+
+// recordType knows the names of our own records, and those at which a range usually starts.
+func recordType(name string) (int64, bool) {
+	switch strings.ToUpper(name) {
+	case "USER_AUTH":
+		return 1100, true
+	case "DAEMON_START":
+		return 1200, true
+	case "SYSCALL":
+		return syscallRecord, true
+	case "PATH":
+		return pathRecord, true
+	case "CONFIG_CHANGE":
+		return 1305, true
+	case "EXECVE":
+		return execveRecord, true
+	case "AVC":
+		return denialRecord, true
+	}
+	n, err := strconv.ParseInt(name, 0, 64)
+	return n, err == nil
+}
