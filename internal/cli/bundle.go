@@ -9,11 +9,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/term"
 
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
-	"github.com/nodeagent/nodeagent/internal/cli/style"
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/diagnose/bundle"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/host/command"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 func bundleCommand(a *app) *cobra.Command {
@@ -64,7 +64,7 @@ func (a *app) writeBundle(file string) error {
 	// Whatever hangs in the first look must leave time for the journals.
 	first, cancel := context.WithTimeout(ctx, a.timeout/3)
 	defer cancel()
-	manifest := bundle.Collect(ctx, survey.Take(first, ag), opts)
+	manifest := bundle.Collect(ctx, ag.Snapshot(first, agent.FilesAndLiveState), opts)
 	archive, err := manifest.Archive()
 	if err != nil {
 		return err
@@ -83,9 +83,9 @@ func (a *app) writeBundle(file string) error {
 			*bundle.Manifest
 		}{file, manifest})
 	}
-	a.printf("Wrote %s: %s, %d KiB.\n", a.colour.Bold(file), style.Count(len(manifest.Entries), "file"), (len(archive)+1023)/1024)
+	a.printf("Wrote %s: %s, %d KiB.\n", a.colour.Bold(file), diag.Count(len(manifest.Entries), "file"), (len(archive)+1023)/1024)
 	if n := len(manifest.Missing); n > 0 {
-		a.printf("Its manifest.json names %s that it lacks.\n", style.Count(n, "item"))
+		a.printf("Its manifest.json names %s that it lacks.\n", diag.Count(n, "item"))
 	}
 	return nil
 }

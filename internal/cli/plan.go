@@ -10,7 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/cli/style"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 func planCommand(a *app) *cobra.Command {
@@ -62,7 +62,7 @@ func (a *app) printPlan(run *report.Run) {
 	a.printEffects(run)
 	summary := "Nothing to change."
 	if run.Outcome != report.Unchanged {
-		summary = "Apply would make " + style.Count(len(run.Changes), "change") + "."
+		summary = "Apply would make " + diag.Count(len(run.Changes), "change") + "."
 	}
 	a.printf("\n%s\n", a.colour.Bold(summary))
 }

@@ -5,9 +5,9 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/cli/style"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/model/change"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -44,7 +44,7 @@ func (a *app) printDiagnostics(run *report.Run) {
 func (a *app) printFailure(run *report.Run) {
 	e := run.Error
 	if e.Code == fault.ConfigInvalid && run.Outcome == report.Refused && run.Command != "boot" && run.Command != "teleport-init" {
-		a.printError(e.Code, style.Count(len(run.Problems.Errors()), "error")+"; nothing was touched", "")
+		a.printError(e.Code, diag.Count(len(run.Problems.Errors()), "error")+"; nothing was touched", "")
 		return
 	}
 	a.printError(e.Code, e.Message, e.Hint)
@@ -104,7 +104,7 @@ func (a *app) printChanges(run *report.Run) {
 		}
 	}
 	summary := "Nothing to change."
-	switch changes := style.Count(len(run.Changes), "change"); {
+	switch changes := diag.Count(len(run.Changes), "change"); {
 	case run.Outcome == report.Unchanged:
 	case run.DryRun:
 		summary = "Rollback would make " + changes + "."

@@ -10,8 +10,9 @@ import (
 	"github.com/coreos/go-systemd/v22/journal"
 	"github.com/spf13/cobra"
 
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/status"
 	"github.com/nodeagent/nodeagent/internal/host/live"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
@@ -38,7 +39,7 @@ The network is used only with --probe, or after a failed join. The exit code is 
 				return err
 			}
 			ctx := a.context()
-			r := status.Run(ctx, survey.TakeFiles(ctx, ag), opts)
+			r := status.Run(ctx, ag.Snapshot(ctx, agent.FilesOnly), opts)
 			if a.json() {
 				return a.printJSON(r)
 			}
@@ -108,7 +109,7 @@ func (a *app) printStatus(r *status.Report) {
 	a.row("Notes", r.Notes...)
 	if d := r.Diagnosis; d != nil {
 		a.printf("\n")
-		a.row("Broken link", string(d.Link)+": "+a.colour.Red(string(d.Code)))
+		a.row("Broken link", d.Link+": "+a.colour.Red(string(d.Code)))
 		a.row("Cause", d.Cause)
 		for _, line := range d.Logs {
 			a.row("", "| "+line)
@@ -161,11 +162,11 @@ func watchJoinCommand(a *app) *cobra.Command {
 				return err
 			}
 			status.Watcher{
-				Root: ag.Root, Observer: ag.Live, Say: func(d status.Diagnosis) { announce(d, report.Read(ag.Root, report.ThisBoot)) },
-				Diagnose: func(ctx context.Context) *status.Diagnosis {
+				Root: ag.Root, Observer: ag.Live, Say: func(d diagnose.Finding) { announce(d, report.Read(ag.Root, report.ThisBoot)) },
+				Diagnose: func(ctx context.Context) *diagnose.Finding {
 					ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 					defer cancel()
-					return status.Run(ctx, survey.TakeFiles(ctx, ag), status.Options{JoinOverdue: true}).Diagnosis
+					return status.Run(ctx, ag.Snapshot(ctx, agent.FilesOnly), status.Options{JoinOverdue: true}).Diagnosis
 				},
 			}.Watch(a.context())
 			return nil
@@ -175,11 +176,11 @@ func watchJoinCommand(a *app) *cobra.Command {
 
 // announce writes to the serial console, because Azure's boot diagnostics are all that the operator has of a
 // node that did not join.
-func announce(d status.Diagnosis, last *report.Run) {
-	live.Journal(journal.PriErr, strings.Join(d.Lines(), "\n"), map[string]string{
-		"SYSLOG_IDENTIFIER": "nodeagent", "NODEAGENT_COMMAND": "watch-join", "NODEAGENT_LINK": string(d.Link), "NODEAGENT_ERROR_CODE": string(d.Code),
+func announce(d diagnose.Finding, last *report.Run) {
+	live.Journal(journal.PriErr, strings.Join(status.Lines(d), "\n"), map[string]string{
+		"SYSLOG_IDENTIFIER": "nodeagent", "NODEAGENT_COMMAND": "watch-join", "NODEAGENT_LINK": d.Link, "NODEAGENT_ERROR_CODE": string(d.Code),
 	})
-	for _, line := range d.LinesAfter(last) {
+	for _, line := range status.LinesAfter(d, last) {
 		live.Console(line)
 	}
 }

@@ -5,7 +5,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeagent/nodeagent/internal/cli/style"
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
@@ -99,6 +98,6 @@ func (a *app) printVerdict(v Verdict) {
 	if v.Valid {
 		a.printf("%s: %s\n", name, a.colour.Green("valid"))
 	} else if name != "" {
-		a.printf("%s: %s\n", name, a.colour.Red(style.Count(len(v.Problems.Errors()), "error")))
+		a.printf("%s: %s\n", name, a.colour.Red(diag.Count(len(v.Problems.Errors()), "error")))
 	}
 }

@@ -6,9 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
-	"github.com/nodeagent/nodeagent/internal/cli/style"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -53,18 +53,18 @@ it, and the fix. Nothing is repaired. The exit code is 3 for a difference, and 0
 }
 
 // verify returns a report even with an error, since stale metrics would hide the failure.
-func (a *app) verify(cis bool) (*verify.Report, *survey.Node, error) {
+func (a *app) verify(cis bool) (*verify.Report, *agent.Snapshot, error) {
 	a.timeout = lookTimeout
 	ag, err := a.agent()
 	if err != nil {
 		return &verify.Report{Time: time.Now(), Error: &report.Error{Code: fault.CodeOf(err)}}, nil, err
 	}
 	ctx := a.context()
-	node := survey.Take(ctx, ag)
+	node := ag.Snapshot(ctx, agent.FilesAndLiveState)
 	return verify.Run(ctx, node, cis), node, nil
 }
 
-func (a *app) printVerification(r *verify.Report, node *survey.Node) error {
+func (a *app) printVerification(r *verify.Report, node *agent.Snapshot) error {
 	if node.ConfigError != nil {
 		a.printProblems(node.OnDisk.Plan.Problems.Errors())
 	}
@@ -122,12 +122,12 @@ func (a *app) printFindings(r *verify.Report) {
 			checks = nil
 		}
 	}
-	summary := style.Count(r.Count(diag.Error), "difference")
+	summary := diag.Count(r.Count(diag.Error), "difference")
 	if r.Count(diag.Error) == 0 {
 		summary = "No differences"
 	}
 	if n := r.Count(diag.Warning); n > 0 {
-		summary += ", " + style.Count(n, "warning")
+		summary += ", " + diag.Count(n, "warning")
 	}
 	if r.Error != nil {
 		summary += " in what could be checked"
@@ -135,7 +135,7 @@ func (a *app) printFindings(r *verify.Report) {
 	a.printf("%s\n", a.colour.Bold(summary+"."))
 }
 
-func (a *app) printFinding(f verify.Finding) {
+func (a *app) printFinding(f diagnose.Finding) {
 	code := a.colour.Red(string(f.Code))
 	if f.Severity == diag.Warning {
 		code = a.colour.Yellow("warning: " + string(f.Code))

@@ -5,13 +5,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
-	auditdUnit = desired.Auditd
-
 	// augenrules joins the files of this directory in the order of their names.
-	rulesDir     = "/etc/audit/rules.d"
+	rulesDir     = paths.AuditRulesDir
 	rulesPattern = rulesDir + "/*.rules"
 	preambleFile = rulesDir + "/00-nodeagent.rules"
 	rulesFile    = rulesDir + "/50-nodeagent.rules"
@@ -35,15 +34,9 @@ func (a Audit) Needs() facts.Needs {
 		return facts.Needs{}
 	}
 	needs := facts.Needs{Read: []string{rulesPattern}}
-	seen := map[string]bool{}
 	for _, line := range a.Rules {
 		rule, _ := parseRule(line) // Render reports the error
-		for _, dir := range rule.Dirs() {
-			if !seen[dir] {
-				seen[dir] = true
-				needs.Exist = append(needs.Exist, dir)
-			}
-		}
+		needs.Exist = append(needs.Exist, rule.Dirs()...)
 	}
 	return needs
 }
@@ -51,12 +44,13 @@ func (a Audit) Needs() facts.Needs {
 // Render validates the section and adds what it asks for to out. A section that is switched off is
 // validated too, so that switching it on holds no surprise.
 func (a Audit) Render(in feature.Input, out *desired.State, r diag.Report) {
-	rules, conf := a.rules(in.Facts, r.At("rules")), a.daemonConfig(r)
+	rules := a.rules(in.Facts, r.At("rules"))
+	conf := a.daemonConfig(r)
 	if !a.Enabled {
 		if len(a.Rules) > 0 {
 			r.At("rules").Notef("these rules are not loaded, because auditd.enabled is not true")
 		}
-		out.Units = append(out.Units, desired.Unit{Name: auditdUnit, Masked: true})
+		out.Units = append(out.Units, desired.Unit{Name: desired.Auditd, Masked: true})
 		return
 	}
 	files := []desired.File{
@@ -65,7 +59,7 @@ func (a Audit) Render(in feature.Input, out *desired.State, r diag.Report) {
 	}
 	warnForeignRules(in.Facts, files, r)
 	out.Files = append(append(out.Files, files...), conf)
-	out.Units = append(out.Units, desired.Unit{Name: auditdUnit, WantedBy: "multi-user.target", Running: true})
+	out.Units = append(out.Units, desired.Unit{Name: desired.Auditd, WantedBy: "multi-user.target", Running: true})
 }
 
 func ruleFile(name, text string) desired.File {

@@ -6,11 +6,10 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
-	auditdFile = "/etc/audit/auditd.conf"
-
 	defaultLogSizeMB = 50
 	defaultLogFiles  = 5
 	maxLogSizeMB     = 100_000
@@ -47,5 +46,5 @@ func (a Audit) daemonConfig(r diag.Report) desired.File {
 		content = append(content, setting.key+" = "+setting.value+"\n"...)
 	}
 	// auditd refuses a restart, and reads its config again on SIGHUP.
-	return desired.File{Path: auditdFile, Mode: 0o640, Content: content, Effects: []desired.Effect{{Action: desired.Hangup, Unit: auditdUnit}}}
+	return desired.File{Path: paths.AuditdConfig, Mode: 0o640, Content: content, Effects: []desired.Effect{{Action: desired.Hangup, Unit: desired.Auditd}}}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // warnForeignRules looks through the files that augenrules joins with ours.
@@ -65,7 +66,7 @@ func busyDir(rule auditrule.Rule) string {
 			return "" // narrowed, as to one user or program
 		}
 	}
-	for _, dir := range []string{"/var/lib/containerd", "/run/containerd", "/var/lib/kubelet/pods", "/var/log/pods"} {
+	for _, dir := range []string{paths.ContainerdRoot, paths.ContainerdState, paths.KubeletRoot + "/pods", "/var/log/pods"} {
 		if watched != "" && strings.HasPrefix(dir+"/", watched) {
 			return dir
 		}

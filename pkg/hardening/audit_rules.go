@@ -8,6 +8,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // rules returns the text of the user's rules and then ours: the first rule that matches gives an event
@@ -61,7 +62,7 @@ func (a Audit) builtInRules() []string {
 			}
 		}
 		watch("containerd", "/etc/containerd")
-		watch("kubelet", "/etc/kubernetes", "/var/lib/kubelet/config.yaml", facts.KubeadmFlags)
+		watch("kubelet", "/etc/kubernetes", paths.KubeletConfig, facts.KubeadmFlags)
 	}
 	return rules
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
 	"github.com/nodeagent/nodeagent/internal/format/auditrule"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // dropDenials is the rule of Flatcar's 80-selinux.rules.
@@ -71,7 +72,7 @@ func TestAuditOn(t *testing.T) {
 		}
 	}
 
-	conf := got.File(auditdFile)
+	conf := got.File(paths.AuditdConfig)
 	if !strings.Contains(string(conf.Content), "max_log_file = 50\nnum_logs = 3\nmax_log_file_action = ROTATE\n") ||
 		!slices.Equal(conf.Effects, []desired.Effect{{Action: desired.Hangup, Unit: "auditd.service"}}) {
 		t.Errorf("auditd.conf: %s%+v", conf.Content, conf.Effects)

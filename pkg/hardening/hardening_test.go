@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 type pairs = map[string]string
@@ -196,10 +197,10 @@ func TestSELinuxKeepsTheImagesPolicy(t *testing.T) {
 		"# SELINUX= is the mode\nSELINUX=permissive\nSELINUXTYPE=targeted": "# SELINUX= is the mode\nSELINUX=enforcing\nSELINUXTYPE=targeted",
 		"SELINUXTYPE=mcs": "SELINUX=enforcing\nSELINUXTYPE=mcs",
 	} {
-		got := render(c, pairs{selinuxFile: old, facts.SELinuxPolicy: ""})
+		got := render(c, pairs{paths.SELinuxConfig: old, facts.SELinuxPolicy: ""})
 		got.Expect(t)
-		if got.Text(selinuxFile) != want {
-			t.Errorf("got %q, want %q", got.Text(selinuxFile), want)
+		if got.Text(paths.SELinuxConfig) != want {
+			t.Errorf("got %q, want %q", got.Text(paths.SELinuxConfig), want)
 		}
 	}
 }
@@ -216,7 +217,7 @@ func TestSELinuxIsSetOnlyWithAPolicy(t *testing.T) {
 		{"enforcing", false, "", []string{"warning: selinux: SELinux is not enforcing"}},
 		{"permissive", false, "", nil},
 	} {
-		files := pairs{selinuxFile: "SELINUX=permissive\n"}
+		files := pairs{paths.SELinuxConfig: "SELINUX=permissive\n"}
 		if tt.policy {
 			files[facts.SELinuxPolicy] = ""
 		}

@@ -36,7 +36,7 @@ func checkMask(name string, masked bool, r diag.Report) bool {
 		r.Errorf("%q is not a unit's name", name).Hintf("write it like docker.service")
 	case !slices.Contains(types, path.Ext(name)):
 		r.Errorf("%q lacks a unit type", name).Hintf("did you mean %q?", name+".service")
-	case name == auditdUnit:
+	case name == desired.Auditd:
 		r.Errorf("%s is not switched here", name).Hintf("it is masked unless auditd.enabled is true")
 	case masked && isEssential(name):
 		r.Errorf("the node does not work with %s masked", name).Hintf("remove this entry")

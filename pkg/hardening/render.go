@@ -6,6 +6,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const header = "# Written by nodeagent. Change the NodeConfig instead.\n"
@@ -14,7 +15,7 @@ const header = "# Written by nodeagent. Change the NodeConfig instead.\n"
 func (c Config) Needs() facts.Needs {
 	needs := facts.Needs{Read: append(sysctlconf.Patterns(), facts.ImageGroups)}
 	if c.SELinux != "" {
-		needs.Read = append(needs.Read, selinuxFile)
+		needs.Read = append(needs.Read, paths.SELinuxConfig)
 		needs.Exist = []string{facts.SELinuxPolicy}
 	}
 	return needs

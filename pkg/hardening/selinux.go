@@ -6,9 +6,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
-
-const selinuxFile = "/etc/selinux/config"
 
 func renderSELinux(mode string, f facts.Facts, out *desired.State, r diag.Report) {
 	if mode == "" {
@@ -18,16 +17,16 @@ func renderSELinux(mode string, f facts.Facts, out *desired.State, r diag.Report
 		r.Errorf("%q is not an SELinux mode", mode).Suggest(mode, []string{"permissive", "enforcing"})
 		return
 	}
-	old, ok := f.File(selinuxFile)
+	old, ok := f.File(paths.SELinuxConfig)
 	if !ok {
 		if f.Live {
 			// Enforcing without a policy stops the next boot.
-			r.Warnf("this image has no %s, so SELinux is left alone", selinuxFile).Hintf("remove hardening.selinux")
+			r.Warnf("this image has no %s, so SELinux is left alone", paths.SELinuxConfig).Hintf("remove hardening.selinux")
 			return
 		}
 		old = []byte("SELINUXTYPE=mcs\n") // Flatcar's policy
 	}
-	out.Files = append(out.Files, desired.File{Path: selinuxFile, Mode: 0o644, Content: withSELinuxMode(old, mode)})
+	out.Files = append(out.Files, desired.File{Path: paths.SELinuxConfig, Mode: 0o644, Content: withSELinuxMode(old, mode)})
 
 	// systemd read that file before nodeagent ran, so this boot's mode is set in the kernel.
 	enforce := desired.Sysctl{Key: desired.SELinuxEnforce, Value: "0", Optional: true}
@@ -39,7 +38,7 @@ func renderSELinux(mode string, f facts.Facts, out *desired.State, r diag.Report
 		out.Sysctls = append(out.Sysctls, enforce)
 	case mode == "enforcing":
 		r.Warnf("SELinux is not enforcing, because the kernel has loaded no policy").
-			Hintf("reboot if %s had it disabled; otherwise look for selinux=0 on the kernel's command line", selinuxFile)
+			Hintf("reboot if %s had it disabled; otherwise look for selinux=0 on the kernel's command line", paths.SELinuxConfig)
 	}
 }
 

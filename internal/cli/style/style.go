@@ -2,7 +2,6 @@
 package style
 
 import (
-	"fmt"
 	"io"
 	"os"
 
@@ -46,11 +45,3 @@ func (p Palette) Yellow(s string) string { return p.paint("33", s) }
 
 // Cyan is for positions.
 func (p Palette) Cyan(s string) string { return p.paint("36", s) }
-
-// Count spells a number of things, as "1 change" or "2 changes".
-func Count(n int, noun string) string {
-	if n != 1 {
-		noun += "s"
-	}
-	return fmt.Sprintf("%d %s", n, noun)
-}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
 )
@@ -61,17 +61,19 @@ type item struct {
 }
 
 // Collect gathers the bundle, the most useful parts first. When ctx ends, the rest is listed as missing.
-func Collect(ctx context.Context, n *survey.Node, opts Options) *Manifest {
+func Collect(ctx context.Context, n *agent.Snapshot, opts Options) *Manifest {
 	m := &Manifest{Created: n.Now.UTC().Truncate(time.Second), Version: buildinfo.Get().Version, Live: n.Observer != nil, Missing: []Missing{}}
 	room := maxTotal
 	for _, it := range items(n, opts) {
 		text, err := readInTime(ctx, it)
 		if err == nil {
 			e := newEntry(it.name, scrub(n.Redactor, it.name, text))
-			if err = errors.New("the bundle has reached its size limit"); e.Bytes <= room {
-				m.Entries, room = append(m.Entries, e), room-e.Bytes
+			if e.Bytes <= room {
+				m.Entries = append(m.Entries, e)
+				room -= e.Bytes
 				continue
 			}
+			err = errors.New("the bundle has reached its size limit")
 		}
 		m.Missing = append(m.Missing, Missing{it.name, n.Line(err.Error())})
 	}
@@ -105,7 +107,8 @@ func newEntry(name, text string) Entry {
 	if e.Truncated {
 		_, text, _ = strings.Cut(text[len(text)-maxEntry:], "\n")
 	}
-	e.content, e.Bytes = []byte(text), len(text)
+	e.content = []byte(text)
+	e.Bytes = len(text)
 	return e
 }
 

@@ -14,13 +14,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
-	"github.com/nodeagent/nodeagent/internal/agent/survey/surveytest"
 	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/diagnose/diagnosetest"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
@@ -64,30 +64,30 @@ teleport: {proxyServer: "teleport.invalid:443", joinToken: s3cr3t-teleport}
 func TestNoSecretLeaves(t *testing.T) {
 	const password = "s3cr3t new/+&"
 	for name, c := range map[string]struct {
-		damage func(*surveytest.Node)
+		damage func(*diagnosetest.Node)
 		// logged are the further secrets that can still be known, and so be taken out of a log.
 		logged []string
 		config string
 	}{
-		"healthy":    {func(*surveytest.Node) {}, []string{"s3cr3t-old"}, "config/merged.yaml"},
-		"misspelt":   {func(n *surveytest.Node) { n.Write(config.DefaultDir+"/a.yaml", "teleport: {joinTokn: s3cr3t-typo}") }, []string{"s3cr3t-typo"}, "config/merged.yaml"},
-		"too new":    {func(n *surveytest.Node) { n.Write(state.Node.State, `{"format": 9, "x": "s3cr3t-state"}`) }, nil, "config/merged.yaml"},
-		"unparsable": {func(n *surveytest.Node) { n.Write(config.DefaultFile, sections("s3cr3t-edit")+"\t{s3cr3t-stray") }, []string{"s3cr3t-edit"}, "config/1-config.yaml.shape"},
-		"edited": {func(n *surveytest.Node) {
+		"healthy":    {func(*diagnosetest.Node) {}, []string{"s3cr3t-old"}, "config/merged.yaml"},
+		"misspelt":   {func(n *diagnosetest.Node) { n.Write(config.DefaultDir+"/a.yaml", "teleport: {joinTokn: s3cr3t-typo}") }, []string{"s3cr3t-typo"}, "config/merged.yaml"},
+		"too new":    {func(n *diagnosetest.Node) { n.Write(state.Node.State, `{"format": 9, "x": "s3cr3t-state"}`) }, nil, "config/merged.yaml"},
+		"unparsable": {func(n *diagnosetest.Node) { n.Write(config.DefaultFile, sections("s3cr3t-edit")+"\t{s3cr3t-stray") }, []string{"s3cr3t-edit"}, "config/1-config.yaml.shape"},
+		"edited": {func(n *diagnosetest.Node) {
 			for _, name := range []string{"/etc/containerd/config.toml", "/etc/teleport.yaml", "/etc/sysctl.d/90-nodeagent.conf", kubeletflags.EnvFile} {
 				n.Write(name, "# s3cr3t-note\nanything = s3cr3t-value\n")
 			}
 		}, nil, "config/merged.yaml"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			n := surveytest.New(t, sections("s3cr3t-old"), facts.File{Path: "/etc/mirror-password", Content: []byte("s3cr3t-file\n")})
+			n := diagnosetest.New(t, sections("s3cr3t-old"), facts.File{Path: "/etc/mirror-password", Content: []byte("s3cr3t-file\n")})
 			n.Apply(sections(password))
 			for name, content := range map[string]string{
 				"/etc/kubeadm.yml":                                  "discovery: {bootstrapToken: {token: abcdef.s3cr3t0123456789}}\ncontrolPlane: {certificateKey: s3cr3t-certificates}",
 				facts.KubeletKubeconfig:                             "users: [{user: {client-key-data: s3cr3t-key}}]",
 				"/etc/kubernetes/azure.json":                        `{"aadClientSecret": "s3cr3t-azure"}`,
 				"/etc/nodeagent/secrets/unused":                     "s3cr3t-unused",
-				survey.TeleportToken:                                "s3cr3t-rotated",
+				paths.TeleportToken:                                 "s3cr3t-rotated",
 				desired.UnitDir + "/containerd.service.d/99-x.conf": "[Service]\nEnvironment=A=s3cr3t-unit\nEnvironmentFile=/etc/theirs\n",
 				"/etc/theirs":                                       "HTTPS_PROXY=http://x:s3cr3t-theirs@other.invalid\n",
 				kubeletflags.ConfigDir + "/60-x.conf":               "staticPodURLHeader: {X-Key: [s3cr3t-header]}\n",
@@ -107,7 +107,7 @@ func TestNoSecretLeaves(t *testing.T) {
 			n.Write("/var/log/cloud-init-output.log", strings.Join(log, "\n"))
 			c.damage(n)
 
-			files := unpack(t, Collect(t.Context(), n.Survey(), Options{Run: func(context.Context, time.Duration, string, ...string) ([]byte, error) {
+			files := unpack(t, Collect(t.Context(), n.Snapshot(), Options{Run: func(context.Context, time.Duration, string, ...string) ([]byte, error) {
 				return []byte(strings.Join(slices.Delete(slices.Clone(log), 1, 2), "\n")), nil
 			}}))
 			for name, content := range files {
@@ -135,10 +135,10 @@ func TestNoSecretLeaves(t *testing.T) {
 func TestBounds(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	m := Collect(ctx, surveytest.New(t, "").Survey(), Options{Run: func(_ context.Context, _ time.Duration, _ string, args ...string) ([]byte, error) {
+	m := Collect(ctx, diagnosetest.New(t, "").Snapshot(), Options{Run: func(_ context.Context, _ time.Duration, _ string, args ...string) ([]byte, error) {
 		if slices.Contains(args, "--unit=containerd.service") {
 			cancel()
-			<-t.Context().Done() // deaf to its own context
+			<-t.Context().Done() // ignores its own context
 		}
 		return []byte(strings.Repeat(strings.Repeat("-", 99)+"\n", maxEntry/99) + "the end\n"), nil
 	}})

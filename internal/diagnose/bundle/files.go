@@ -2,18 +2,19 @@ package bundle
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"maps"
 	"path"
 	"slices"
-	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
-	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // version is a content that nodeagent has given a file, or would.
@@ -24,19 +25,15 @@ type version struct {
 }
 
 // fileItems takes the files that nodeagent manages, and the drop-ins of others beside them.
-func fileItems(n *survey.Node) []item {
+func fileItems(n *agent.Snapshot) []item {
 	versions := map[string][]version{}
 	for _, f := range slices.Concat(n.Resolved.Node.Files, n.Resolved.Teleport.Files) {
 		if n.Compiled() {
-			sum := state.Entry{Kind: state.File, Content: f.Content}.Sum()
-			versions[f.Path] = append(versions[f.Path], version{sum, f.Display, f.Content})
+			versions[f.Path] = append(versions[f.Path], version{checksum(f.Content), f.Display, f.Content})
 		}
 	}
-	teleport, _ := state.Load(n.Root, state.Teleport) // without it, its files are still known from the config
-	for _, owned := range slices.Concat(n.Record.Ledger().Files, teleport.Record.Ledger().Files) {
-		if strings.HasPrefix(owned.Sum, string(state.File)) {
-			versions[owned.Path] = append(versions[owned.Path], version{sum: owned.Sum, display: owned.Display})
-		}
+	for _, owned := range n.State.Files {
+		versions[owned.Path] = append(versions[owned.Path], version{sum: owned.SHA256, display: owned.Display})
 	}
 	others, _ := n.Root.Glob(kubeletflags.ConfigDir + "/*.conf")
 	for _, unit := range []string{desired.Containerd, desired.Kubelet} {
@@ -56,8 +53,8 @@ func fileItems(n *survey.Node) []item {
 	return list
 }
 
-func show(n *survey.Node, name string, versions []version) (string, error) {
-	if ext := path.Ext(name); name == survey.TeleportToken || ext == ".key" || ext == ".pem" {
+func show(n *agent.Snapshot, name string, versions []version) (string, error) {
+	if ext := path.Ext(name); name == paths.TeleportToken || ext == ".key" || ext == ".pem" {
 		return "", errors.New("keys and tokens are never collected")
 	}
 	content, err := n.Root.ReadFile(name)
@@ -69,7 +66,7 @@ func show(n *survey.Node, name string, versions []version) (string, error) {
 	case len(content) > maxEntry:
 		return "", errors.New("it is too large")
 	}
-	sum := state.Entry{Kind: state.File, Content: content}.Sum()
+	sum := checksum(content)
 	var safe [][]byte
 	for _, v := range versions {
 		switch {
@@ -85,3 +82,5 @@ func show(n *survey.Node, name string, versions []version) (string, error) {
 	}
 	return n.Redactor.Opaque(content, safe...), nil
 }
+
+func checksum(content []byte) string { return fmt.Sprintf("%x", sha256.Sum256(content)) }

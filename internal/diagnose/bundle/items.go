@@ -9,8 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/diagnose/status"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
@@ -20,7 +20,7 @@ const toolTimeout = 15 * time.Second
 
 var errNone = errors.New("the node has none")
 
-func items(n *survey.Node, opts Options) []item {
+func items(n *agent.Snapshot, opts Options) []item {
 	return slices.Concat(configItems(n), reportItems(n), logItems(n, opts), fileItems(n))
 }
 
@@ -33,7 +33,7 @@ func failed(name string, err error) item {
 }
 
 // configItems leaves out the config's comments, in which people keep old passwords.
-func configItems(n *survey.Node) []item {
+func configItems(n *agent.Snapshot) []item {
 	var list []item
 	applied := n.Resolved.Config.RedactedYAML()
 	if n.Stored != "" {
@@ -55,7 +55,7 @@ func configItems(n *survey.Node) []item {
 }
 
 // reportItems drops every diff, because one may quote someone else's file.
-func reportItems(n *survey.Node) []item {
+func reportItems(n *agent.Snapshot) []item {
 	stored := func(name string) func(context.Context) (string, error) {
 		return func(context.Context) (string, error) {
 			if run := report.Read(n.Root, name); run != nil {
@@ -83,7 +83,8 @@ func reportItems(n *survey.Node) []item {
 			r := verify.Run(ctx, n, true)
 			for i, f := range r.Findings {
 				if f.Diff {
-					r.Findings[i].Actual, r.Findings[i].Diff = "see files"+f.Subject, false
+					r.Findings[i].Actual = "see files" + f.Subject
+					r.Findings[i].Diff = false
 				}
 			}
 			return marshal(r)
@@ -91,7 +92,7 @@ func reportItems(n *survey.Node) []item {
 	}
 }
 
-func logItems(n *survey.Node, opts Options) []item {
+func logItems(n *agent.Snapshot, opts Options) []item {
 	list := []item{{"logs/cloud-init-output.log", func(context.Context) (string, error) {
 		if lines := status.CloudInitLog(n.Root); lines != nil {
 			return strings.Join(lines, "\n"), nil

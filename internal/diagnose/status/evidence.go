@@ -10,20 +10,18 @@ import (
 	"sync"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
-	kubeadmUnit  = "kubeadm.service"
-	teleportUnit = "teleport.service"
-	auditdUnit   = "auditd.service"
 	// Under cloud-init, kubeadm runs in this unit and writes to this file.
 	cloudFinalUnit = "cloud-final.service"
 	cloudInitLog   = "/var/log/cloud-init-output.log"
@@ -42,7 +40,7 @@ type evidence struct {
 	// lastError is that of the last run with the config on disk.
 	lastError *report.Error
 	applied   bool
-	hold      *Hold
+	hold      *report.Hold
 	unmounted []desired.Disk
 
 	services []Service
@@ -63,14 +61,14 @@ type evidence struct {
 	notes   []string
 }
 
-func collect(ctx context.Context, n *survey.Node, opts Options) *evidence {
+func collect(ctx context.Context, n *agent.Snapshot, opts Options) *evidence {
 	root := n.Root
 	pods, _ := root.Glob("/var/lib/kubelet/pods/*")
 	staticPods, _ := root.Glob("/etc/kubernetes/manifests/*")
 	e := &evidence{
 		now: n.Now, live: n.Observer != nil, services: []Service{}, joinOverdue: opts.JoinOverdue,
-		configError: n.ConfigError, applied: n.Record.Current != nil, unmounted: n.Unmounted(),
-		kubeadm: kubeadm.ReadConfig(root), certificates: kubeadm.Certificates(root), kubeadmLog: n.Lines(tail(root, cloudInitLog)),
+		configError: n.ConfigError, applied: n.State.Applied, unmounted: n.Unmounted,
+		kubeadm: n.Kubeadm, certificates: n.Certificates, kubeadmLog: n.Lines(tail(root, cloudInitLog)),
 		kubeletConfigured: root.Exists(kubeletflags.MainConfig), hasKubeconfig: root.Exists(facts.KubeletKubeconfig),
 		hasPods: len(pods) > len(staticPods), sentinel: root.Exists(facts.BootstrapSentinel),
 	}
@@ -81,8 +79,8 @@ func collect(ctx context.Context, n *survey.Node, opts Options) *evidence {
 	if run := n.LastRun; run != nil && (run.Outcome != report.Refused || run.Command == "boot") && run.Command != "rollback" {
 		e.lastError = run.Error
 	}
-	if hold := n.Record.Hold; hold != nil {
-		e.hold = &Hold{hold.Time, n.Line(hold.Reason)}
+	if hold := n.State.Hold; hold != nil {
+		e.hold = &report.Hold{Time: hold.Time, Reason: n.Line(hold.Reason)}
 	}
 	for _, w := range n.Plan.Warnings {
 		if w.Code != fault.Held {
@@ -102,9 +100,9 @@ func collect(ctx context.Context, n *survey.Node, opts Options) *evidence {
 }
 
 // observe asks everything at once, so that whatever hangs costs its deadline only once.
-func (e *evidence) observe(ctx context.Context, n *survey.Node, opts Options) {
+func (e *evidence) observe(ctx context.Context, n *agent.Snapshot, opts Options) {
 	o := n.Observer
-	names := []string{desired.Nodeagent, desired.Containerd, desired.Kubelet, kubeadmUnit, teleportUnit, auditdUnit, cloudFinalUnit}
+	names := []string{desired.Nodeagent, desired.Containerd, desired.Kubelet, paths.KubeadmUnit, paths.TeleportUnit, desired.Auditd, cloudFinalUnit}
 	var (
 		wg                            sync.WaitGroup
 		units                         []facts.UnitStatus
@@ -114,7 +112,7 @@ func (e *evidence) observe(ctx context.Context, n *survey.Node, opts Options) {
 	wg.Go(func() { units, unitsErr = o.Units(ctx, names...) })
 	wg.Go(func() { containerd = o.Healthy(ctx, desired.Containerd) })
 	wg.Go(func() { kubelet = o.Healthy(ctx, desired.Kubelet) })
-	for unit, log := range map[string]*[]string{desired.Nodeagent: &e.bootLog, desired.Containerd: &e.containerdLog, desired.Kubelet: &e.kubeletLog, kubeadmUnit: &kubeadmJournal} {
+	for unit, log := range map[string]*[]string{desired.Nodeagent: &e.bootLog, desired.Containerd: &e.containerdLog, desired.Kubelet: &e.kubeletLog, paths.KubeadmUnit: &kubeadmJournal} {
 		wg.Go(func() { *log = n.Lines(o.Logs(ctx, unit, logDepth)) })
 	}
 	if opts.hasImage != nil && e.pauseImage != "" {
@@ -142,7 +140,7 @@ func (e *evidence) observe(ctx context.Context, n *survey.Node, opts Options) {
 			s.check(containerd, n)
 		case desired.Kubelet:
 			s.check(kubelet, n)
-		case kubeadmUnit:
+		case paths.KubeadmUnit:
 			s.Healthy = u.Active != "failed"
 			e.joinFailed = e.joinFailed || u.Active == "failed"
 			e.joinRunning = e.joinRunning || underWay(u)
@@ -159,8 +157,8 @@ func (e *evidence) observe(ctx context.Context, n *survey.Node, opts Options) {
 	}
 }
 
-// check enters a health check's answer, which counts for more than the unit's state.
-func (s *Service) check(err error, n *survey.Node) {
+// check records a health check's answer, which counts for more than the unit's state.
+func (s *Service) check(err error, n *agent.Snapshot) {
 	if s.Healthy = fault.CodeOf(err) != fault.Unhealthy; err != nil {
 		s.Detail = strings.TrimPrefix(n.Line(err.Error()), s.Name+" is not healthy: ")
 	}

@@ -26,12 +26,12 @@ func lastMatch(log []string, match func(string) bool) string {
 	return ""
 }
 
-// registration returns the kubelet's last word on registering its Node.
+// registration returns the last line in which the kubelet says whether it registered its Node.
 func registration(kubeletLog []string) string {
 	return lastMatch(kubeletLog, func(line string) bool { return containsAny(line, registered, "Unable to register node") })
 }
 
-// lastError returns a program's last complaint, passing over what systemd and cloud-init add to it.
+// lastError returns a program's last error, passing over what systemd and cloud-init add to it.
 func lastError(log []string) string {
 	if line := lastMatch(log, func(line string) bool { return strings.Contains(line, "[ERROR ") }); line != "" {
 		return line // one of kubeadm's preflight checks, which its last line only sums up

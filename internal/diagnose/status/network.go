@@ -10,13 +10,14 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
-	"github.com/nodeagent/nodeagent/internal/feature/proxy"
+	"github.com/nodeagent/nodeagent/internal/agent"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
@@ -50,8 +51,8 @@ func (w network) endpointOr(fallback string) string {
 	return fallback
 }
 
-// ask probes everything at once.
-func ask(ctx context.Context, n *survey.Node, e *evidence) network {
+// probeAll runs every probe at once.
+func probeAll(ctx context.Context, n *agent.Snapshot, e *evidence) network {
 	kubeconfig := kubeadm.ReadKubeconfig(n.Root, facts.KubeletKubeconfig)
 	endpoint := cmp.Or(kubeconfig.Endpoint, e.kubeadm.Endpoint)
 	var endpoints []registry.Endpoint
@@ -63,7 +64,7 @@ func ask(ctx context.Context, n *survey.Node, e *evidence) network {
 			endpoint = withPort(config.Cluster.APIEndpoint)
 		}
 	} else {
-		content, _ := n.Root.ReadFile(proxy.EnvFile)
+		content, _ := n.Root.ReadFile(paths.ProxyEnv)
 		env = envfile.Parse(content)
 	}
 
@@ -74,9 +75,9 @@ func ask(ctx context.Context, n *survey.Node, e *evidence) network {
 		wg.Go(func() { w.proxy = &Probe{"proxy", "proxy", probe.Proxy(ctx, env, "")} })
 	}
 	if endpoint != "" {
-		wg.Go(func() { w.askCluster(ctx, endpoint, kubeconfig.CA, e, env) })
+		wg.Go(func() { w.probeCluster(ctx, endpoint, kubeconfig.CA, e, env) })
 	}
-	wg.Go(func() { w.askMirrors(ctx, endpoints, e, env) })
+	wg.Go(func() { w.probeMirrors(ctx, endpoints, e, env) })
 	wg.Wait()
 	return w
 }
@@ -89,9 +90,9 @@ func withPort(host string) string {
 	return net.JoinHostPort(strings.Trim(host, "[]"), "6443")
 }
 
-// askCluster takes kubeadm's steps: reach the server, find a signature for the token, check the CA against
+// probeCluster takes kubeadm's steps: reach the server, find a signature for the token, check the CA against
 // the pins, and reach the server again with that CA.
-func (w *network) askCluster(ctx context.Context, endpoint string, ca []byte, e *evidence, env []envfile.Var) {
+func (w *network) probeCluster(ctx context.Context, endpoint string, ca []byte, e *evidence, env []envfile.Var) {
 	result := probe.APIServer(ctx, endpoint, ca, env)
 	if !result.Date.IsZero() {
 		w.clock = &Probe{"clock", endpoint, compareClocks(time.Now(), result.Date)}
@@ -113,11 +114,11 @@ func compareClocks(ours, server time.Time) probe.Result {
 	if skew.Abs() <= maxSkew {
 		return probe.Result{Kind: probe.OK, Detail: fmt.Sprintf("within %s of the API server's", max(skew.Abs(), time.Second))}
 	}
-	return probe.Result{Kind: kindSkew, Detail: fmt.Sprintf("the clock says %s, which is %s %s the API server's", stamp(ours), skew.Abs(), side)}
+	return probe.Result{Kind: kindSkew, Detail: fmt.Sprintf("the clock says %s, which is %s %s the API server's", diagnose.Timestamp(ours), skew.Abs(), side)}
 }
 
-// askMirrors leaves a registry itself alone, unless it has credentials or is the last hope for the pause image.
-func (w *network) askMirrors(ctx context.Context, endpoints []registry.Endpoint, e *evidence, env []envfile.Var) {
+// probeMirrors leaves a registry itself alone, unless it has credentials or is the last source of the pause image.
+func (w *network) probeMirrors(ctx context.Context, endpoints []registry.Endpoint, e *evidence, env []envfile.Var) {
 	var asked []registry.Endpoint
 	index := map[string]int{}
 	for _, endpoint := range endpoints {
@@ -144,7 +145,8 @@ func (w *network) askMirrors(ctx context.Context, endpoints []registry.Endpoint,
 	for _, endpoint := range route(endpoints, e.pauseImage) {
 		i, seen := index[endpoint.URL]
 		if !seen {
-			i, w.mirrors = len(w.mirrors), append(w.mirrors, Probe{"mirror", endpoint.URL, probe.Mirror(ctx, endpoint, env)})
+			i = len(w.mirrors)
+			w.mirrors = append(w.mirrors, Probe{"mirror", endpoint.URL, probe.Mirror(ctx, endpoint, env)})
 		}
 		if w.pause = append(w.pause, w.mirrors[i]); w.mirrors[i].Kind == probe.OK {
 			return

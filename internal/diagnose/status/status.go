@@ -4,15 +4,14 @@ package status
 
 import (
 	"context"
-	"time"
 
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/host/cri"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
-	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // Report is a node's status. Nothing in it is secret.
@@ -20,8 +19,8 @@ type Report struct {
 	Live bool `json:"live"`
 	// Joined takes more than kubelet.conf, which a kubelet also writes when it cannot register.
 	Joined bool `json:"joined"`
-	// Diagnosis is nil for a joined node with nothing known to be wrong.
-	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
+	// Diagnosis is the first broken link. It is nil for a joined node with nothing known to be wrong.
+	Diagnosis *diagnose.Finding `json:"diagnosis,omitempty"`
 
 	// ConfigHash is that of the config on disk, and AppliedHash that of the one last applied.
 	ConfigHash  string               `json:"configHash,omitempty"`
@@ -29,7 +28,7 @@ type Report struct {
 	Generation  int                  `json:"generation,omitempty"`
 	LastRun     *report.Run          `json:"lastRun,omitempty"`
 	Kubelet     *kubeletplan.Summary `json:"kubelet,omitempty"`
-	Hold        *Hold                `json:"hold,omitempty"`
+	Hold        *report.Hold         `json:"hold,omitempty"`
 	// Pending is set while a change made at boot waits to be confirmed.
 	Pending bool `json:"pending,omitempty"`
 
@@ -39,36 +38,24 @@ type Report struct {
 	Notes    []string  `json:"notes,omitempty"`
 }
 
-// Link is one step on a node's way into the cluster.
-type Link string
-
-// The links, in the order in which they are judged.
+// The links of a node's way into the cluster, in the order in which they are judged.
 const (
-	LinkConfig     Link = "config"
-	LinkDisk       Link = "disk"
-	LinkContainerd Link = "containerd"
-	LinkPauseImage Link = "pause-image"
-	LinkAPIServer  Link = "api-server"
-	LinkToken      Link = "join-token"
-	LinkClock      Link = "clock"
-	LinkKubelet    Link = "kubelet"
+	LinkConfig     = "config"
+	LinkDisk       = "disk"
+	LinkContainerd = "containerd"
+	LinkPauseImage = "pause-image"
+	LinkAPIServer  = "api-server"
+	LinkToken      = "join-token"
+	LinkClock      = "clock"
+	LinkKubelet    = "kubelet"
 	// LinkKubeadm is named when no link is broken and the node has still not joined.
-	LinkKubeadm Link = "kubeadm"
+	LinkKubeadm = "kubeadm"
 	// LinkNetwork is a proxy or a mirror that fails although no other link does.
-	LinkNetwork Link = "network"
+	LinkNetwork = "network"
 )
 
-// Diagnosis is the first broken link.
-type Diagnosis struct {
-	Link  Link       `json:"link"`
-	Code  fault.Code `json:"code"`
-	Cause string     `json:"cause"`
-	Fix   string     `json:"fix"`
-	Logs  []string   `json:"logs,omitempty"`
-}
-
-// Lines returns the diagnosis for the console. The first has the form of every other failure's.
-func (d Diagnosis) Lines() []string {
+// Lines returns a diagnosis for the console. The first has the form of every other failure's.
+func Lines(d diagnose.Finding) []string {
 	lines := []string{report.Error{Code: d.Code, Message: d.Cause}.Line(), "  fix: " + d.Fix}
 	for _, line := range d.Logs {
 		lines = append(lines, "  | "+line)
@@ -77,17 +64,11 @@ func (d Diagnosis) Lines() []string {
 }
 
 // LinesAfter is Lines without the first, if the boot has put that failure on the console itself. last may be nil.
-func (d Diagnosis) LinesAfter(last *report.Run) []string {
+func LinesAfter(d diagnose.Finding, last *report.Run) []string {
 	if last != nil && last.Command == "boot" && last.Error != nil && last.Error.Code == d.Code {
-		return d.Lines()[1:]
+		return Lines(d)[1:]
 	}
-	return d.Lines()
-}
-
-// Hold is a rollback that keeps the config on disk from being applied.
-type Hold struct {
-	Time   time.Time `json:"time"`
-	Reason string    `json:"reason"`
+	return Lines(d)
 }
 
 // Service is a unit's state. Active is "unknown" when systemd does not answer.
@@ -119,19 +100,19 @@ type Options struct {
 }
 
 // Run never fails: what it cannot learn is a note.
-func Run(ctx context.Context, n *survey.Node, opts Options) *Report {
+func Run(ctx context.Context, n *agent.Snapshot, opts Options) *Report {
 	if n.Root.Live() {
 		opts.hasImage = func(ctx context.Context, ref string) (bool, error) { return cri.HasImage(ctx, cri.Socket, ref) }
 	}
 	e := collect(ctx, n, opts)
 	if opts.Probe || !opts.Offline && e.live && e.joinFailed && e.nodeagentPassed() && (e.joinOverdue || !e.joined()) {
-		e.network = ask(ctx, n, e)
+		e.network = probeAll(ctx, n, e)
 	}
 	r := &Report{
-		Live: e.live, Joined: e.joined(), Diagnosis: diagnose(e),
-		ConfigHash: n.OnDisk.Plan.ConfigHash, AppliedHash: n.Record.Inputs().Hash, Generation: n.Plan.Generation,
-		LastRun: n.LastRun, Kubelet: n.Plan.Kubelet, Pending: n.Record.Pending, Hold: e.hold,
-		Services: e.services, Teleport: judgeTeleport(readTeleport(n, e.services)), Probes: e.network.list(), Notes: e.notes,
+		Live: e.live, Joined: e.joined(), Diagnosis: firstBrokenLink(e),
+		ConfigHash: n.OnDisk.Plan.ConfigHash, AppliedHash: n.State.ConfigHash, Generation: n.Plan.Generation,
+		LastRun: n.LastRun, Kubelet: n.Plan.Kubelet, Pending: n.State.Pending, Hold: e.hold,
+		Services: e.services, Teleport: teleportState(n, e.services), Probes: e.network.list(), Notes: e.notes,
 	}
 	if r.LastRun != nil && r.LastRun.Kubelet != nil && r.LastRun.Error == nil {
 		r.Kubelet = r.LastRun.Kubelet // what was applied, whatever the config says by now

@@ -20,21 +20,22 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
-	"github.com/nodeagent/nodeagent/internal/agent/survey/surveytest"
 	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
+	"github.com/nodeagent/nodeagent/internal/diagnose/diagnosetest"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const tokenSecret = "0123456789abcdef"
 
 // rig is a node whose join has failed, with an API server and a mirror on loopback.
 type rig struct {
-	*surveytest.Node
+	*diagnosetest.Node
 	api, mirror *httptest.Server
 	requests    atomic.Int32
 
@@ -58,11 +59,11 @@ func newRig(t *testing.T) *rig {
 	t.Cleanup(r.api.Close)
 	t.Cleanup(r.mirror.Close)
 	// The registry itself is on loopback too, as the last place from which the pause image could come.
-	r.Node = surveytest.New(t, fmt.Sprintf("containerd:\n  sandboxImage: %s/pause:3\n  registries: {%[1]q: {mirrors: [{endpoint: %q}]}}\n"+
+	r.Node = diagnosetest.New(t, fmt.Sprintf("containerd:\n  sandboxImage: %s/pause:3\n  registries: {%[1]q: {mirrors: [{endpoint: %q}]}}\n"+
 		"disks: {data: [{lun: 1, label: scratch, mountPoint: /scratch}]}\n", registry.Listener.Addr(), r.mirror.URL))
 	r.remove(facts.KubeletKubeconfig)
 	r.pin("")
-	r.States[kubeadmUnit] = "failed/failed"
+	r.States[paths.KubeadmUnit] = "failed/failed"
 	return r
 }
 
@@ -79,7 +80,7 @@ func (r *rig) pin(hash string) {
 func (r *rig) join() {
 	r.Write(facts.KubeletKubeconfig, "kind: Config\n")
 	r.Write(facts.BootstrapSentinel, "success\n")
-	r.States[kubeadmUnit] = "inactive/dead"
+	r.States[paths.KubeadmUnit] = "inactive/dead"
 }
 
 func (r *rig) serveAPI(w http.ResponseWriter, _ *http.Request) {
@@ -96,11 +97,11 @@ func (r *rig) serveAPI(w http.ResponseWriter, _ *http.Request) {
 
 func (r *rig) status(ctx context.Context, opts Options) *Report {
 	opts.hasImage = func(context.Context, string) (bool, error) { return !r.pauseMissing, nil }
-	return Run(ctx, r.Survey(), opts)
+	return Run(ctx, r.Snapshot(), opts)
 }
 
 func TestDiagnosis(t *testing.T) {
-	logged := func(line string) func(*rig) { return func(r *rig) { r.Journal[kubeadmUnit] = []string{line} } }
+	logged := func(line string) func(*rig) { return func(r *rig) { r.Journal[paths.KubeadmUnit] = []string{line} } }
 	const discovery = `error execution phase preflight: Get "https://api.invalid:6443/api/v1/namespaces/kube-public/configmaps/cluster-info": `
 	offline := Options{Offline: true}
 	for name, c := range map[string]struct {
@@ -119,7 +120,7 @@ func TestDiagnosis(t *testing.T) {
 			r.Write(report.ThisBoot, `{"command": "boot", "outcome": "failed", "error": {"code": "DISK_MISSING", "message": "no LUN 1"}}`)
 			r.States[desired.Containerd] = "inactive/dead"
 		}, opts: Options{JoinOverdue: true}, want: "disk DISK_MISSING:no LUN 1", silent: true},
-		"unmounted": {damage: func(r *rig) { r.Unmounted = []string{"/scratch"} }, want: "disk MOUNT_MISSING"},
+		"unmounted": {damage: func(r *rig) { clear(r.Mounts) }, want: "disk MOUNT_MISSING"},
 		"containerd before the API": {damage: func(r *rig) {
 			r.States[desired.Containerd] = "activating/auto-restart"
 			r.Journal[desired.Containerd] = []string{"containerd: failed to load TOML", "containerd.service: Failed with result 'exit-code'."}
@@ -146,7 +147,7 @@ func TestDiagnosis(t *testing.T) {
 			r.Journal[desired.Kubelet] = []string{`"Unable to register node with API server" err="nodes is forbidden"`}
 		}, want: "kubelet NODE_NOT_REGISTERED:forbidden"},
 		"preflight":  {damage: logged("\t[ERROR Port-10250]: in use\nerror execution phase preflight"), want: "kubeadm JOIN_FAILED:Port-10250"},
-		"under way":  {damage: func(r *rig) { r.States[kubeadmUnit] = "activating/start" }, want: "kubeadm JOIN_PENDING", silent: true},
+		"under way":  {damage: func(r *rig) { r.States[paths.KubeadmUnit] = "activating/start" }, want: "kubeadm JOIN_PENDING", silent: true},
 		"no systemd": {damage: func(r *rig) { r.SystemdHangs, r.Unhealthy = true, []string{desired.Containerd} }, want: "containerd CONTAINERD_DOWN"},
 		"joined, bad mirror": {damage: func(r *rig) {
 			r.join()
@@ -159,19 +160,19 @@ func TestDiagnosis(t *testing.T) {
 		}, want: "kubelet KUBELET_DOWN", joined: true, silent: true},
 		"joined, expired": {damage: func(r *rig) {
 			r.join()
-			r.Write(kubeadm.ClientCertificate, surveytest.Certificate(t, -9, -1))
+			r.Write(kubeadm.ClientCertificate, diagnosetest.Certificate(t, -9, -1))
 		}, want: "kubelet CERT_EXPIRED", joined: true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			r := newRig(t)
 			c.damage(r)
 			got := r.status(t.Context(), c.opts)
-			var d Diagnosis
+			var d diagnose.Finding
 			if got.Diagnosis != nil {
 				d = *got.Diagnosis
 			}
 			head, cause, _ := strings.Cut(c.want, ":")
-			if strings.TrimSpace(string(d.Link)+" "+string(d.Code)) != head || !strings.Contains(d.Cause, cause) || got.Joined != c.joined || (d.Fix == "") != (head == "") {
+			if strings.TrimSpace(d.Link+" "+string(d.Code)) != head || !strings.Contains(d.Cause, cause) || got.Joined != c.joined || (d.Fix == "") != (head == "") {
 				t.Errorf("joined %v, %+v; want %s", got.Joined, d, c.want)
 			}
 			if c.silent && r.requests.Load() > 0 {
@@ -185,19 +186,19 @@ func TestDiagnosis(t *testing.T) {
 }
 
 func TestTeleport(t *testing.T) {
-	n := surveytest.New(t, "teleport: {proxyServer: 'teleport.invalid:443'}")
+	n := diagnosetest.New(t, "teleport: {proxyServer: 'teleport.invalid:443'}")
 	expect := func(want string) {
 		t.Helper()
-		if got := Run(t.Context(), n.Survey(), Options{}).Teleport; !strings.HasSuffix(got.State+" "+got.Reason, want) {
+		if got := Run(t.Context(), n.Snapshot(), Options{}).Teleport; !strings.HasSuffix(got.State+" "+got.Reason, want) {
 			t.Errorf("got %+v, want %q", got, want)
 		}
 	}
 	expect("is missing")
-	n.Write(survey.TeleportToken, "\n")
+	n.Write(paths.TeleportToken, "\n")
 	expect("is empty")
 	n.Write("/teleport/proc/sqlite.db", "\x00/ids/node/current\x00")
 	expect("ok ")
-	n.States[teleportUnit] = "failed/failed"
+	n.States[paths.TeleportUnit] = "failed/failed"
 	expect("degraded teleport.service is failed (failed)")
 }
 
@@ -206,7 +207,7 @@ func TestFirstControlPlaneWaitsForItsOwnAPIServer(t *testing.T) {
 		r := newRig(t)
 		r.Write("/etc/kubeadm.yml", fmt.Sprintf("controlPlaneEndpoint: %q\n---\nkind: InitConfiguration\n", r.api.Listener.Addr()))
 		r.api.Close()
-		r.States[kubeadmUnit] = state
+		r.States[paths.KubeadmUnit] = state
 		if d := r.status(t.Context(), Options{JoinOverdue: true}).Diagnosis; d == nil || d.Code != want || !strings.Contains(d.Cause, "cannot be used") {
 			t.Errorf("kubeadm is %s: got %+v, want %s", state, d, want)
 		}
@@ -218,7 +219,7 @@ func TestWatch(t *testing.T) {
 		config string
 		states map[string]string
 		// The events happen before the poll of that number.
-		events map[int]func(*surveytest.Node)
+		events map[int]func(*diagnosetest.Node)
 		// said holds the polls at which a diagnosis is given.
 		said  []int
 		polls int
@@ -226,20 +227,20 @@ func TestWatch(t *testing.T) {
 		"no kubeadm":       {},
 		"nodeagent failed": {states: map[string]string{desired.Nodeagent: "failed/failed"}, said: []int{0}},
 		"joins": {config: "/etc/kubeadm.yml", polls: 3,
-			events: map[int]func(*surveytest.Node){3: func(n *surveytest.Node) { n.Write(facts.BootstrapSentinel, "success") }}},
+			events: map[int]func(*diagnosetest.Node){3: func(n *diagnosetest.Node) { n.Write(facts.BootstrapSentinel, "success") }}},
 		"kubeadm fails": {config: "/etc/kubeadm.yml", said: []int{10}, polls: 10,
-			events: map[int]func(*surveytest.Node){7: func(n *surveytest.Node) { n.States[kubeadmUnit] = "failed/failed" }}},
+			events: map[int]func(*diagnosetest.Node){7: func(n *diagnosetest.Node) { n.States[paths.KubeadmUnit] = "failed/failed" }}},
 		"cloud-init ends": {config: "/run/kubeadm/kubeadm-join-config.yaml", said: []int{5}, polls: 5,
-			events: map[int]func(*surveytest.Node){2: func(n *surveytest.Node) { n.States[cloudFinalUnit] = "active/exited" }}},
+			events: map[int]func(*diagnosetest.Node){2: func(n *diagnosetest.Node) { n.States[cloudFinalUnit] = "active/exited" }}},
 		"cloud-init is not the one": {config: "/etc/kubeadm.yml", said: []int{120}, polls: 600,
-			states: map[string]string{cloudFinalUnit: "active/exited", kubeadmUnit: "activating/start"}},
-		"overdue, and said once": {config: "/etc/kubeadm.yml", said: []int{45}, polls: 70, events: map[int]func(*surveytest.Node){
-			41: func(n *surveytest.Node) { n.Write("/proc/uptime", "240.51 3.00\n") },
-			70: func(n *surveytest.Node) { n.States[kubeadmUnit] = "failed/failed" },
+			states: map[string]string{cloudFinalUnit: "active/exited", paths.KubeadmUnit: "activating/start"}},
+		"overdue, and said once": {config: "/etc/kubeadm.yml", said: []int{45}, polls: 70, events: map[int]func(*diagnosetest.Node){
+			41: func(n *diagnosetest.Node) { n.Write("/proc/uptime", "240.51 3.00\n") },
+			70: func(n *diagnosetest.Node) { n.States[paths.KubeadmUnit] = "failed/failed" },
 		}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			n := surveytest.New(t, "")
+			n := diagnosetest.New(t, "")
 			if c.config != "" {
 				n.Write(c.config, "")
 			}
@@ -250,8 +251,8 @@ func TestWatch(t *testing.T) {
 			polls := 0
 			Watcher{
 				Root: n.Root, Observer: n,
-				Diagnose: func(context.Context) *Diagnosis { return &Diagnosis{Code: fault.JoinFailed} },
-				Say:      func(Diagnosis) { said = append(said, polls) },
+				Diagnose: func(context.Context) *diagnose.Finding { return &diagnose.Finding{Code: fault.JoinFailed} },
+				Say:      func(diagnose.Finding) { said = append(said, polls) },
 				sleep: func(context.Context, time.Duration) {
 					if polls++; c.events[polls] != nil {
 						c.events[polls](n)
@@ -266,18 +267,18 @@ func TestWatch(t *testing.T) {
 }
 
 func TestWatchSaysWhatALateJoinRunsInto(t *testing.T) {
-	n := surveytest.New(t, "")
+	n := diagnosetest.New(t, "")
 	n.Write("/etc/kubeadm.yml", "")
 	// nodeagent.service has taken all its time.
 	uptime, asked := 270*time.Second, 0
 	var said []time.Duration
 	Watcher{
-		Root: n.Root, Observer: n, Say: func(Diagnosis) { said = append(said, uptime) },
-		Diagnose: func(context.Context) *Diagnosis {
+		Root: n.Root, Observer: n, Say: func(diagnose.Finding) { said = append(said, uptime) },
+		Diagnose: func(context.Context) *diagnose.Finding {
 			if asked++; uptime < 350*time.Second {
-				return &Diagnosis{Code: fault.JoinPending}
+				return &diagnose.Finding{Code: fault.JoinPending}
 			}
-			return &Diagnosis{Code: fault.APITimeout}
+			return &diagnose.Finding{Code: fault.APITimeout}
 		},
 		sleep: func(_ context.Context, d time.Duration) {
 			if uptime += d; uptime%(10*time.Second) == 0 && uptime <= lastDiagnosis {

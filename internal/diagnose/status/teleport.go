@@ -5,10 +5,12 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/agent"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-// Teleport is the state of the way into the node.
+// Teleport is the state of remote access to the node.
 type Teleport struct {
 	// State is off, ok or degraded.
 	State  string `json:"state"`
@@ -19,51 +21,39 @@ type Teleport struct {
 // Degraded is the State of a Teleport that is configured and cannot let anyone in.
 const Degraded = "degraded"
 
-type teleportEvidence struct {
-	configured, azure, hasIdentity bool
-	// tokenFault is empty when there is a token.
-	tokenFault string
-	// unit is nil when its state is not known.
-	unit *Service
-}
-
-func readTeleport(n *survey.Node, services []Service) teleportEvidence {
-	config, err := n.Root.ReadFile("/etc/teleport.yaml")
-	t := teleportEvidence{configured: err == nil, azure: bytes.Contains(config, []byte("method: azure"))}
+func teleportState(n *agent.Snapshot, services []Service) Teleport {
+	config, err := n.Root.ReadFile(paths.TeleportConfig)
+	configured := err == nil
+	needsToken := !bytes.Contains(config, []byte("method: azure"))
 	if n.Compiled() {
 		section := n.Resolved.Config.Config.Teleport
-		t.configured, t.azure = section.ProxyServer != "", section.JoinMethod == "azure"
+		configured = section.ProxyServer != ""
+		needsToken = section.JoinMethod != "azure"
 	}
-	if s, ok := findService(services, teleportUnit); ok {
-		t.unit = &s
-	}
-	switch token, err := n.Root.ReadFile(survey.TeleportToken); {
-	case err != nil:
-		t.tokenFault = "missing"
-	case len(bytes.TrimSpace(token)) == 0:
-		t.tokenFault = "empty"
-	default:
-		return t
-	}
-	// The database exists from the first start, and has a key below /ids/ from the join on.
-	t.hasIdentity = slices.ContainsFunc([]string{"/teleport/proc/sqlite.db", "/teleport/proc/sqlite.db-wal"}, func(name string) bool {
-		content, _ := n.Root.ReadFile(name)
-		return bytes.Contains(content, []byte("/ids/"))
-	})
-	return t
-}
-
-func judgeTeleport(t teleportEvidence) Teleport {
-	switch {
-	case !t.configured:
+	if !configured {
 		return Teleport{State: "off"}
-	case t.tokenFault != "" && !t.azure && !t.hasIdentity:
+	}
+	if token, err := n.Root.ReadFile(paths.TeleportToken); needsToken && len(bytes.TrimSpace(token)) == 0 && !teleportJoined(n.Root) {
+		problem := "empty"
+		if err != nil {
+			problem = "missing"
+		}
 		return Teleport{
-			Degraded, fmt.Sprintf("the join token in %s is %s", survey.TeleportToken, t.tokenFault),
+			Degraded, fmt.Sprintf("the join token in %s is %s", paths.TeleportToken, problem),
 			"Give teleport.joinToken a value and run `nodeagent apply`, or write the token to that file.",
 		}
-	case t.unit != nil && !t.unit.Healthy:
-		return Teleport{Degraded, fmt.Sprintf("%s is %s (%s)", teleportUnit, t.unit.Active, t.unit.Sub), "Read `journalctl -u teleport`."}
+	}
+	if unit, known := findService(services, paths.TeleportUnit); known && !unit.Healthy {
+		return Teleport{Degraded, fmt.Sprintf("%s is %s (%s)", unit.Name, unit.Active, unit.Sub), "Read `journalctl -u teleport`."}
 	}
 	return Teleport{State: "ok"}
+}
+
+// teleportJoined looks into Teleport's database, which exists from the first start, and has a key below /ids/
+// from the join on.
+func teleportJoined(root tree.Root) bool {
+	return slices.ContainsFunc([]string{"/teleport/proc/sqlite.db", "/teleport/proc/sqlite.db-wal"}, func(name string) bool {
+		content, _ := root.ReadFile(name)
+		return bytes.Contains(content, []byte("/ids/"))
+	})
 }

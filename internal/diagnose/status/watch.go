@@ -7,9 +7,11 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
@@ -32,8 +34,8 @@ type Watcher struct {
 	Root     tree.Root
 	Observer facts.Observer
 	// Diagnose is called when the join has failed or is overdue. Say is given each new diagnosis.
-	Diagnose func(context.Context) *Diagnosis
-	Say      func(Diagnosis)
+	Diagnose func(context.Context) *diagnose.Finding
+	Say      func(diagnose.Finding)
 
 	sleep func(context.Context, time.Duration)
 }
@@ -43,7 +45,7 @@ func (w Watcher) Watch(ctx context.Context) {
 	if w.sleep == nil {
 		w.sleep = sleep
 	}
-	var said Diagnosis
+	var said diagnose.Finding
 	report := func() {
 		d := w.Diagnose(ctx)
 		if d != nil && d.Code != said.Code && ctx.Err() == nil && !w.Root.Exists(facts.BootstrapSentinel) {
@@ -76,7 +78,7 @@ func (w Watcher) Watch(ctx context.Context) {
 
 // look reports whether the join has failed, and whether cloud-init may yet bring kubeadm's config.
 func (w Watcher) look(ctx context.Context, hasConfig bool) (failed, mayCome bool) {
-	units, err := w.Observer.Units(ctx, desired.Nodeagent, kubeadmUnit, cloudFinalUnit)
+	units, err := w.Observer.Units(ctx, desired.Nodeagent, paths.KubeadmUnit, cloudFinalUnit)
 	if err != nil {
 		return false, true
 	}

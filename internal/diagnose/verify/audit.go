@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"path"
 
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/auditrule"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -32,7 +33,7 @@ func (v verifier) audit(ctx context.Context) {
 	}
 	missing, discarding := auditrule.Compare(wanted, auditrule.ParseListing(listing))
 	for _, rule := range missing {
-		f := Finding{Code: fault.AuditRuleMissing, Subject: rule.String(), Expected: "loaded", Actual: "not in the kernel"}
+		f := diagnose.Finding{Code: fault.AuditRuleMissing, Subject: rule.String(), Expected: "loaded", Actual: "not in the kernel"}
 		for _, dir := range rule.Dirs() {
 			if !n.Root.Exists(dir) {
 				f.Actual += ", which rejects it while " + dir + " does not exist"
@@ -42,7 +43,7 @@ func (v verifier) audit(ctx context.Context) {
 		v.add(f)
 	}
 	for _, rule := range discarding {
-		v.add(Finding{
+		v.add(diagnose.Finding{
 			Code: fault.AuditDiscarded, Subject: rule.String(), Expected: "not loaded", Actual: "in the kernel, where it drops the config's events",
 			OverriddenBy: auditOrigin(rule, n.Resolved.Facts.Glob(paths.AuditRulesDir+"/*.rules")),
 		})

@@ -5,7 +5,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/cli/style"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -13,26 +13,26 @@ import (
 
 const day = 24 * time.Hour
 
-func judgeCertificate(c kubeadm.Certificate, now time.Time) []Finding {
+func (v verifier) certificate(c kubeadm.Certificate) {
+	now := v.node.Now
 	life, left := c.NotAfter.Sub(c.NotBefore), c.NotAfter.Sub(now)
 	// A short-lived certificate would otherwise be due from its first day.
 	notice := min(30*day, life/3)
 	if c.Rotating {
 		notice = life / 10 // the kubelet renews between 70% and 90% of the life
 	}
-	f := Finding{Subject: c.Path, Expected: "valid for more than " + span(notice), Fix: renewal(c)}
 	switch {
 	case c.Premature(now):
-		f.Code, f.Expected, f.Fix = fault.ClockWrong, "valid now", ""
-		f.Actual = "valid only from " + stamp(c.NotBefore) + ", and the clock says " + stamp(now)
+		actual := "valid only from " + diagnose.Timestamp(c.NotBefore) + ", and the clock says " + diagnose.Timestamp(now)
+		v.add(diagnose.Finding{Code: fault.ClockWrong, Subject: c.Path, Expected: "valid now", Actual: actual})
 	case left <= 0:
-		f.Code, f.Expected, f.Actual = fault.CertificateExpired, "valid now", "expired at "+stamp(c.NotAfter)
+		v.add(diagnose.Finding{Code: fault.CertificateExpired, Subject: c.Path, Expected: "valid now", Actual: "expired at " + diagnose.Timestamp(c.NotAfter), Fix: renewal(c)})
 	case left < notice:
-		f.Code, f.Severity, f.Actual = fault.CertificateExpires, diag.Warning, "expires in "+span(left)+", at "+stamp(c.NotAfter)
-	default:
-		return nil
+		v.add(diagnose.Finding{
+			Code: fault.CertificateExpires, Severity: diag.Warning, Subject: c.Path, Fix: renewal(c),
+			Expected: "valid for more than " + span(notice), Actual: "expires in " + span(left) + ", at " + diagnose.Timestamp(c.NotAfter),
+		})
 	}
-	return []Finding{f}
 }
 
 func renewal(c kubeadm.Certificate) string {
@@ -47,11 +47,9 @@ func renewal(c kubeadm.Certificate) string {
 	return "Replace the node, or run `kubeadm certs renew all` and restart the control plane's static pods."
 }
 
-func stamp(t time.Time) string { return t.UTC().Format(time.RFC3339) }
-
 func span(d time.Duration) string {
 	if d < 2*day {
-		return style.Count(int(d/time.Hour), "hour")
+		return diag.Count(int(d/time.Hour), "hour")
 	}
-	return style.Count(int(d/day), "day")
+	return diag.Count(int(d/day), "day")
 }

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -12,7 +13,7 @@ import (
 // keptGroups are warnings, because nothing on the node can correct them.
 func (v verifier) keptGroups() {
 	for _, m := range v.node.Resolved.Node.KeptGroups {
-		v.add(Finding{
+		v.add(diagnose.Finding{
 			Code: fault.GroupKept, Severity: diag.Warning, Subject: m.User + " in " + m.Group, Expected: "not a member", Actual: "a member", OverriddenBy: facts.ImageGroups,
 		})
 	}
@@ -24,7 +25,7 @@ func (v verifier) selinux() {
 	if !n.Compiled() {
 		return
 	}
-	f := Finding{Code: fault.SELinuxDiffers, Subject: "SELinux", Expected: n.Resolved.Config.Config.Hardening.SELinux}
+	f := diagnose.Finding{Code: fault.SELinuxDiffers, Subject: "SELinux", Expected: n.Resolved.Config.Config.Hardening.SELinux}
 	switch {
 	case f.Expected == "":
 	case n.Root.Exists(facts.SELinuxPolicy):
@@ -33,7 +34,8 @@ func (v verifier) selinux() {
 			v.add(f)
 		}
 	case f.Expected == "enforcing":
-		f.Actual, f.Fix = "no policy is loaded", "Boot an image that has a policy, without selinux=0, or remove hardening.selinux."
+		f.Actual = "no policy is loaded"
+		f.Fix = "Boot an image that has a policy, without selinux=0, or remove hardening.selinux."
 		v.add(f)
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -24,7 +25,7 @@ type kubeletView struct {
 func (v verifier) kubelet(k kubeletView) {
 	for _, name := range slices.Sorted(maps.Keys(k.Broken)) {
 		if name != kubeletflags.ConfigFile {
-			v.add(Finding{Code: fault.KubeletConfigBad, Subject: name, Expected: "a KubeletConfiguration", Actual: k.Broken[name].Error()})
+			v.add(diagnose.Finding{Code: fault.KubeletConfigBad, Subject: name, Expected: "a KubeletConfiguration", Actual: k.Broken[name].Error()})
 		}
 	}
 	if !v.rewrites(kubeletflags.EnvFile, kubeletflags.UnitDropIn) {
@@ -47,20 +48,21 @@ func countsAtRegistration(name string) bool {
 }
 
 // judgeFlags finds those of our flags that will not reach the kubelet.
-func judgeFlags(ours []kubeletflags.Flag, k kubeletView) []Finding {
+func judgeFlags(ours []kubeletflags.Flag, k kubeletView) []diagnose.Finding {
 	if !k.Predictable {
 		k.Next = k.Flags
 	}
-	var findings []Finding
+	var findings []diagnose.Finding
 	for _, want := range ours {
 		got, given := kubeletconf.Lookup(k.Next, want.Name)
 		if last, _ := kubeletflags.Lookup(ours, want.Name); last != want.Value || countsAtRegistration(want.Name) || given && got.Flag == want {
 			continue
 		}
-		f := Finding{Code: fault.KubeletOverridden, Subject: "--" + want.Name, Expected: want.Redacted().String(), Actual: unset}
+		f := diagnose.Finding{Code: fault.KubeletOverridden, Subject: "--" + want.Name, Expected: want.Redacted().String(), Actual: unset}
 		switch extra := k.Env[kubeletflags.ExtraArgs]; {
 		case given:
-			f.Actual, f.OverriddenBy = got.Redacted().String(), got.Source()
+			f.Actual = got.Redacted().String()
+			f.OverriddenBy = got.Source()
 		case extra.File != kubeletflags.EnvFile:
 			f.OverriddenBy = cmp.Or(extra.File, k.Service.Get("EnvironmentFile").File)
 			f.Fix = "Take " + kubeletflags.ExtraArgs + " out of that file, or have it read before nodeagent's, and restart the kubelet."
@@ -94,15 +96,17 @@ func describeFlags(with, without []string) string {
 }
 
 // judgeSettings finds the values that something later than our drop-in changes.
-func judgeSettings(ours kubeletconf.Settings, k kubeletView) []Finding {
-	var findings []Finding
+func judgeSettings(ours kubeletconf.Settings, k kubeletView) []diagnose.Finding {
+	var findings []diagnose.Finding
 	for _, key := range k.Settings.Overriding(ours, k.MainFile) {
 		got := k.Settings[key]
 		want, isOurs := ours[key]
 		field, _, _ := strings.Cut(key, ".")
-		f := Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: got.Text, OverriddenBy: got.Source}
+		f := diagnose.Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: got.Text, OverriddenBy: got.Source}
 		if strings.HasPrefix(field, "staticPodURL") { // these may hold credentials, even in a key
-			f.Subject, f.Expected, f.Actual = field, spec.Redacted, "another value"
+			f.Subject = field
+			f.Expected = spec.Redacted
+			f.Actual = "another value"
 		}
 		if !isOurs {
 			f.Expected = unset

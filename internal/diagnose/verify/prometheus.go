@@ -60,7 +60,9 @@ type exposition struct {
 }
 
 func (e *exposition) family(name, help string) {
-	e.name, e.help, e.series = name, help, map[string]bool{}
+	e.name = name
+	e.help = help
+	e.series = map[string]bool{}
 }
 
 // sample takes labels as pairs of name and value. It drops a repeat, for which a collector refuses the file.

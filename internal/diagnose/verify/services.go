@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -50,7 +51,7 @@ func (v verifier) services(ctx context.Context) {
 			}
 		}
 		if actual != "" {
-			v.add(Finding{
+			v.add(diagnose.Finding{
 				Code: fault.ServiceDown, Subject: name, Expected: "running and healthy", Actual: actual, Logs: n.Lines(n.Observer.Logs(ctx, name, logLines)),
 				Fix: fmt.Sprintf("Read `journalctl -u %s`, remove the cause, and run `systemctl restart %[1]s`.", name),
 			})

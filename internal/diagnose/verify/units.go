@@ -6,6 +6,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -43,7 +44,7 @@ func (v verifier) unitOverrides() {
 }
 
 func (v verifier) overridden(unit, setting, expected string, got unitconf.Value) {
-	v.add(Finding{
+	v.add(diagnose.Finding{
 		Code: fault.UnitOverridden, Subject: unit + " " + setting, Expected: expected, Actual: cmp.Or(got.Text, unset), OverriddenBy: got.File,
 		Fix: fmt.Sprintf("Remove the setting there, then run `systemctl daemon-reload` and `systemctl restart %s`.", unit),
 	})
@@ -91,7 +92,7 @@ func configArgument(command []unitconf.Value) unitconf.Value {
 }
 
 func (v verifier) restartNeeded(unit, expected, actual string) {
-	v.add(Finding{
+	v.add(diagnose.Finding{
 		Code: fault.RestartNeeded, Subject: unit, Expected: expected, Actual: actual,
 		Fix: fmt.Sprintf("Run `systemctl daemon-reload` and `systemctl restart %s`.", unit),
 	})

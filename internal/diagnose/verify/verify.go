@@ -8,8 +8,9 @@ import (
 	"slices"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/model/change"
@@ -26,28 +27,13 @@ type Report struct {
 	ConfigHash  string `json:"configHash,omitempty"`
 	AppliedHash string `json:"appliedHash,omitempty"`
 
-	Findings     []Finding             `json:"findings"`
+	Findings     []diagnose.Finding    `json:"findings"`
 	Skipped      []Skipped             `json:"skipped"`
 	Certificates []kubeadm.Certificate `json:"certificates,omitempty"`
 	CIS          []Check               `json:"cis,omitempty"`
 	Notes        []string              `json:"notes,omitempty"`
 	// Error says why the verification is incomplete. The findings still hold.
 	Error *report.Error `json:"error,omitempty"`
-}
-
-// Finding is one difference, or with the severity warning one that is yet to come.
-type Finding struct {
-	Code     fault.Code    `json:"code"`
-	Severity diag.Severity `json:"severity"`
-	// Subject is a path, a sysctl, a unit, a kubelet setting or an audit rule.
-	Subject  string `json:"subject"`
-	Expected string `json:"expected"`
-	Actual   string `json:"actual"`
-	// Diff is set when Actual is a unified diff from the expected content to the present one.
-	Diff         bool     `json:"diff,omitempty"`
-	OverriddenBy string   `json:"overriddenBy,omitempty"`
-	Fix          string   `json:"fix"`
-	Logs         []string `json:"logs,omitempty"`
 }
 
 // Skipped is something that was not checked.
@@ -84,16 +70,16 @@ func (r *Report) Differs() bool { return r.Count(diag.Error)+r.CountCIS(Fail) > 
 // verifier is one verification under way.
 type verifier struct {
 	*Report
-	node *survey.Node
+	node *agent.Snapshot
 }
 
 // Run verifies the node, with the CIS worker checks if asked.
-func Run(ctx context.Context, n *survey.Node, cis bool) *Report {
+func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 	v := verifier{node: n, Report: &Report{
-		Time: n.Now.UTC().Truncate(time.Second), Live: n.Observer != nil, ConfigHash: n.Plan.ConfigHash, AppliedHash: n.Record.Inputs().Hash,
-		Findings: []Finding{}, Skipped: []Skipped{}, Certificates: kubeadm.Certificates(n.Root),
+		Time: n.Now.UTC().Truncate(time.Second), Live: n.Observer != nil, ConfigHash: n.Plan.ConfigHash, AppliedHash: n.State.ConfigHash,
+		Findings: []diagnose.Finding{}, Skipped: []Skipped{}, Certificates: n.Certificates,
 	}}
-	v.standing()
+	v.configAndState()
 	command := kubeletconf.ReadCommand(n.Root, v.Live)
 	kubelet := kubeletView{command, kubeletconf.Load(n.Root, command.Flags)}
 	if n.Compiled() {
@@ -116,7 +102,7 @@ func Run(ctx context.Context, n *survey.Node, cis bool) *Report {
 		}
 	}
 	for _, c := range v.Certificates {
-		v.add(judgeCertificate(c, n.Now)...)
+		v.certificate(c)
 	}
 	if cis {
 		v.CIS = benchmark(readHost(n.Root, v.Live, kubelet))
@@ -124,48 +110,48 @@ func Run(ctx context.Context, n *survey.Node, cis bool) *Report {
 			v.CIS[i].Actual = n.Line(v.CIS[i].Actual)
 		}
 	}
-	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	slices.SortStableFunc(v.Findings, func(a, b diagnose.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	return v.Report
 }
 
-// standing enters what is wrong with the config and the state themselves.
-func (v verifier) standing() {
+// configAndState records what is wrong with the config and the state themselves.
+func (v verifier) configAndState() {
 	n := v.node
 	if n.Stored != "" {
 		v.Notes = append(v.Notes, "comparing with the config last applied, because "+n.Stored)
 	} else if v.AppliedHash != "" && v.ConfigHash != "" && v.AppliedHash != v.ConfigHash {
 		v.Notes = append(v.Notes, "this config is not the one last applied, so a difference may be a change that waits for apply")
 	}
-	if hold := n.Record.Hold; hold != nil {
-		v.add(Finding{Code: fault.Held, Subject: "config", Expected: "the config on disk is in force", Actual: "rolled back at " + hold.Time.Format(time.RFC3339) + ": " + hold.Reason})
+	if hold := n.State.Hold; hold != nil {
+		v.add(diagnose.Finding{Code: fault.Held, Subject: "config", Expected: "the config on disk is in force", Actual: "rolled back at " + hold.Time.Format(time.RFC3339) + ": " + hold.Reason})
 	}
 	if e := n.ConfigError; e != nil {
 		v.Error = e
-		v.add(Finding{Code: e.Code, Subject: "config", Expected: "a valid config", Actual: e.Message})
+		v.add(diagnose.Finding{Code: e.Code, Subject: "config", Expected: "a valid config", Actual: e.Message})
 	}
 	for _, w := range n.Plan.Warnings {
 		if w.Code == fault.StateDamaged || w.Code == fault.Interrupted {
-			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "a whole, committed state", Actual: w.Message, Fix: "Run `nodeagent apply`."})
+			v.add(diagnose.Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "a whole, committed state", Actual: w.Message, Fix: "Run `nodeagent apply`."})
 		}
 	}
 	v.failed("sysctl values, kernel modules and unit states", n.LiveError)
 	v.failed("files, sysctl values, kernel modules and unit states", n.Plan.Error)
 }
 
-// failed enters a plan's error. Some are themselves a way in which the node differs.
+// failed records a plan's error. Some are themselves a way in which the node differs.
 func (v verifier) failed(check string, e *report.Error) {
 	if e == nil {
 		return
 	}
 	v.skip(check, e.Message)
 	if e.Code == fault.PathConflict || e.Code == fault.Sysctl {
-		v.add(Finding{Code: e.Code, Subject: "node", Expected: "a node to which the config can be applied", Actual: e.Message})
+		v.add(diagnose.Finding{Code: e.Code, Subject: "node", Expected: "a node to which the config can be applied", Actual: e.Message})
 	} else if v.Error == nil {
 		v.Error = e
 	}
 }
 
-// incomplete enters a check that could not be made.
+// incomplete records a check that could not be made.
 func (v verifier) incomplete(check string, err error) {
 	code := fault.CodeOf(err)
 	v.failed(check, &report.Error{Code: code, Message: v.node.Line(err.Error()), Hint: code.Fix()})
@@ -174,12 +160,15 @@ func (v verifier) incomplete(check string, err error) {
 func (v verifier) skip(check, reason string) { v.Skipped = append(v.Skipped, Skipped{check, reason}) }
 
 // add fills in the defaults, and takes the secrets out.
-func (v verifier) add(findings ...Finding) {
+func (v verifier) add(findings ...diagnose.Finding) {
 	for _, f := range findings {
-		f.Severity, f.Fix = cmp.Or(f.Severity, diag.Error), cmp.Or(f.Fix, f.Code.Fix())
-		f.Subject, f.Expected, f.OverriddenBy = v.node.Line(f.Subject), v.node.Line(f.Expected), v.node.Line(f.OverriddenBy)
+		f.Severity = cmp.Or(f.Severity, diag.Error)
+		f.Fix = cmp.Or(f.Fix, f.Code.Fix())
+		f.Subject = v.node.Line(f.Subject)
+		f.OverriddenBy = v.node.Line(f.OverriddenBy)
+		f.Expected = cmp.Or(v.node.Line(f.Expected), "empty")
 		if !f.Diff {
-			f.Actual = v.node.Line(f.Actual)
+			f.Actual = cmp.Or(v.node.Line(f.Actual), "empty")
 		}
 		v.Findings = append(v.Findings, f)
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/agent/survey/surveytest"
+	"github.com/nodeagent/nodeagent/internal/diagnose/diagnosetest"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
@@ -26,17 +26,17 @@ teleport: {proxyServer: "teleport.invalid:443", joinToken: teleport-secret}
 verify: {enabled: true}
 `
 
-type node = surveytest.Node
+type node = diagnosetest.Node
 
 func healthy(t *testing.T) *node {
-	n := surveytest.New(t, sections)
+	n := diagnosetest.New(t, sections)
 	n.Audit = []string{
 		"-w /srv/data/x -p wa -k data",
 		"-a always,exit -F arch=b64 -S execve,execveat -F key=auditing",
 		"-a always,exit -F arch=b32 -S execve,execveat -F key=auditing",
 		"-w /etc/selinux -p wa -k selinux",
 	}
-	n.Write(kubeadm.ClientCertificate, surveytest.Certificate(t, -8, 2))
+	n.Write(kubeadm.ClientCertificate, diagnosetest.Certificate(t, -8, 2))
 	n.Run("7", desired.Containerd, "--config", paths.ContainerdConfig)
 	runKubelet(n)
 	return n
@@ -88,10 +88,10 @@ func TestFindings(t *testing.T) {
 			n.Write("/etc/sysctl.d/99-x.conf", "\nkernel.sysrq=1")
 			n.Sysctls["kernel.sysrq"] = "1"
 		}, []string{"error SYSCTL_DIFFERS kernel.sysrq | 1 | /etc/sysctl.d/99-x.conf:2"}},
-		"module":     {func(n *node) { n.Missing = []string{"br_netfilter"} }, []string{"error MODULE_MISSING br_netfilter"}},
-		"mount":      {func(n *node) { n.Unmounted = []string{"/scratch"} }, []string{"error MOUNT_MISSING /scratch"}},
+		"module":     {func(n *node) { clear(n.Modules) }, []string{"error MODULE_MISSING br_netfilter"}},
+		"mount":      {func(n *node) { clear(n.Mounts) }, []string{"error MOUNT_MISSING /scratch"}},
 		"crash loop": {func(n *node) { n.States["teleport.service"] = "activating/auto-restart" }, []string{"error SERVICE_DOWN teleport.service"}},
-		"CRI silent": {func(n *node) { n.Unhealthy = []string{desired.Containerd} }, []string{"error SERVICE_DOWN containerd.service | no answer"}},
+		"CRI silent": {func(n *node) { n.Unhealthy = []string{desired.Containerd} }, []string{"error SERVICE_DOWN containerd.service | connection refused"}},
 		"audit rule": {func(n *node) { n.Audit = n.Audit[1:] }, []string{"error AUDIT_RULE_MISSING -w /srv/data/x…/srv/data does not exist"}},
 		"audit discarded": {func(n *node) {
 			n.Write(paths.AuditRulesDir+"/98-x.rules", "# stock\n-a exclude,always -F msgtype<1400 -F msgtype!=CONFIG_CHANGE\n")
@@ -118,16 +118,16 @@ func TestFindings(t *testing.T) {
 		"containerd's config": {write("/run/systemd/system/containerd.service.d/99-x.conf", "[Service]\nEnvironment=CONTAINERD_CONFIG=/x\n"),
 			[]string{"error UNIT_OVERRIDDEN containerd.service --config | /x | /run/systemd/system/containerd.service.d/99-x.conf"}},
 		"containerd not restarted": {func(n *node) { n.Run("7", desired.Containerd, "-c", "/usr/share/x") }, []string{"error RESTART_NEEDED containerd.service"}},
-		"late rotation":            {write(kubeadm.ClientCertificate, surveytest.Certificate(t, -95, 5)), []string{"warning CERT_EXPIRING"}},
-		"expiring":                 {write("/etc/kubernetes/pki/etcd/peer.crt", surveytest.Certificate(t, -340, 25)), []string{"warning CERT_EXPIRING"}},
-		"from the future":          {write("/etc/kubernetes/pki/ca.crt", surveytest.Certificate(t, 2, 900)), []string{"error CLOCK_WRONG"}},
+		"late rotation":            {write(kubeadm.ClientCertificate, diagnosetest.Certificate(t, -95, 5)), []string{"warning CERT_EXPIRING"}},
+		"expiring":                 {write("/etc/kubernetes/pki/etcd/peer.crt", diagnosetest.Certificate(t, -340, 25)), []string{"warning CERT_EXPIRING"}},
+		"from the future":          {write("/etc/kubernetes/pki/ca.crt", diagnosetest.Certificate(t, 2, 900)), []string{"error CLOCK_WRONG"}},
 		"expired kubeconfig": {write("/etc/kubernetes/admin.conf", "users: [{user: {client-certificate-data: "+
-			base64.StdEncoding.EncodeToString([]byte(surveytest.Certificate(t, -9, -1)))+"}}]"), []string{"error CERT_EXPIRED /etc/kubernetes/admin.conf"}},
+			base64.StdEncoding.EncodeToString([]byte(diagnosetest.Certificate(t, -9, -1)))+"}}]"), []string{"error CERT_EXPIRED /etc/kubernetes/admin.conf"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			n := healthy(t)
 			c.damage(n)
-			r := Run(t.Context(), n.Survey(), false)
+			r := Run(t.Context(), n.Snapshot(), false)
 			var got []string
 			for _, f := range r.Findings {
 				got = append(got, string(f.Severity)+" "+string(f.Code)+" "+f.Subject+" | "+f.Actual+" | "+f.OverriddenBy)
@@ -148,7 +148,7 @@ func TestFilesAreVerifiedWithoutSystemd(t *testing.T) {
 	n := healthy(t)
 	n.SystemdHangs = true
 	n.Write(paths.ContainerdConfig, "version = 2\n")
-	r := Run(t.Context(), n.Survey(), false)
+	r := Run(t.Context(), n.Snapshot(), false)
 	if r.Error == nil || r.Error.Code != fault.Systemd || len(r.Findings) != 1 || r.Findings[0].Code != fault.FileChanged {
 		t.Errorf("error %v, findings %v", r.Error, r.Findings)
 	}
@@ -159,7 +159,7 @@ func TestCIS(t *testing.T) {
 	n.Run("9", "kube-proxy", "--config=/c.conf")
 	n.Write("/proc/9/root/c.conf", `metricsBindAddress: ""`)
 	notPassed := func() (ids []string) {
-		for _, c := range Run(t.Context(), n.Survey(), true).CIS {
+		for _, c := range Run(t.Context(), n.Snapshot(), true).CIS {
 			if c.Automated && c.Result != Pass && (os.Geteuid() == 0 || !strings.Contains(c.Title, "root")) {
 				ids = append(ids, c.ID+" "+string(c.Result))
 			}

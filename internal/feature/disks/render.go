@@ -51,13 +51,17 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	users := []string{desired.Containerd, desired.Kubelet}
 	var mounts []string
 	for _, d := range entries {
+		disk := desired.Disk{LUN: d.LUN, Label: d.Label, Filesystem: d.Filesystem, MountPoint: d.MountPoint, Options: d.Options, Users: users}
 		if in.Facts.MountsFrozen && !slices.Contains(in.Facts.MountPoints, d.MountPoint) {
 			d.at.Notef("the disk at LUN %d waits for the next boot: %s is not mounted under running services", d.LUN, d.MountPoint)
+			out.DeferredDisks = append(out.DeferredDisks, disk)
+			out.DeferredFiles = append(out.DeferredFiles, mountUnit(d.Disk).Path)
+			for _, service := range users {
+				out.DeferredFiles = append(out.DeferredFiles, desired.UnitDir+"/"+service+".d/"+dropIn)
+			}
 			continue
 		}
-		out.Disks = append(out.Disks, desired.Disk{
-			LUN: d.LUN, Label: d.Label, Filesystem: d.Filesystem, MountPoint: d.MountPoint, Options: d.Options, Users: users,
-		})
+		out.Disks = append(out.Disks, disk)
 		out.Files = append(out.Files, mountUnit(d.Disk))
 		mounts = append(mounts, unitName(d.MountPoint))
 	}

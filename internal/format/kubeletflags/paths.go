@@ -3,6 +3,7 @@ package kubeletflags
 import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // The files through which the kubelet gets its settings.
@@ -15,7 +16,7 @@ const (
 	UnitDropIn = desired.UnitDir + "/" + desired.Kubelet + ".d/90-nodeagent.conf"
 
 	// MainConfig is kubeadm's KubeletConfiguration. The files in ConfigDir are merged over it.
-	MainConfig = "/var/lib/kubelet/config.yaml"
+	MainConfig = paths.KubeletConfig
 	ConfigDir  = "/etc/kubernetes/kubelet.conf.d"
 	ConfigFile = ConfigDir + "/50-nodeagent.conf"
 )

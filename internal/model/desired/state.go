@@ -20,6 +20,10 @@ type State struct {
 	// Hosts are lines for /etc/hosts, such as "127.0.0.1 api.example.com".
 	Hosts []string
 	Disks []Disk
+	// DeferredDisks wait for the next boot, since services run. DeferredFiles are the paths of the files that
+	// lack them meanwhile. Applying ignores both.
+	DeferredDisks []Disk
+	DeferredFiles []string
 }
 
 // HostsFile is where Hosts go, each ending in HostsMark.

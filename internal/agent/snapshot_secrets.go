@@ -1,4 +1,4 @@
-package survey
+package agent
 
 import (
 	"encoding/json"
@@ -8,21 +8,17 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
-	"github.com/nodeagent/nodeagent/internal/feature/proxy"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
-// TeleportToken is the file from which Teleport reads its join token.
-const TeleportToken = "/etc/teleport-join-token"
-
 // secrets returns whatever a log might quote. The config and the state may both be unreadable, so it also
 // looks where secrets end up.
-func (n *Node) secrets() []string {
-	secrets := slices.Concat(agent.StoredSecrets(n.Record), kubeadm.Secrets(n.Root))
+func (n *Snapshot) secrets() []string {
+	secrets := slices.Concat(n.StoredSecrets, kubeadm.Secrets(n.Root))
 	if c := n.OnDisk.Resolved.Config; c.Parsed {
 		secrets = append(secrets, c.Secrets()...)
 	} else {
@@ -35,17 +31,17 @@ func (n *Node) secrets() []string {
 		return content
 	}
 	files, _ := n.Root.Glob("/etc/nodeagent/secrets/*")
-	for _, name := range append(files, TeleportToken) {
+	for _, name := range append(files, paths.TeleportToken) {
 		secrets = append(secrets, string(read(name)))
 	}
-	for _, v := range envfile.Parse(read(proxy.EnvFile)) {
+	for _, v := range envfile.Parse(read(paths.ProxyEnv)) {
 		if strings.Contains(v.Value, "://") {
 			secrets = append(secrets, redact.Passwords(v.Value)...)
 		}
 	}
 	var cloud struct{ AADClientSecret, AADClientCertPassword string }
-	_ = json.Unmarshal(read("/etc/kubernetes/azure.json"), &cloud)
-	return slices.Concat(secrets, registrySecrets(read("/etc/containerd/config.toml")), []string{cloud.AADClientSecret, cloud.AADClientCertPassword})
+	_ = json.Unmarshal(read(paths.AzureJSON), &cloud)
+	return slices.Concat(secrets, registrySecrets(read(paths.ContainerdConfig)), []string{cloud.AADClientSecret, cloud.AADClientCertPassword})
 }
 
 func registrySecrets(containerdConfig []byte) []string {
@@ -90,7 +86,7 @@ const maxLine = 500
 
 // Line makes another program's words fit to print: one line of bounded length, without secrets or control
 // characters.
-func (n *Node) Line(text string) string {
+func (n *Snapshot) Line(text string) string {
 	text = strings.Join(strings.FieldsFunc(n.Redactor.Text(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
 	if len(text) > maxLine {
 		// An error's cause comes last.
@@ -100,7 +96,7 @@ func (n *Node) Line(text string) string {
 }
 
 // Lines is Line for a log, in which a secret may span lines.
-func (n *Node) Lines(log []string) []string {
+func (n *Snapshot) Lines(log []string) []string {
 	var lines []string
 	for line := range strings.Lines(n.Redactor.Text(strings.Join(log, "\n"))) {
 		if line = n.Line(line); line != "" {

@@ -1,13 +1,10 @@
-// Package surveytest plays a healthy, joined node for tests to break.
-package surveytest
+// Package diagnosetest sets up a healthy, joined node for tests to break.
+package diagnosetest
 
 import (
-	"context"
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
-	"errors"
-	"io/fs"
 	"math/big"
 	"path/filepath"
 	"slices"
@@ -16,39 +13,31 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
-	"github.com/nodeagent/nodeagent/internal/agent/survey"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/host/hosttest"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
-	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // Header starts every config.
 const Header = "apiVersion: nodeagent/v1\nkind: NodeConfig\n"
 
-// Node is a directory with a live state that is only data. A call that would change that state panics.
+// Node is the fake machine with a way to write its files.
 type Node struct {
-	engine.Actuator
+	*hosttest.Node
 	t    testing.TB
 	Root tree.Root
-
-	Sysctls map[string]string
-	// States holds each loaded unit's state as "ACTIVE/SUB".
-	States                        map[string]string
-	Journal                       map[string][]string
-	Audit                         []string
-	Unhealthy, Unmounted, Missing []string
-	SystemdHangs                  bool
 }
 
 // New applies a config, given without its header, to a tree that looks like Cluster API's image after a join.
 func New(t testing.TB, sections string, files ...facts.File) *Node {
 	t.Helper()
-	n := &Node{t: t, Root: tree.New(t.TempDir()), Sysctls: map[string]string{}, States: map[string]string{}, Journal: map[string][]string{}}
+	dir := t.TempDir()
+	n := &Node{Node: hosttest.New(dir), t: t, Root: tree.New(dir)}
 	n.Write("/usr/lib/systemd/system/containerd.service", "[Service]\nEnvironment=CONTAINERD_CONFIG=/usr/share/containerd/config.toml\n"+
 		"ExecStart=/usr/bin/containerd --config ${CONTAINERD_CONFIG}\n")
 	n.Write(desired.UnitDir+"/kubelet.service.d/10-kubeadm.conf", "[Service]\nEnvironmentFile=-"+facts.KubeadmFlags+"\nExecStart=\n"+
@@ -63,7 +52,7 @@ func New(t testing.TB, sections string, files ...facts.File) *Node {
 	return n
 }
 
-func (n *Node) agent() *agent.Agent {
+func (n *Node) newAgent() *agent.Agent {
 	return &agent.Agent{Root: n.Root, Stated: gather.Stated{CPUs: 4, MemoryBytes: 16 << 30}, LockTimeout: time.Minute}
 }
 
@@ -71,14 +60,22 @@ func (n *Node) agent() *agent.Agent {
 func (n *Node) Apply(sections string) {
 	n.t.Helper()
 	n.Write(config.DefaultFile, Header+sections)
-	if run := n.agent().Apply(n.t.Context(), agent.ApplyOptions{}); run.Error != nil {
+	if run := n.newAgent().Apply(n.t.Context(), agent.ApplyOptions{}); run.Error != nil {
 		n.t.Fatal(run.Error.Line())
 	}
-	res := n.agent().Inspect(n.t.Context(), nil).Resolved
+	res := n.newAgent().Inspect(n.t.Context(), nil).Resolved
 	for _, s := range res.Node.Sysctls {
 		n.Sysctls[s.Key] = s.Value
 	}
-	n.States["nodeagent.service"], n.States[desired.Containerd], n.States[desired.Kubelet] = "active/exited", "active/running", "active/running"
+	for _, name := range res.Node.Modules {
+		n.Modules[name] = true
+	}
+	for _, d := range res.Node.Disks {
+		n.Mounts[d.MountPoint] = true
+	}
+	n.States[desired.Nodeagent] = "active/exited"
+	n.States[desired.Containerd] = "active/running"
+	n.States[desired.Kubelet] = "active/running"
 	for _, u := range slices.Concat(res.Node.Units, res.Teleport.Units) {
 		if u.Running {
 			n.States[u.Name] = "active/running"
@@ -103,55 +100,11 @@ func (n *Node) Run(pid, service string, args ...string) {
 	n.Write("/proc/"+pid+"/cmdline", strings.Join(append([]string{"/opt/bin/" + program}, args...), "\x00")+"\x00")
 }
 
-// Survey looks at the node as it is now.
-func (n *Node) Survey() *survey.Node {
-	a := n.agent()
-	a.Live = n
-	return survey.Take(n.t.Context(), a)
-}
-
-// Sysctl implements facts.Observer.
-func (n *Node) Sysctl(key string) (string, error) {
-	if value, ok := n.Sysctls[key]; ok {
-		return value, nil
-	}
-	return "", fs.ErrNotExist
-}
-
-// ModuleLoaded implements facts.Observer.
-func (n *Node) ModuleLoaded(name string) bool { return !slices.Contains(n.Missing, name) }
-
-// Mounted implements facts.Observer.
-func (n *Node) Mounted(dir string) (bool, error) { return !slices.Contains(n.Unmounted, dir), nil }
-
-// AuditRules implements facts.Observer.
-func (n *Node) AuditRules(context.Context) ([]string, error) { return n.Audit, nil }
-
-// Logs implements facts.Observer.
-func (n *Node) Logs(_ context.Context, unit string, _ int) []string { return n.Journal[unit] }
-
-// Units implements facts.Observer.
-func (n *Node) Units(_ context.Context, names ...string) ([]facts.UnitStatus, error) {
-	if n.SystemdHangs {
-		return nil, fault.New(fault.Systemd, "systemd does not answer")
-	}
-	var units []facts.UnitStatus
-	for _, name := range names {
-		u := facts.UnitStatus{Name: name, Load: "not-found", Active: "inactive", Sub: "dead"}
-		if active, sub, ok := strings.Cut(n.States[name], "/"); ok {
-			u.Load, u.Active, u.Sub = "loaded", active, sub
-		}
-		units = append(units, u)
-	}
-	return units, nil
-}
-
-// Healthy implements facts.Observer.
-func (n *Node) Healthy(_ context.Context, unit string) error {
-	if slices.Contains(n.Unhealthy, unit) || !strings.HasPrefix(n.States[unit], "active/") {
-		return &fault.Error{Code: fault.Unhealthy, Err: errors.New("no answer")}
-	}
-	return nil
+// Snapshot looks at the node as it is now.
+func (n *Node) Snapshot() *agent.Snapshot {
+	a := n.newAgent()
+	a.Live = n.Node
+	return a.Snapshot(n.t.Context(), agent.FilesAndLiveState)
 }
 
 // Certificate returns one in PEM whose life starts and ends so many days from now.
