@@ -30,7 +30,8 @@ func renderGroups(configured map[string][]string, f facts.Facts, out *desired.St
 			m := desired.Membership{User: user, Group: group}
 			out.LeaveGroups = append(out.LeaveGroups, m)
 			if isMember(imageGroups, m) {
-				out.KeptGroups, kept = append(out.KeptGroups, m), append(kept, group)
+				out.KeptGroups = append(out.KeptGroups, m)
+				kept = append(kept, group)
 			}
 		}
 		if len(kept) > 0 {

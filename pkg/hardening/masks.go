@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -48,8 +49,8 @@ func checkMask(name string, masked bool, r diag.Report) bool {
 
 func isEssential(unit string) bool {
 	switch unit {
-	case desired.Containerd, desired.Kubelet, "kubeadm.service", "teleport.service", "teleport-init.service",
-		"audit-rules.service", "dbus.service", "dbus.socket", "systemd-journald.service", "systemd-journald.socket",
+	case desired.Containerd, desired.Kubelet, paths.KubeadmUnit, paths.TeleportUnit, paths.TeleportInitUnit,
+		desired.AuditRules, "dbus.service", "dbus.socket", "systemd-journald.service", "systemd-journald.socket",
 		"systemd-udevd.service", "systemd-networkd.service", "systemd-resolved.service", "-.mount", "local-fs.target",
 		"sysinit.target", "basic.target", "multi-user.target", "default.target":
 		return true

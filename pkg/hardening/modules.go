@@ -1,6 +1,7 @@
 package hardening
 
 import (
+	"fmt"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
@@ -25,7 +26,7 @@ func renderModules(names []string, out *desired.State, r diag.Report) {
 		if id := strings.ReplaceAll(name, "-", "_"); !seen[id] {
 			seen[id] = true
 			out.Modules = append(out.Modules, name)
-			content = append(append(content, name...), '\n')
+			content = fmt.Appendln(content, name)
 		}
 	}
 	if len(seen) > 0 {

@@ -62,7 +62,9 @@ func (c Config) sysctls(r diag.Report) []sysctl {
 			continue
 		}
 		s := defaults[key]
-		s.key, s.spelling, s.optional = key, spelling, false
+		s.key = key
+		s.spelling = spelling
+		s.optional = false
 		if s.set(c.Sysctls[spelling], r.At(spelling)) {
 			chosen[key] = s
 		}

@@ -43,12 +43,13 @@ func (a ACRProvider) binDir() string {
 func (a ACRProvider) binary() string { return path.Join(a.binDir(), acrProviderName) }
 
 func (a ACRProvider) cloudConfig() string {
-	return path.Clean(cmp.Or(a.CloudConfig, "/etc/kubernetes/azure.json"))
+	return path.Clean(cmp.Or(a.CloudConfig, paths.AzureJSON))
 }
 
 // credentialProvider writes the provider's config and returns the flags that name it.
 func (r *renderer) credentialProvider() []kubeletflags.Flag {
-	a, at := r.cfg.ACRCredentialProvider, r.report.At("acrCredentialProvider")
+	a := r.cfg.ACRCredentialProvider
+	at := r.report.At("acrCredentialProvider")
 	if !a.Enabled {
 		return nil
 	}

@@ -106,8 +106,8 @@ func eachSignal(given map[string]string, at diag.Report, visit func(name, text s
 			at.Key(name).Errorf("%q is not an eviction signal", name).Suggest(name, known)
 			continue
 		}
-		if twin, ok := strings.CutPrefix(name, "containerfs."); ok {
-			at.Key(name).Warnf("the kubelet overrides settings for %s", name).Hintf("set nodefs.%s or imagefs.%s", twin, twin)
+		if suffix, ok := strings.CutPrefix(name, "containerfs."); ok {
+			at.Key(name).Warnf("the kubelet overrides settings for %s", name).Hintf("set nodefs.%s or imagefs.%s", suffix, suffix)
 		}
 		visit(name, given[name], at.At(name))
 	}
@@ -149,7 +149,9 @@ func readLevel(name, text string, at diag.Report) (threshold, bool) {
 }
 
 func (r *renderer) writeEviction(e eviction) {
-	d, given, at := &r.dropIn, r.cfg.Eviction, r.report.At("eviction")
+	d := &r.dropIn
+	given := r.cfg.Eviction
+	at := r.report.At("eviction")
 	d.EvictionHard, d.EvictionSoft = texts(e.hard), texts(e.soft)
 	d.EvictionSoftGracePeriod, d.EvictionMinimumReclaim = map[string]string{}, map[string]string{}
 	for _, s := range signals {
@@ -179,7 +181,8 @@ func (r *renderer) writeEviction(e eviction) {
 
 	d.EvictionMaxPodGracePeriod = defaultMaxPodGracePeriod
 	if seconds := given.MaxPodGracePeriod; seconds != nil {
-		if d.EvictionMaxPodGracePeriod = *seconds; *seconds < 0 || *seconds > math.MaxInt32 {
+		d.EvictionMaxPodGracePeriod = *seconds
+		if *seconds < 0 || *seconds > math.MaxInt32 {
 			at.At("maxPodGracePeriod").Errorf("%d is out of range", *seconds).Hintf("give a number of seconds, such as 60")
 		}
 	}

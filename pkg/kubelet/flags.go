@@ -20,7 +20,7 @@ const (
 	gatesFlag = "feature-gates"
 )
 
-// writeFlags writes the environment file: what survives of the image's flags, then ours. It returns the
+// writeFlags writes the environment file: the image's flags that stay, then ours. It returns the
 // flags of the unit's command, and those of the file.
 func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubeletflags.Flag) (command, extra fileFlags) {
 	ours := append([]kubeletflags.Flag{kubeletflags.New("config-dir", kubeletflags.ConfigDir)}, providerFlags...)
@@ -39,8 +39,10 @@ func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubele
 	file := desired.File{Path: kubeletflags.EnvFile, Mode: 0o644, Effects: restartKubelet()}
 	file.EffectKey, _ = r.environment(running)
 	content, display := r.environment(append(running, registration...))
-	if file.Content = content; !bytes.Equal(content, display) {
-		file.Mode, file.Display = 0o600, display
+	file.Content = content
+	if !bytes.Equal(content, display) {
+		file.Mode = 0o600
+		file.Display = display
 	}
 	r.out.Files = append(r.out.Files, file)
 	return image.command, fileFlags{image.extra.file, running}

@@ -21,7 +21,8 @@ func (r *renderer) featureGates() {
 		case !on && r.release.GateLocked(name):
 			r.refuseOrOmit(at.At(name), "kubelet %s does not start with %s switched off", r.release, name).Hintf("remove the gate")
 		default:
-			if r.dropIn.FeatureGates[name] = on; !r.release.KnowsGate(name) {
+			r.dropIn.FeatureGates[name] = on
+			if !r.release.KnowsGate(name) {
 				unchecked = append(unchecked, name)
 			}
 		}

@@ -81,7 +81,7 @@ func (r *renderer) imageAges() {
 	}
 }
 
-// baseDuration returns a duration of kubeadm's config.yaml, or 0.
+// baseDuration returns a duration of the base, or 0.
 func (r *renderer) baseDuration(field string) time.Duration {
 	d, _ := time.ParseDuration(r.base.Text(field))
 	return d

@@ -43,7 +43,9 @@ func readImageUnit(f facts.Facts) imageUnit {
 	ours := path.Base(kubeletflags.UnitDropIn)
 	files := slices.DeleteFunc(unitconf.Files(nodefiles.List(f.Files), desired.Kubelet), func(f facts.File) bool { return path.Base(f.Path) == ours })
 	service := unitconf.Parse(files...)
-	start, extra, envFiles := service.Get("ExecStart"), service.Variable(kubeletflags.ExtraArgs), service.EnvironmentFiles()
+	start := service.Get("ExecStart")
+	extra := service.Variable(kubeletflags.ExtraArgs)
+	envFiles := service.EnvironmentFiles()
 	words := slices.DeleteFunc(kubeletflags.Split(start.Text), func(w string) bool { return strings.HasPrefix(w, "$") })
 	u := imageUnit{
 		command:          fileFlags{start.File, kubeletflags.ParseArgs(words[min(1, len(words)):])},

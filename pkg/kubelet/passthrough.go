@@ -45,7 +45,8 @@ func (r *renderer) passThrough() {
 
 	// Leaving one field out may leave another without its partner.
 	for before := -1; before != len(r.passed); {
-		before, checks = len(r.passed), diag.NewReport()
+		before = len(r.passed)
+		checks = diag.NewReport()
 		r.release.CheckCombinations(r.passed, r.gates(), checks)
 		r.relay(checks.Problems(), at)
 		if !r.in.Lenient {

@@ -63,7 +63,8 @@ func (b *budget) describe() string {
 func (b *budget) apply(p kubereserved.Policy) error {
 	result, steps, err := b.compute(p)
 	if err == nil {
-		*b.kube, b.steps = result, steps
+		*b.kube = result
+		b.steps = steps
 	}
 	return err
 }
@@ -78,7 +79,9 @@ func (b *budget) show(value int64) string {
 
 // reserve works out the reservations and what they leave, and refuses those that leave nothing.
 func (r *renderer) reserve(e eviction) {
-	c, f, at := r.cfg.KubeReserved, r.in.Facts, r.report.At("kubeReserved")
+	c := r.cfg.KubeReserved
+	f := r.in.Facts
+	at := r.report.At("kubeReserved")
 	pods := r.maxPods()
 	policy := readPolicy(c, at)
 	kube := readReserved(Reserved{c.CPU, c.Memory, c.EphemeralStorage, c.PID}, at)
@@ -133,7 +136,8 @@ func (r *renderer) reserve(e eviction) {
 	if kube.over(kubeadmKube) != kube || system.over(kubeadmSystem) != system {
 		r.warnOfKubeadmReserved()
 	}
-	s.CPUSteps, s.MemorySteps, s.HugePages = cpu.steps, memory.steps, memory.show(memory.hugePages)
+	s.CPUSteps, s.MemorySteps = cpu.steps, memory.steps
+	s.HugePages = memory.show(memory.hugePages)
 	each := func(value func(*budget) int64, pods string) kubeletplan.Resources {
 		return kubeletplan.Resources{
 			CPU: cpu.show(value(cpu)), Memory: memory.show(value(memory)), EphemeralStorage: storage.show(value(storage)), Pods: pods,
@@ -182,7 +186,9 @@ func (r *renderer) checkFit(b *budget, p kubereserved.Policy) {
 	if b.capacity <= 0 {
 		return
 	}
-	at, asked, capacity := r.largestSetting(b), b.describe(), b.format(b.capacity)
+	at := r.largestSetting(b)
+	asked := b.describe()
+	capacity := b.format(b.capacity)
 	if b.left() <= 0 && r.in.Lenient && r.reduceToFit(b, p) {
 		at.Warnf("%s does not fit this machine's %s of %s, so the node runs with %s", asked, capacity, b.key, b.describe()).
 			Hintf("use a formula instead of fixed amounts, or a larger machine")

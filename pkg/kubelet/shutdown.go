@@ -43,7 +43,8 @@ func (r *renderer) gracefulShutdown() {
 	case total+critical > 0 && len(byPriority) > 0 && r.passed[byPriorityField] == nil:
 		r.refuseOrOmit(totalAt, "a shutdown period does not combine with %s in %s", byPriorityField, r.baseFiles).
 			Hintf("remove it, or set kubelet.config.%s to []", byPriorityField)
-		total, r.dropIn.ShutdownGracePeriod, r.dropIn.ShutdownGracePeriodCriticalPods = 0, "0s", "0s"
+		total = 0
+		r.dropIn.ShutdownGracePeriod, r.dropIn.ShutdownGracePeriodCriticalPods = "0s", "0s"
 	case totalOK && critical > total:
 		criticalAt.Errorf("%s is more than the whole shutdownGracePeriod of %s", criticalText, totalText).Hintf("lower it, or raise shutdownGracePeriod")
 	case total > 0 && !gateOn:
@@ -63,7 +64,8 @@ func (r *renderer) gracefulShutdown() {
 	}
 	// logind's files have the syntax of units.
 	file := unitfile.File("", unitfile.Option{Section: "Login", Name: "InhibitDelayMaxSec", Value: strconv.FormatInt(seconds, 10)})
-	file.Path, file.Effects = logindDropIn, []desired.Effect{{Action: desired.Hangup, Unit: "systemd-logind.service"}}
+	file.Path = logindDropIn
+	file.Effects = []desired.Effect{{Action: desired.Hangup, Unit: "systemd-logind.service"}}
 	r.out.Files = append(r.out.Files, file)
 }
 

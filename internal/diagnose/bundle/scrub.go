@@ -2,6 +2,7 @@ package bundle
 
 import (
 	"encoding/json"
+	"regexp"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/model/redact"
@@ -27,24 +28,15 @@ func scrub(r redact.Redactor, name, text string) string {
 	return out.String()
 }
 
+// jsonString matches each string of a valid JSON document.
+const jsonString = `"(?:[^"\\]|\\.)*"`
+
 // scrubJSON redacts string by string, so that valid JSON stays valid.
 func scrubJSON(r redact.Redactor, text string) string {
-	var out strings.Builder
-	for {
-		start := strings.IndexByte(text, '"')
-		if start < 0 {
-			return out.String() + text
-		}
-		end := start + 1
-		for ; text[end] != '"'; end++ {
-			if text[end] == '\\' {
-				end++
-			}
-		}
+	return regexp.MustCompile(jsonString).ReplaceAllStringFunc(text, func(literal string) string {
 		var value string
-		_ = json.Unmarshal([]byte(text[start:end+1]), &value) // a string from a valid document
-		literal, _ := marshal(r.Text(value))                  // a string always marshals
-		out.WriteString(text[:start] + strings.TrimSuffix(literal, "\n"))
-		text = text[end+1:]
-	}
+		_ = json.Unmarshal([]byte(literal), &value) // a string from a valid document
+		literal, _ = marshal(r.Text(value))         // a string always marshals
+		return strings.TrimSuffix(literal, "\n")
+	})
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/diagnose"
@@ -15,11 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
-const (
-	shownLines = 8
-	// maxSkew is how far signers date a certificate back, so a smaller error breaks nothing.
-	maxSkew = 5 * time.Minute
-)
+const shownLines = 8
 
 // joined reports whether the node is in the cluster, as far as the node itself can tell.
 func (e *evidence) joined() bool {

@@ -111,7 +111,7 @@ func compareClocks(ours, server time.Time) probe.Result {
 	if skew < 0 {
 		side = "behind"
 	}
-	if skew.Abs() <= maxSkew {
+	if skew.Abs() <= kubeadm.ClockTolerance {
 		return probe.Result{Kind: probe.OK, Detail: fmt.Sprintf("within %s of the API server's", max(skew.Abs(), time.Second))}
 	}
 	return probe.Result{Kind: kindSkew, Detail: fmt.Sprintf("the clock says %s, which is %s %s the API server's", diagnose.Timestamp(ours), skew.Abs(), side)}
@@ -142,7 +142,7 @@ func (w *network) probeMirrors(ctx context.Context, endpoints []registry.Endpoin
 	if !e.pauseMissing {
 		return
 	}
-	for _, endpoint := range route(endpoints, e.pauseImage) {
+	for _, endpoint := range pullOrder(endpoints, e.pauseImage) {
 		i, seen := index[endpoint.URL]
 		if !seen {
 			i = len(w.mirrors)
@@ -154,8 +154,8 @@ func (w *network) probeMirrors(ctx context.Context, endpoints []registry.Endpoin
 	}
 }
 
-// route returns the endpoints that containerd asks for an image, in order.
-func route(endpoints []registry.Endpoint, image string) []registry.Endpoint {
+// pullOrder returns the endpoints that containerd asks for an image, in order.
+func pullOrder(endpoints []registry.Endpoint, image string) []registry.Endpoint {
 	ref, err := registry.NormalizeImage(image)
 	if err != nil {
 		return nil

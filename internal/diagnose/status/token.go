@@ -13,10 +13,9 @@ import (
 	"strings"
 	"time"
 
-	"golang.org/x/net/http/httpproxy"
-
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/format/route"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
 )
 
@@ -36,11 +35,8 @@ func checkToken(ctx context.Context, endpoint string, c kubeadm.Config, env []en
 	if err != nil {
 		return silent, nil
 	}
-	var proxies httpproxy.Config
-	proxies.HTTPSProxy, _ = envfile.Lookup(env, "HTTPS_PROXY")
-	proxies.NoProxy, _ = envfile.Lookup(env, "NO_PROXY")
 	response, err := (&http.Transport{
-		Proxy: func(r *http.Request) (*url.URL, error) { return proxies.ProxyFunc()(r.URL) },
+		Proxy: func(r *http.Request) (*url.URL, error) { return route.Config(env).ProxyFunc()(r.URL) },
 		// As for kubeadm, trust comes from the signature in the answer.
 		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
 		DisableKeepAlives: true,

@@ -20,8 +20,8 @@ const (
 	// The kubelet makes this one itself, and serves it unless the cluster signs one.
 	selfSignedCertificate = "/var/lib/kubelet/pki/kubelet.crt"
 
-	// Signers date a certificate five minutes back, for the sake of clocks that differ a little.
-	clockTolerance = 5 * time.Minute
+	// ClockTolerance is how far signers date a certificate back, so a smaller error of the clock breaks nothing.
+	ClockTolerance = 5 * time.Minute
 )
 
 // Certificate is the life of one certificate on the node.
@@ -34,7 +34,7 @@ type Certificate struct {
 }
 
 // Premature reports whether the certificate was issued after now, which only a wrong clock can cause.
-func (c Certificate) Premature(now time.Time) bool { return c.NotBefore.Sub(now) > clockTolerance }
+func (c Certificate) Premature(now time.Time) bool { return c.NotBefore.Sub(now) > ClockTolerance }
 
 // Certificates returns those of the kubelet and of a control plane, kubeconfigs included.
 func Certificates(root nodefiles.Reader) []Certificate {

@@ -2,54 +2,38 @@ package kubeletapi
 
 import "strings"
 
+// renamedFlags gives the field of each flag that is not simply its field's path with dashes.
+var renamedFlags = map[string]string{
+	"anonymous-auth":                         "authentication.anonymous.enabled",
+	"authentication-token-webhook":           "authentication.webhook.enabled",
+	"authentication-token-webhook-cache-ttl": "authentication.webhook.cacheTTL",
+	"client-ca-file":                         "authentication.x509.clientCAFile",
+	"contention-profiling":                   "enableContentionProfiling",
+	"event-qps":                              "eventRecordQPS",
+	"image-gc-high-threshold":                "imageGCHighThresholdPercent",
+	"image-gc-low-threshold":                 "imageGCLowThresholdPercent",
+	"kube-api-content-type":                  "contentType",
+	"log-flush-frequency":                    "logging.flushFrequency",
+	"manifest-url":                           "staticPodURL",
+	"manifest-url-header":                    "staticPodURLHeader",
+	"minimum-image-ttl-duration":             "imageMinimumGCAge",
+	"pod-manifest-path":                      "staticPodPath",
+	"pod-max-pids":                           "podPidsLimit",
+	"registry-qps":                           "registryPullQPS",
+	"reserved-cpus":                          "reservedSystemCPUs",
+	"rotate-server-certificates":             "serverTLSBootstrap",
+	"v":                                      "logging.verbosity",
+	"vmodule":                                "logging.vmodule",
+}
+
 // FieldOfFlag returns the path of the config field that a flag overrides, or "" if it has none.
 func FieldOfFlag(name string) string {
-	switch name {
-	case "anonymous-auth":
-		return "authentication.anonymous.enabled"
-	case "authentication-token-webhook":
-		return "authentication.webhook.enabled"
-	case "authentication-token-webhook-cache-ttl":
-		return "authentication.webhook.cacheTTL"
-	case "client-ca-file":
-		return "authentication.x509.clientCAFile"
-	case "contention-profiling":
-		return "enableContentionProfiling"
-	case "event-qps":
-		return "eventRecordQPS"
-	case "image-gc-high-threshold":
-		return "imageGCHighThresholdPercent"
-	case "image-gc-low-threshold":
-		return "imageGCLowThresholdPercent"
-	case "kube-api-content-type":
-		return "contentType"
-	case "log-flush-frequency":
-		return "logging.flushFrequency"
-	case "manifest-url":
-		return "staticPodURL"
-	case "manifest-url-header":
-		return "staticPodURLHeader"
-	case "minimum-image-ttl-duration":
-		return "imageMinimumGCAge"
-	case "pod-manifest-path":
-		return "staticPodPath"
-	case "pod-max-pids":
-		return "podPidsLimit"
-	case "registry-qps":
-		return "registryPullQPS"
-	case "reserved-cpus":
-		return "reservedSystemCPUs"
-	case "rotate-server-certificates":
-		return "serverTLSBootstrap"
-	case "v":
-		return "logging.verbosity"
-	case "vmodule":
-		return "logging.vmodule"
+	if field, ok := renamedFlags[name]; ok {
+		return field
 	}
-	// Every other such flag is its field's path with dashes.
 	bare := strings.ReplaceAll(name, "-", "")
 	for _, f := range fields {
-		if len(f.path)-strings.Count(f.path, ".") == len(bare) && strings.EqualFold(strings.ReplaceAll(f.path, ".", ""), bare) {
+		if strings.EqualFold(strings.ReplaceAll(f.path, ".", ""), bare) {
 			return f.path
 		}
 	}

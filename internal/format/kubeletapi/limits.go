@@ -96,8 +96,8 @@ func durationRange(field string) (least, most time.Duration) {
 }
 
 func (r Release) checkText(field, text string, report diag.Report) {
-	if all := choices(field); all != nil {
-		valid := slices.DeleteFunc(all, func(c string) bool { return r.has(difference{badValue: field + "=" + c}) })
+	if all, ok := choices[field]; ok {
+		valid := slices.DeleteFunc(slices.Clone(all), func(c string) bool { return r.has(difference{badValue: field + "=" + c}) })
 		switch {
 		case slices.Contains(valid, text):
 		case r.Newer:
@@ -109,9 +109,9 @@ func (r Release) checkText(field, text string, report diag.Report) {
 	}
 	switch field {
 	case "containerLogMaxSize":
-		var slip *quantity.Error
-		if _, err := quantity.Bytes(text); errors.As(err, &slip) {
-			report.Errorf("%s", slip.Message).Hintf("%s", slip.Hint)
+		var bad *quantity.Error
+		if _, err := quantity.Bytes(text); errors.As(err, &bad) {
+			report.Errorf("%s", bad.Message).Hintf("%s", bad.Hint)
 		}
 	case "address", "healthzBindAddress", "clusterDNS.*":
 		if _, err := netip.ParseAddr(text); err != nil {
@@ -160,41 +160,30 @@ func isSysctlPattern(pattern string) bool {
 	return true
 }
 
-func choices(field string) []string {
-	switch field {
-	case "authorization.mode":
-		return []string{"Webhook", "AlwaysAllow"}
-	case "configMapAndSecretChangeDetectionStrategy":
-		return []string{"Get", "Cache", "Watch"}
-	case "cpuManagerPolicy":
-		return []string{"none", "static"}
-	case "enforceNodeAllocatable.*":
-		return []string{"none", "pods", "kube-reserved", "system-reserved", "kube-reserved-compressible", "system-reserved-compressible"}
-	case "hairpinMode":
-		return []string{"promiscuous-bridge", "hairpin-veth", "none"}
-	case "imagePullCredentialsVerificationPolicy":
-		return []string{"NeverVerify", "NeverVerifyPreloadedImages", "NeverVerifyAllowlistedImages", "AlwaysVerify"}
-	case "logging.format":
-		return []string{"text", "json"}
-	case "memoryManagerPolicy":
-		return []string{"None", "Static"}
-	case "memorySwap.swapBehavior":
-		return []string{"NoSwap", "LimitedSwap", "UnlimitedSwap"}
-	case "tlsMinVersion":
-		return []string{"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"}
-	case "tlsCipherSuites.*":
-		// Kubernetes takes Go's names, and the two that Go has since renamed.
-		names := []string{"TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305", "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305"}
-		for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
-			names = append(names, suite.Name)
-		}
-		return names
-	case "topologyManagerPolicy":
-		return []string{"none", "best-effort", "restricted", "single-numa-node"}
-	case "topologyManagerScope":
-		return []string{"container", "pod"}
+// choices lists the values of the fields that take only a few.
+var choices = map[string][]string{
+	"authorization.mode":                        {"Webhook", "AlwaysAllow"},
+	"configMapAndSecretChangeDetectionStrategy": {"Get", "Cache", "Watch"},
+	"cpuManagerPolicy":                          {"none", "static"},
+	"enforceNodeAllocatable.*":                  {"none", "pods", "kube-reserved", "system-reserved", "kube-reserved-compressible", "system-reserved-compressible"},
+	"hairpinMode":                               {"promiscuous-bridge", "hairpin-veth", "none"},
+	"imagePullCredentialsVerificationPolicy":    {"NeverVerify", "NeverVerifyPreloadedImages", "NeverVerifyAllowlistedImages", "AlwaysVerify"},
+	"logging.format":                            {"text", "json"},
+	"memoryManagerPolicy":                       {"None", "Static"},
+	"memorySwap.swapBehavior":                   {"NoSwap", "LimitedSwap", "UnlimitedSwap"},
+	"tlsMinVersion":                             {"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"},
+	"topologyManagerPolicy":                     {"none", "best-effort", "restricted", "single-numa-node"},
+	"topologyManagerScope":                      {"container", "pod"},
+	"tlsCipherSuites.*":                         cipherSuites(),
+}
+
+// cipherSuites are Go's names, and the two that Go has renamed and Kubernetes still takes.
+func cipherSuites() []string {
+	names := []string{"TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305", "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305"}
+	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
+		names = append(names, suite.Name)
 	}
-	return nil
+	return names
 }
 
 // CountCPUs reads a set such as 0-1,4, and returns its size and its highest member.

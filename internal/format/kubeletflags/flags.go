@@ -100,16 +100,21 @@ func Split(line string) []string {
 		switch c := line[i]; {
 		case c == '\\':
 			if i++; i < len(line) {
-				word, inWord = append(word, line[i]), true
+				word = append(word, line[i])
+				inWord = true
 			}
 		case quote != 0 && c == quote:
 			quote = 0
 		case quote == 0 && (c == '"' || c == '\''):
-			quote, inWord = c, true
+			quote = c
+			inWord = true
 		case quote != 0 || strings.IndexByte(space, c) < 0:
-			word, inWord = append(word, c), true
+			word = append(word, c)
+			inWord = true
 		case inWord:
-			words, word, inWord = append(words, string(word)), word[:0], false
+			words = append(words, string(word))
+			word = nil
+			inWord = false
 		}
 	}
 	if inWord {

@@ -2,7 +2,10 @@
 // of systemd-sysctl.
 package sysctlconf
 
-import "strings"
+import (
+	"fmt"
+	"strings"
+)
 
 // File is the sysctl.d file that nodeagent owns.
 const File = "/etc/sysctl.d/90-nodeagent.conf"
@@ -25,9 +28,7 @@ type Setting struct {
 // Parse reads the file called name. Like systemd, it passes over lines that it cannot read.
 func Parse(name string, content []byte) []Setting {
 	var settings []Setting
-	number := 0
-	for line := range strings.Lines(string(content)) {
-		number++
+	for i, line := range strings.Split(string(content), "\n") {
 		line = strings.TrimSpace(line)
 		if line == "" || line[0] == '#' || line[0] == ';' {
 			continue
@@ -38,7 +39,7 @@ func Parse(name string, content []byte) []Setting {
 			continue
 		}
 		settings = append(settings, Setting{
-			Key: key, Value: Collapse(value), Optional: dash && assigns, Exclude: !assigns, File: name, Line: number,
+			Key: key, Value: Collapse(value), Optional: dash && assigns, Exclude: !assigns, File: name, Line: i + 1,
 		})
 	}
 	return settings
@@ -52,6 +53,5 @@ func Append(content []byte, key, value string, optional bool) []byte {
 	if optional {
 		content = append(content, '-')
 	}
-	content = append(append(content, key...), " = "...)
-	return append(append(content, value...), '\n')
+	return fmt.Appendf(content, "%s = %s\n", key, value)
 }

@@ -3,6 +3,7 @@ package sysctlconf
 import (
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 )
 
@@ -12,14 +13,8 @@ func Path(key string) string {
 	if i := strings.IndexAny(key, "./"); i >= 0 && key[i] == '.' {
 		key = swapSeparators(key)
 	}
-	elems := strings.Split(key, "/")
-	kept := elems[:0]
-	for _, elem := range elems {
-		if elem != "" && elem != "." {
-			kept = append(kept, elem)
-		}
-	}
-	return strings.Join(kept, "/")
+	elems := slices.DeleteFunc(strings.Split(key, "/"), func(elem string) bool { return elem == "" || elem == "." })
+	return strings.Join(elems, "/")
 }
 
 // ProcFile returns a key's file, and refuses a key that leads out of /proc/sys.
@@ -34,15 +29,4 @@ func ProcFile(key string) (string, error) {
 // Canonical returns the dotted spelling of a key.
 func Canonical(key string) string { return swapSeparators(Path(key)) }
 
-func swapSeparators(s string) string {
-	b := []byte(s)
-	for i, c := range b {
-		switch c {
-		case '.':
-			b[i] = '/'
-		case '/':
-			b[i] = '.'
-		}
-	}
-	return string(b)
-}
+var swapSeparators = strings.NewReplacer(".", "/", "/", ".").Replace
