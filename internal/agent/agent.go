@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // Agent works on one machine.
@@ -26,8 +27,10 @@ type Agent struct {
 	Waiting func(holder string)
 	// Journal takes the structured record of each apply and rollback. It may be nil.
 	Journal func(failed bool, message string, fields map[string]string)
+
+	// compiles counts the calls of compileWith, for the tests.
+	compiles int
 }
 
-func (a *Agent) engineOptions() engine.Options {
-	return engine.Options{Root: a.Root, Live: a.Live, LockTimeout: a.LockTimeout, Waiting: a.Waiting}
-}
+// joined reports whether the kubelet has its kubeconfig.
+func (a *Agent) joined() bool { return a.Root.Exists(facts.KubeletKubeconfig) }

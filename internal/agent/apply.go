@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
@@ -22,7 +21,7 @@ type ApplyOptions struct {
 
 // Apply makes the machine match the config.
 func (a *Agent) Apply(ctx context.Context, opts ApplyOptions) *report.Run {
-	r := a.begin("apply", a.engineOptions())
+	r := a.begin("apply", engine.Manual)
 	return r.publish(r.apply(ctx, opts))
 }
 
@@ -32,7 +31,7 @@ func (r *run) apply(ctx context.Context, opts ApplyOptions) error {
 	// now. But the very first lock creates the state directory, which a bad config must not.
 	first := !e.Initialised()
 	if !first {
-		if err := e.Open(ctx); err != nil {
+		if err := r.open(ctx); err != nil {
 			return err
 		}
 		r.phase("lock")
@@ -41,8 +40,10 @@ func (r *run) apply(ctx context.Context, opts ApplyOptions) error {
 	r.phase("config")
 	res, err := r.resolve(ctx, in, opts)
 	if err == nil && first {
-		err = e.Open(ctx)
-		if r.phase("lock"); err == nil && e.Record().Current != nil { // another run was quicker
+		err = r.open(ctx)
+		if r.phase("lock"); err == nil && e.Record().Current != nil {
+			// Another run was quicker, so what this one read before the lock is out of date.
+			r.machine = nil
 			in = reload(in.stored)
 			res, err = r.resolve(ctx, in, opts)
 		}
@@ -53,7 +54,7 @@ func (r *run) apply(ctx context.Context, opts ApplyOptions) error {
 	if a.Live != nil && len(a.ConfigPaths) > 0 && !slices.Equal(a.ConfigPaths, []string{config.DefaultFile}) {
 		r.note("the next boot applies what is in /etc/nodeagent, not the files given with --config")
 	}
-	return r.converge(ctx, in, res, converging{Commit: engine.Commit{Hold: a.hold}})
+	return r.converge(ctx, in, res)
 }
 
 // resolve compiles a config, and makes the checks that apply's flags ask for.
@@ -63,7 +64,7 @@ func (r *run) resolve(ctx context.Context, in *input, opts ApplyOptions) (*Resol
 	}
 	record := r.engine.Record()
 	r.agent.readSecrets(in, record.Inputs().Overrides, opts.Overrides)
-	res, err := r.compile(ctx, in, pipeline.Options{})
+	res, err := r.compile(ctx, in)
 	switch {
 	case err != nil:
 	case len(opts.Overrides) > 0 && record.Hold != nil && in.stored.Hash != record.Inputs().Hash && r.agent.holds(record.Hold):
@@ -75,35 +76,36 @@ func (r *run) resolve(ctx context.Context, in *input, opts ApplyOptions) (*Resol
 	return res, err
 }
 
-type converging struct {
-	engine.Commit
-	pipeline.Options
-}
-
-// converge mounts the disks, plans and applies. A stored config leaves Teleport alone, which may be ahead of it.
-func (r *run) converge(ctx context.Context, in *input, res *Resolved, c converging) error {
+// converge mounts the disks, plans and applies.
+func (r *run) converge(ctx context.Context, in *input, res *Resolved) error {
 	mounted, err := r.engine.MountDisks(ctx, res.Node.Disks)
 	if len(res.Node.Disks) > 0 && r.agent.Live != nil {
 		r.phase("disks")
 	}
-	if err == nil && mounted {
-		res, err = r.compile(ctx, in, c.Options) // the disks may hold files that the features look at
+	if mounted || err != nil {
+		r.machine = nil
+	}
+	if mounted && err == nil {
+		res, err = r.compile(ctx, in) // the disks may hold files that the features look at
 	}
 	if err != nil {
 		return err
 	}
 	target := res.target()
-	if c.Lenient {
-		target.Teleport = nil
+	if r.engine.Mode() == engine.Fallback {
+		delete(target, teleportPart) // teleport-init may have put a newer config in force
 	}
 	p, err := r.engine.Plan(ctx, target)
 	if err != nil {
 		return err
 	}
-	r.enter(p)
+	r.recordPlan(p)
 	r.noteRegistration(res)
+	commit := engine.Commit{Inputs: in.stored}
+	if !p.Empty() && r.engine.Record().Current != nil {
+		commit.Hold = new(r.agent.hold())
+	}
 	r.phase("plan")
-	c.Inputs = in.stored
 	defer r.phase("apply")
-	return r.engine.Apply(ctx, p, c.Commit)
+	return r.engine.Apply(ctx, p, commit)
 }

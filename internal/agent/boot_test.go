@@ -83,7 +83,7 @@ func TestJoinedNodeIsResizedDespiteABrokenConfig(t *testing.T) {
 	})
 }
 
-func TestFixedReservationsGiveWayOnASmallerVM(t *testing.T) {
+func TestFixedReservationsAreLeftOutOnASmallerVM(t *testing.T) {
 	onVM(t, func(t *testing.T, v *vm) {
 		v.join("kubelet: {kubeReserved: {formula: fixed, cpu: '3', memory: 8Gi}}\n")
 		v.Stated = gather.Stated{CPUs: 2, MemoryBytes: 4 << 30}

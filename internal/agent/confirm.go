@@ -5,12 +5,13 @@ import (
 	"fmt"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // Confirm settles a change made at boot: it stays if the services come up healthy, and is rolled back if not.
 func (a *Agent) Confirm(ctx context.Context) *report.Run {
-	r := a.begin("confirm", a.engineOptions())
+	r := a.begin("confirm", engine.Manual)
 	r.Outcome = report.Unchanged
 	defer r.engine.Close()
 	if err := r.engine.Inspect(); err != nil || !r.engine.Record().Pending {
@@ -23,7 +24,7 @@ func (a *Agent) Confirm(ctx context.Context) *report.Run {
 	if unhealthy != nil && fault.CodeOf(unhealthy) != fault.Unhealthy {
 		return r.end(unhealthy) // no verdict; the next boot asks again
 	}
-	if err := r.engine.Open(ctx); err != nil {
+	if err := r.open(ctx); err != nil {
 		return r.end(err)
 	}
 	record := r.engine.Record()

@@ -16,6 +16,8 @@ import (
 type input struct {
 	*config.Loaded
 	stored state.Inputs
+	// fromState is set for the config of a generation, which is compiled leniently.
+	fromState bool
 }
 
 // readConfig reads the files named, or those in the default place. No secret file is read yet.
@@ -46,8 +48,8 @@ func reload(stored state.Inputs) *input {
 	return loadSources(sources)
 }
 
-// lastGood loads a generation's config as it was applied.
-func lastGood(stored state.Inputs) *input {
+// loadStored loads a generation's config as it was applied.
+func loadStored(stored state.Inputs) *input {
 	in := reload(stored)
 	files := make(map[string][]byte, len(stored.SecretFiles))
 	for _, f := range stored.SecretFiles {
@@ -60,6 +62,7 @@ func lastGood(stored state.Inputs) *input {
 		return nil, fs.ErrNotExist
 	})
 	in.stored = stored
+	in.fromState = true
 	return in
 }
 
@@ -108,14 +111,15 @@ func checkOverrides(in *input, fresh []state.Source) error {
 }
 
 // hold describes the config in the default place, which is the one that a boot would apply.
-func (a *Agent) hold(reason string) *state.Hold {
-	h := &state.Hold{Time: now(), Reason: reason}
+func (a *Agent) hold() state.Hold {
+	var h state.Hold
 	if in := a.readConfig(nil); in.Parsed {
 		a.readSecrets(in, nil, nil)
-		h.Fingerprint, h.TeleportFingerprint = in.stored.Fingerprint, in.Fingerprint(pipeline.TeleportSections()...)
+		h.Fingerprint = in.stored.Fingerprint
+		h.TeleportFingerprint = in.Fingerprint(pipeline.TeleportSections()...)
 	}
 	return h
 }
 
 // holds reports whether the config in the default place is still the one that was rolled back.
-func (a *Agent) holds(h *state.Hold) bool { return a.hold("").Fingerprint == h.Fingerprint }
+func (a *Agent) holds(h *state.Hold) bool { return a.hold().Fingerprint == h.Fingerprint }

@@ -16,8 +16,8 @@ import (
 // BeforeKubeadm waits until containerd can serve kubeadm. It also brings /etc/hosts up to date, because
 // the operator's commands may have edited kubeadm's config since the boot. It may run more than once.
 func (a *Agent) BeforeKubeadm(ctx context.Context) *report.Run {
-	r := a.begin("pre-kubeadm", a.engineOptions())
-	if err := r.engine.AwaitContainerd(ctx, containerdStartWait); err != nil {
+	r := a.begin("pre-kubeadm", engine.Amend)
+	if err := r.engine.Await(ctx, containerd, containerdStartWait); err != nil {
 		_ = r.engine.Inspect() // only to learn which secrets the logs must not show
 		return r.end(err)
 	}
@@ -26,7 +26,7 @@ func (a *Agent) BeforeKubeadm(ctx context.Context) *report.Run {
 
 // AfterKubeadm adds the /etc/hosts lines that had to wait for the join.
 func (a *Agent) AfterKubeadm(ctx context.Context) *report.Run {
-	return a.begin("post-kubeadm", a.engineOptions()).updateHosts(ctx)
+	return a.begin("post-kubeadm", engine.Amend).updateHosts(ctx)
 }
 
 // updateHosts amends the generation that the boot made. It touches no other file, so that what the
@@ -39,25 +39,25 @@ func (r *run) updateHosts(ctx context.Context) *report.Run {
 	if p, err := r.planHosts(); err != nil || p == nil {
 		return r.end(err)
 	}
-	if err := r.engine.Open(ctx); err != nil {
+	if err := r.open(ctx); err != nil {
 		return r.publish(err)
 	}
 	p, err := r.planHosts() // another run may have held the lock
 	if err != nil || p == nil {
 		return r.publish(err)
 	}
-	r.enter(p)
-	return r.publish(r.engine.Apply(ctx, p, engine.Commit{Inputs: r.engine.Record().Inputs(), Amend: true, KeepHold: true}))
+	r.recordPlan(p)
+	return r.publish(r.engine.Apply(ctx, p, engine.Commit{Inputs: r.engine.Record().Inputs()}))
 }
 
 // planHosts returns nil when there is nothing to change.
 func (r *run) planHosts() (*engine.Plan, error) {
-	in := lastGood(r.engine.Record().Inputs())
+	in := loadStored(r.engine.Record().Inputs())
 	c := &in.Config
 	if !in.Parsed || !apihosts.Applies(c.Cluster, c.Node) {
 		return nil, nil
 	}
-	f := facts.Facts{Joined: r.engine.Joined()}
+	f := facts.Facts{Joined: r.agent.joined()}
 	if err := gather.Answer(r.agent.Root, &f, apihosts.Needs()); err != nil {
 		return nil, err
 	}
@@ -68,6 +68,7 @@ func (r *run) planHosts() (*engine.Plan, error) {
 	if err != nil || p.Empty() {
 		return nil, err
 	}
-	r.ConfigHash, r.Problems = in.stored.Hash, in.Locate(problems.Problems())
+	r.ConfigHash = in.stored.Hash
+	r.Problems = in.Locate(problems.Problems())
 	return p, nil
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
+	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -33,26 +33,26 @@ type Inspection struct {
 
 // Inspect plans an apply of the config. It takes no lock and writes nothing.
 func (a *Agent) Inspect(ctx context.Context, overrides []state.Source) Inspection {
-	return a.inspect(ctx, func(r *run) (*input, pipeline.Options, error) {
+	return a.inspect(ctx, func(r *run) (*input, error) {
 		in := a.readConfig(a.ConfigPaths)
 		a.readSecrets(in, r.engine.Record().Inputs().Overrides, overrides)
-		return in, pipeline.Options{}, checkOverrides(in, overrides)
+		return in, checkOverrides(in, overrides)
 	})
 }
 
 // InspectApplied is Inspect for the config of the current generation, whatever is in /etc/nodeagent now.
 func (a *Agent) InspectApplied(ctx context.Context) Inspection {
-	return a.inspect(ctx, func(r *run) (*input, pipeline.Options, error) {
-		return lastGood(r.engine.Record().Inputs()), pipeline.Options{Lenient: true}, nil
+	return a.inspect(ctx, func(r *run) (*input, error) {
+		return loadStored(r.engine.Record().Inputs()), nil
 	})
 }
 
-func (a *Agent) inspect(ctx context.Context, load func(*run) (*input, pipeline.Options, error)) Inspection {
-	r := a.begin("plan", a.engineOptions())
+func (a *Agent) inspect(ctx context.Context, load func(*run) (*input, error)) Inspection {
+	r := a.begin("plan", engine.Manual)
 	r.DryRun = true
 	stateErr := r.engine.Inspect()
-	in, opts, usageErr := load(r)
-	res, err := r.compile(ctx, in, opts)
+	in, usageErr := load(r)
+	res, err := r.compile(ctx, in)
 	for _, first := range []error{stateErr, usageErr} {
 		if first != nil {
 			err = first
@@ -88,7 +88,7 @@ func (r *run) diff(ctx context.Context, res *Resolved, redactor redact.Redactor)
 	if err != nil {
 		return err
 	}
-	r.enter(p)
+	r.recordPlan(p)
 	r.noteRegistration(res)
 	for i, c := range r.Changes {
 		before, after := c.Texts(redactor)

@@ -21,7 +21,8 @@ func (r *run) probe(ctx context.Context, res *Resolved) error {
 	seen := map[string]bool{}
 	for _, e := range res.Config.Config.Containerd.Endpoints() {
 		if !seen[e.URL] && (!e.Credentials.IsZero() || !e.ClientKey.IsZero()) {
-			endpoints, seen[e.URL] = append(endpoints, e), true
+			endpoints = append(endpoints, e)
+			seen[e.URL] = true
 		}
 	}
 	results := make([]probe.Result, len(endpoints))

@@ -22,8 +22,8 @@ func (r *run) publish(err error) *report.Run {
 	a := r.agent
 	// What stands in the state directory is only replaced under its lock, and a refusal touches nothing.
 	mayStore := r.engine.Locked() && r.Outcome != report.Refused
-	if mayStore && r.probed != nil {
-		r.store(versionsFile, r.probed)
+	if mayStore && r.versions != nil {
+		r.store(versionsFile, r.versions)
 	}
 	if mayStore && (r.Outcome != report.Unchanged || r.lastRunFailed()) {
 		r.store(report.LastChange, r.Run)
@@ -37,17 +37,15 @@ func (r *run) publish(err error) *report.Run {
 
 func (r *run) stamp(err error) {
 	r.end(err)
-	r.Version, r.User = buildinfo.Get().Version, who()
-	r.Started, r.Millis = r.began.UTC().Truncate(time.Millisecond), millis(time.Since(r.began))
+	r.Version = buildinfo.Get().Version
+	r.User = who()
+	r.Started = r.began.UTC().Truncate(time.Millisecond)
+	r.Millis = millis(time.Since(r.began))
 }
 
 func (r *run) lastRunFailed() bool {
-	data, _ := r.agent.Root.ReadFile(report.LastChange) // without a report there is none to correct
-	var last struct {
-		Error *report.Error `json:"error"`
-	}
-	// Looking first spares the usual run from parsing.
-	return strings.Contains(string(data), `"error":`) && json.Unmarshal(data, &last) == nil && last.Error != nil
+	last := report.Read(r.agent.Root, report.LastChange)
+	return last != nil && last.Error != nil
 }
 
 func (r *run) store(name string, value any) {

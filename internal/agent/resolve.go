@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -9,7 +10,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/feature/azure"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
@@ -34,61 +34,73 @@ type Resolved struct {
 	*pipeline.Result
 }
 
-func (r *Resolved) target() engine.Target { return engine.Target{Node: &r.Node, Teleport: &r.Teleport} }
-
-// compile gathers the facts and compiles the config, whose secrets have been read.
-func (r *run) compile(ctx context.Context, in *input, opts pipeline.Options) (*Resolved, error) {
+// compile gathers all facts, and then compiles the config, whose secrets have been read.
+func (r *run) compile(ctx context.Context, in *input) (*Resolved, error) {
 	r.inputs = append(r.inputs, in)
-	res := &Resolved{Config: in.Loaded}
-	var factsErr error
-	if in.Parsed {
-		res.Facts, factsErr = r.gather(ctx, in)
-	}
-	if factsErr != nil {
-		// The config's own errors are the more useful news.
-		res.Facts = gather.Offline(r.agent.Stated)
-	}
-	res.Result = pipeline.Compile(in.Loaded, res.Facts, opts)
-	if len(res.Problems.Errors()) == 0 && factsErr == nil && in.Config.Azure != nil {
-		if res.Facts.Azure, factsErr = r.metadata(ctx, in.Config.Azure, res.Facts); res.Facts.Azure != nil {
-			res.Result = pipeline.Compile(in.Loaded, res.Facts, opts)
-		}
-	}
+	f, factsErr := r.gather(ctx, in)
+	res := &Resolved{Config: in.Loaded, Facts: f, Result: r.agent.compileWith(in, f)}
 	r.phase("facts")
-	r.describe(in, res)
-	if err := refusal(res.Problems); err != nil {
-		return res, err
-	}
-	return res, factsErr
+	r.recordConfig(in, res)
+	// The config's own errors are the more useful news.
+	return res, cmp.Or(refusal(res.Problems), factsErr)
 }
 
+func (a *Agent) compileWith(in *input, f facts.Facts) *pipeline.Result {
+	a.compiles++
+	return pipeline.Compile(in.Loaded, f, pipeline.Options{Lenient: in.fromState})
+}
+
+// gather returns the facts that a config needs. With an error, they are still enough to check the config.
 func (r *run) gather(ctx context.Context, in *input) (facts.Facts, error) {
+	if !in.Parsed {
+		return facts.Facts{}, nil
+	}
+	f, err := r.readMachine(ctx, in)
+	if err == nil {
+		err = gather.Answer(r.agent.Root, &f, pipeline.Needs(&in.Config))
+	}
+	if err != nil {
+		return gather.Offline(r.agent.Stated), err
+	}
+	if pipeline.NeedsMetadata(in.Loaded) {
+		f.Azure, err = r.metadata(ctx, in.Config.Azure, f)
+	}
+	return f, err
+}
+
+// readMachine returns the facts that are the same for every config. It reads them once for each run.
+func (r *run) readMachine(ctx context.Context, in *input) (facts.Facts, error) {
 	a := r.agent
-	opts := gather.Options{Stated: a.Stated, Known: r.probed}
-	if data, err := a.Root.ReadFile(versionsFile); err == nil && r.probed == nil {
+	atBoot := r.engine.Mode().AtBoot()
+	opts := gather.Options{Stated: a.Stated, Known: r.versions}
+	if atBoot && in.Config.Node.Address == "" && !r.addressAwaited {
+		opts.AddressWait = bootAddressWait
+		r.addressAwaited = true
+	} else if r.machine != nil {
+		return *r.machine, nil
+	}
+	if data, err := a.Root.ReadFile(versionsFile); err == nil && r.versions == nil {
 		_ = json.Unmarshal(data, &opts.Known) // a damaged cache is an empty one
 	}
-	if r.boot && in.Config.Node.Address == "" && !r.addressAwaited {
-		opts.AddressWait, r.addressAwaited = bootAddressWait, true
-	}
-	f, probed, err := gather.Machine(ctx, a.Root, opts)
-	if a.Live != nil && len(probed) > 0 && !slices.Equal(probed, opts.Known) {
-		r.probed = probed
+	f, versions, err := gather.Machine(ctx, a.Root, opts)
+	if a.Live != nil && len(versions) > 0 && !slices.Equal(versions, opts.Known) {
+		r.versions = versions
 	}
 	if err != nil {
 		return f, err
 	}
 	// Before the join, a boot may stop the services that cloud-init let start too early.
-	f.MountsFrozen = f.MountsFrozen && (!r.boot || f.Joined)
-	for _, p := range []struct {
-		name string
-		facts.Program
-	}{{"kubelet", f.Kubelet}, {"containerd", f.Containerd}} {
-		if p.Assumed {
-			r.note(fmt.Sprintf("assuming %s %s; state another version with --%[1]s-version", p.name, p.Version))
-		}
+	f.MountsFrozen = f.MountsFrozen && (!atBoot || f.Joined)
+	r.noteAssumed("kubelet", f.Kubelet)
+	r.noteAssumed("containerd", f.Containerd)
+	r.machine = new(f)
+	return f, nil
+}
+
+func (r *run) noteAssumed(name string, p facts.Program) {
+	if p.Assumed {
+		r.note(fmt.Sprintf("assuming %s %s; state another version with --%[1]s-version", name, p.Version))
 	}
-	return f, gather.Answer(a.Root, &f, pipeline.Needs(&in.Config))
 }
 
 // metadata asks Azure once for each run. Labels count only at registration, so a node that is yet to

@@ -4,7 +4,6 @@ import (
 	"context"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -12,7 +11,7 @@ import (
 
 // Rollback returns to the state before the last apply that changed something.
 func (a *Agent) Rollback(ctx context.Context, dryRun bool) *report.Run {
-	r := a.begin("rollback", a.engineOptions())
+	r := a.begin("rollback", engine.Manual)
 	r.DryRun = dryRun
 	err := r.rollbackByHand(ctx, "rolled back by "+who())
 	// Having nothing to roll back is not news about the node.
@@ -28,7 +27,7 @@ func (r *run) rollbackByHand(ctx context.Context, reason string) error {
 	err := e.Inspect()
 	if err == nil && !r.DryRun && (e.Initialised() || e.Record().Current != nil) {
 		e.Warnings = nil // Recover says more
-		err = e.Lock(ctx)
+		err = r.lock(ctx)
 	}
 	if err != nil {
 		return err
@@ -40,7 +39,7 @@ func (r *run) rollbackByHand(ctx context.Context, reason string) error {
 		if err != nil {
 			return err
 		}
-		r.enter(p)
+		r.recordPlan(p)
 		r.Outcome = report.Changed
 	}
 	if e.Locked() {
@@ -50,7 +49,7 @@ func (r *run) rollbackByHand(ctx context.Context, reason string) error {
 	case err != nil, unfinished != nil && r.DryRun:
 		return err
 	case unfinished != nil:
-		return e.Hold(r.agent.hold(reason))
+		return e.Hold(r.agent.hold(), reason)
 	}
 	return r.rollback(ctx, reason)
 }
@@ -61,9 +60,9 @@ func (r *run) rollback(ctx context.Context, reason string) error {
 	if err != nil {
 		return err
 	}
-	r.enter(p)
-	r.Outcome = report.Changed                             // the generation changes even where the machine does not
-	r.inputs = append(r.inputs, lastGood(record.Inputs())) // its secrets leave the state now
+	r.recordPlan(p)
+	r.Outcome = report.Changed                               // the generation changes even where the machine does not
+	r.inputs = append(r.inputs, loadStored(record.Inputs())) // its secrets leave the state now
 	if record.Previous != nil {
 		r.ConfigHash = record.Previous.Inputs.Hash
 	}
@@ -72,7 +71,7 @@ func (r *run) rollback(ctx context.Context, reason string) error {
 		return nil
 	}
 	defer r.phase("apply")
-	if err := r.engine.Rollback(ctx, p, r.agent.hold(reason)); err != nil {
+	if err := r.engine.Rollback(ctx, p, r.agent.hold(), reason); err != nil {
 		return err
 	}
 	r.note("boots keep this state until the config or a secret changes, or apply is run")
@@ -87,7 +86,7 @@ func (r *run) planRollback(ctx context.Context, record state.Record) (*engine.Pl
 		return nil, fault.New(fault.NoRollback, "there is no change to roll back")
 	}
 	// A boot has changed files since, perhaps for another size of VM, which the old bytes might not fit.
-	res, err := r.compile(ctx, lastGood(record.Previous.Inputs), pipeline.Options{Lenient: true})
+	res, err := r.compile(ctx, loadStored(record.Previous.Inputs))
 	if err != nil {
 		return nil, err
 	}

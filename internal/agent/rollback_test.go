@@ -65,7 +65,7 @@ func TestRollbackAfterAKillUndoesOnlyThatApply(t *testing.T) {
 		before := v.read(state.Node.State)
 		v.configure("kubelet: {maxPods: 60}\n")
 		v.apply()
-		v.write(state.Node.Journal, v.read(state.Node.State)) // as just before the commit
+		v.write(state.Node.WAL, v.read(state.Node.State)) // as just before the commit
 		v.write(state.Node.State, before)
 		if dry := v.Rollback(t.Context(), true); len(dry.Changes) != 1 {
 			t.Errorf("the dry run says %s", text(dry))

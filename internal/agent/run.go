@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"slices"
@@ -22,30 +23,49 @@ import (
 // run is one command under way, and the report that it builds up.
 type run struct {
 	*report.Run
-	agent  *Agent
-	engine *engine.Engine
-	boot   bool
+	agent    *Agent
+	engine   *engine.Engine
+	lockWait time.Duration
 
 	began, phaseBegan time.Time
 	// inputs holds every config seen, for its secrets.
 	inputs []*input
 	// What has been asked of the machine already, and is not asked again.
-	probed         []gather.Binary
+	versions       []gather.Binary
+	machine        *facts.Facts
 	azure          *facts.Azure
 	addressAwaited bool
 }
 
-func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
-
-func (a *Agent) begin(command string, opts engine.Options) *run {
+func (a *Agent) begin(command string, mode engine.Mode) *run {
 	began := time.Now()
 	return &run{
 		Run: &report.Run{
 			Command: command, Live: a.Live != nil, ConfigPaths: a.ConfigPaths,
 			Changes: []change.Change{}, Effects: []desired.Effect{},
 		},
-		agent: a, engine: engine.New(opts), boot: opts.Boot, began: began, phaseBegan: began,
+		agent: a, engine: a.newEngine(mode), lockWait: a.LockTimeout, began: began, phaseBegan: began,
 	}
+}
+
+// lock takes the engine's lock, and says so when it has to wait.
+func (r *run) lock(ctx context.Context) error {
+	err := r.engine.Lock(ctx, 0)
+	if fault.CodeOf(err) != fault.Locked || r.lockWait <= 0 {
+		return err
+	}
+	if r.agent.Waiting != nil {
+		r.agent.Waiting(r.engine.Holder())
+	}
+	return r.engine.Lock(ctx, r.lockWait)
+}
+
+// open takes the lock, and undoes any run that was cut short.
+func (r *run) open(ctx context.Context) error {
+	if err := r.lock(ctx); err != nil {
+		return err
+	}
+	return r.engine.Recover(ctx)
 }
 
 func millis(d time.Duration) float64 { return float64(d.Microseconds()/100) / 10 }
@@ -71,9 +91,12 @@ func (r *run) warn(code fault.Code, text string) {
 	r.Warnings = append(r.Warnings, fault.Warning{Code: code, Message: text})
 }
 
-// describe enters what a config says.
-func (r *run) describe(in *input, res *Resolved) {
-	r.ConfigHash, r.Problems, r.Kubelet, r.Registries = in.stored.Hash, res.Problems, nil, nil
+// recordConfig copies what a config says into the report.
+func (r *run) recordConfig(in *input, res *Resolved) {
+	r.ConfigHash = in.stored.Hash
+	r.Problems = res.Problems
+	r.Kubelet = nil
+	r.Registries = nil
 	if len(res.Problems.Errors()) > 0 {
 		return
 	}
@@ -83,8 +106,8 @@ func (r *run) describe(in *input, res *Resolved) {
 	}
 }
 
-// enter takes over what a plan does.
-func (r *run) enter(p *engine.Plan) {
+// recordPlan copies a plan's changes and effects into the report.
+func (r *run) recordPlan(p *engine.Plan) {
 	r.Changes = append([]change.Change{}, p.Changes...)
 	r.Effects = append([]desired.Effect{}, p.Effects...)
 	for _, note := range p.Notes {
@@ -132,7 +155,7 @@ func StoredSecrets(record state.Record) []string {
 	var secrets []string
 	for _, g := range []*state.Generation{record.Current, record.Previous} {
 		if g != nil {
-			secrets = append(secrets, lastGood(g.Inputs).Secrets()...)
+			secrets = append(secrets, loadStored(g.Inputs).Secrets()...)
 		}
 	}
 	return secrets
@@ -140,7 +163,8 @@ func StoredSecrets(record state.Record) []string {
 
 // end completes the report with the run's result.
 func (r *run) end(err error) *report.Run {
-	r.Warnings, r.Recovered = append(r.Warnings, r.engine.Warnings...), r.engine.Recovered
+	r.Warnings = append(r.Warnings, r.engine.Warnings...)
+	r.Recovered = r.engine.Recovered
 	if current := r.engine.Record().Current; current != nil {
 		r.Generation = current.Number
 	}

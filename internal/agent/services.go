@@ -5,6 +5,7 @@ import (
 	"errors"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -14,7 +15,7 @@ import (
 // BeforeKubelet runs at each start of the kubelet, when kubeadm has written its files. It needs neither
 // the config nor the state, so that neither can keep the kubelet down.
 func (a *Agent) BeforeKubelet(context.Context) *report.Run {
-	r := a.begin("pre-kubelet", a.engineOptions())
+	r := a.begin("pre-kubelet", engine.Manual)
 	r.Outcome = report.Unchanged
 	var files [2][]byte
 	for i, name := range []string{kubeletflags.EnvFile, facts.KubeadmFlags} {

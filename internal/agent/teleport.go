@@ -17,9 +17,8 @@ const teleportLockWait = 3 * time.Second
 
 // TeleportInit puts Teleport's files in place, as a transaction of their own. A failure leaves the last good ones.
 func (a *Agent) TeleportInit(ctx context.Context) *report.Run {
-	opts := a.engineOptions()
-	opts.Boot, opts.TeleportOnly, opts.LockTimeout = true, true, teleportLockWait
-	r := a.begin("teleport-init", opts)
+	r := a.begin("teleport-init", engine.Early)
+	r.lockWait = teleportLockWait
 	r.Outcome = report.Unchanged
 	defer r.engine.Close()
 	r.stamp(r.teleportInit(ctx))
@@ -31,7 +30,7 @@ func (a *Agent) TeleportInit(ctx context.Context) *report.Run {
 
 func (r *run) teleportInit(ctx context.Context) error {
 	a := r.agent
-	if err := r.engine.Open(ctx); fault.CodeOf(err) == fault.Locked {
+	if err := r.open(ctx); fault.CodeOf(err) == fault.Locked {
 		r.note("an apply is under way, and covers Teleport's files")
 		return nil
 	} else if err != nil {
@@ -43,7 +42,7 @@ func (r *run) teleportInit(ctx context.Context) error {
 	}
 	record := r.engine.Record()
 	in := a.readConfig(nil)
-	if record.Hold != nil && in.Parsed && a.hold("").TeleportFingerprint == record.Hold.TeleportFingerprint {
+	if record.Hold != nil && in.Parsed && a.hold().TeleportFingerprint == record.Hold.TeleportFingerprint {
 		r.note("Teleport's files stay as they are while a rollback is held")
 		return nil
 	}
@@ -54,11 +53,12 @@ func (r *run) teleportInit(ctx context.Context) error {
 		return err
 	}
 	res := pipeline.CompileTeleport(in.Loaded, f)
-	r.ConfigHash, r.Problems = in.stored.Hash, res.Problems
+	r.ConfigHash = in.stored.Hash
+	r.Problems = res.Problems
 	if err := refusal(res.Problems); err != nil {
 		return err
 	}
-	p, err := r.engine.Plan(ctx, engine.Target{Teleport: &res.Teleport})
+	p, err := r.engine.Plan(ctx, engine.Target{teleportPart: &res.Teleport})
 	if err != nil {
 		return err
 	}
@@ -67,6 +67,6 @@ func (r *run) teleportInit(ctx context.Context) error {
 		r.note("Teleport's files stay as they are: only a config that is valid as a whole may take any away")
 		return nil
 	}
-	r.enter(p)
+	r.recordPlan(p)
 	return r.engine.Apply(ctx, p, engine.Commit{})
 }

@@ -47,7 +47,7 @@ type app struct {
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: bufio.NewWriter(stdout), stderr: stderr, colour: style.For(stdout), errColour: style.For(stderr)}
-	root := a.rootCommand(args)
+	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
 	root.SetErr(stderr)
@@ -73,10 +73,10 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 }
 
 // Command returns the tree of commands, for the tests that record and document it.
-func Command() *cobra.Command { return new(app).rootCommand(nil) }
+func Command() *cobra.Command { return new(app).rootCommand() }
 
-// rootCommand builds the tree of commands or, for the two that run on every node, only the branch needed.
-func (a *app) rootCommand(args []string) *cobra.Command {
+// rootCommand builds the tree of commands.
+func (a *app) rootCommand() *cobra.Command {
 	cobra.EnableCommandSorting = false
 	root := &cobra.Command{
 		Use:   "nodeagent",
@@ -92,12 +92,6 @@ Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing to
 		SilenceErrors:    true,
 		SilenceUsage:     true,
 		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
-	}
-	if len(args) > 0 {
-		if build, ok := map[string]func(*app) *cobra.Command{"apply": applyCommand, "hook": hookCommand}[args[0]]; ok {
-			root.AddCommand(build(a))
-			return root
-		}
 	}
 	for _, group := range []struct {
 		id, title string

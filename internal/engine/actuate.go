@@ -5,19 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
-// actuate makes the plan's live changes.
-func (e *Engine) actuate(ctx context.Context, p *Plan) error {
-	return e.actuateAndCheck(ctx, p, e.healthBefore(ctx, p))
-}
-
-// actuateAndCheck makes the live changes, and checks each restarted service before it touches the next.
+// actuate makes the live changes, and checks each restarted service before it touches the next.
 // before holds each such service's health from before the transaction.
-func (e *Engine) actuateAndCheck(ctx context.Context, p *Plan, before map[string]error) error {
+func (e *Engine) actuate(ctx context.Context, p *Plan, before map[string]error) error {
 	if e.opts.Live == nil {
 		return nil
 	}
@@ -32,7 +28,7 @@ func (e *Engine) actuateAndCheck(ctx context.Context, p *Plan, before map[string
 		}
 	}
 	for _, effect := range p.effects {
-		err := e.effect(ctx, effect)
+		err := e.effect(ctx, p, effect)
 		if ended := fault.FromContext(ctx, "waiting to "+effect.String()); ended != nil {
 			return ended
 		}
@@ -46,16 +42,21 @@ func (e *Engine) actuateAndCheck(ctx context.Context, p *Plan, before map[string
 			return err
 		}
 	}
-	if down, watched := before[desired.Kubelet]; watched && !e.reached[desired.Kubelet] {
-		if down == nil {
-			return e.awaitHealth(ctx, desired.Kubelet, healthTimeout, false)
+	for _, s := range e.main.Services {
+		switch down, affected := before[s.Unit]; {
+		case !affected || e.reached[s.Unit]:
+		case down != nil:
+			e.warn(fault.New(fault.Unhealthy, "%s was already down before the change (%w)", s.Unit, down))
+		default:
+			if err := e.Await(ctx, s, healthTimeout); err != nil {
+				return err
+			}
 		}
-		e.warn(fault.New(fault.Unhealthy, "%s was already down before the change (%w)", desired.Kubelet, down))
 	}
 	return nil
 }
 
-// actuateLeniently is for the way back: it does all that it can, and warns of the rest.
+// actuateLeniently is for undoing: it does all that it can, and warns of the rest.
 func (e *Engine) actuateLeniently(ctx context.Context, p *Plan) {
 	for _, s := range p.sysctls {
 		if err := e.opts.Live.SetSysctl(s.Key, s.Value); err != nil {
@@ -63,19 +64,19 @@ func (e *Engine) actuateLeniently(ctx context.Context, p *Plan) {
 		}
 	}
 	for _, effect := range p.effects {
-		if err := e.effect(ctx, effect); err != nil {
+		if err := e.effect(ctx, p, effect); err != nil {
 			e.warn(fmt.Errorf("with the old files back: %w", err))
 			if fault.CodeOf(err) == fault.Systemd {
 				return // every further call would hang as long
 			}
-		} else if e.checked(effect) {
+		} else if _, checked := e.checked(effect); checked {
 			e.Recovered = append(e.Recovered, effect.Unit)
 		}
 	}
-	e.queueTeleport(ctx, p)
+	e.queue(ctx, p)
 }
 
-func (e *Engine) effect(ctx context.Context, effect desired.Effect) error {
+func (e *Engine) effect(ctx context.Context, p *Plan, effect desired.Effect) error {
 	live := e.opts.Live
 	e.reached[effect.Unit] = true
 	if effect.Unit == "" {
@@ -85,12 +86,13 @@ func (e *Engine) effect(ctx context.Context, effect desired.Effect) error {
 		}
 		return err
 	}
-	// At boot, waiting for a unit that is ordered after this one would never end. Only what nodeagent
-	// starts ahead of the node's services, auditd, is safe and needed.
-	wait := !e.opts.Boot || effect.Action == desired.Start && !isService(effect.Unit)
+	// At boot, waiting for a unit that is ordered after this one would never end. Only the start of any other
+	// unit is waited for, since the services may need it.
+	orderedAfter := e.serviceIndex(effect.Unit) >= 0 || slices.Contains(p.undo.NoBootWait, effect.Unit)
+	wait := !e.opts.Mode.AtBoot() || effect.Action == desired.Start && !orderedAfter
 	err := live.Control(ctx, effect.Action, effect.Unit, wait)
-	if err == nil && e.checked(effect) {
-		return e.awaitHealth(ctx, effect.Unit, healthTimeout, true)
+	if s, checked := e.checked(effect); checked && err == nil {
+		return e.awaitHealth(ctx, s, healthTimeout, true)
 	}
 	if failed, ok := errors.AsType[*fault.Error](err); ok && failed.Code == fault.UnitFailed && failed.Logs == nil {
 		failed.Logs = live.Logs(context.WithoutCancel(ctx), effect.Unit, logLines)
@@ -98,11 +100,12 @@ func (e *Engine) effect(ctx context.Context, effect desired.Effect) error {
 	return err
 }
 
-func (e *Engine) queueTeleport(ctx context.Context, p *Plan) {
+// queue hands the side parts' effects to systemd.
+func (e *Engine) queue(ctx context.Context, p *Plan) {
 	if e.opts.Live == nil {
 		return
 	}
-	for _, effect := range p.teleportEffects {
+	for _, effect := range p.queued {
 		if err := e.opts.Live.Control(ctx, effect.Action, effect.Unit, false); err != nil {
 			e.warn(err)
 		}

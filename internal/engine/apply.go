@@ -25,12 +25,8 @@ const (
 // Commit says what to record with a plan.
 type Commit struct {
 	Inputs state.Inputs
-	// KeepHold is set when a boot renders the held generation again.
-	KeepHold bool
-	// Amend counts the change as part of the current generation, so that rollback still leads to the one before.
-	Amend bool
-	// Hold is called when a new config has been put in place and then undone.
-	Hold func(reason string) *state.Hold
+	// Hold, if set, is stored with the time and the reason when a new config is put in place and then undone.
+	Hold *state.Hold
 }
 
 // RolledBack wraps the failure of a transaction that was undone.
@@ -41,8 +37,7 @@ func (r *RolledBack) Unwrap() error { return r.Err }
 
 // Apply carries out a plan. On an error the machine is as it was, unless the code is fault.RollbackFailed.
 func (e *Engine) Apply(ctx context.Context, p *Plan, c Commit) error {
-	files, record := e.own()
-	old := *record
+	old := e.own.Record
 	newInputs := old.Inputs().Fingerprint != c.Inputs.Fingerprint || !reflect.DeepEqual(old.Inputs().Overrides, c.Inputs.Overrides)
 	next := e.successor(p, c, newInputs)
 	if !newInputs {
@@ -52,59 +47,69 @@ func (e *Engine) Apply(ctx context.Context, p *Plan, c Commit) error {
 		return e.transact(ctx, p, next, c.Hold)
 	}
 	// At most live state has drifted from the same config, as it has after every boot. That needs no
-	// journal: there is no old state to return to.
-	if err := e.actuate(ctx, p); err != nil {
+	// WAL: there is no old state to return to.
+	if err := e.actuate(ctx, p, e.healthBefore(ctx, p)); err != nil {
 		return err
 	}
-	e.queueTeleport(ctx, p)
+	e.queue(ctx, p)
 	if !newInputs && old.Hold == next.Hold && reflect.DeepEqual(old.Ledger(), p.ledger) {
 		return nil
 	}
-	*record = next
-	return e.save(files, next)
+	e.own.Record = next
+	return e.save(e.own.Files, next)
 }
 
 // successor returns the record that commits a plan. It decides what a rollback will lead back to.
 func (e *Engine) successor(p *Plan, c Commit, newInputs bool) state.Record {
-	_, old := e.own()
-	next := *old
-	next.Current, next.Abort = &state.Generation{Inputs: c.Inputs, Ledger: p.ledger}, &p.undo
+	old := e.own.Record
+	mode := e.opts.Mode
+	next := old
+	next.Current = &state.Generation{Inputs: c.Inputs, Ledger: p.ledger}
+	next.Abort = &p.undo
 	if old.Current != nil {
-		next.Current.Number, next.Current.Time = old.Current.Number, old.Current.Time
+		next.Current.Number = old.Current.Number
+		next.Current.Time = old.Current.Time
 	}
-	if !c.KeepHold {
+	if mode != Fallback && mode != Amend {
 		next.Hold = nil
 	}
 	newGeneration := func() {
 		next.Serial++
-		next.Current.Number, next.Current.Time = next.Serial, time.Now().UTC().Truncate(time.Second)
-		next.Previous, next.Pending = old.Current, false
+		next.Current.Number = next.Serial
+		next.Current.Time = now()
+		next.Previous = old.Current
 	}
-	switch unattended := e.opts.Boot || c.Amend; {
-	case e.opts.TeleportOnly:
+	switch unattended := mode != Manual; {
+	case mode == Early:
+		// A side part has no generations.
 	case unattended && !newInputs:
 		// The same config on another day, perhaps on another size of VM.
 		if p.rewrites() && next.Previous != nil {
 			next.Rollback = nil
 		}
 	case unattended && old.Current != nil:
-		// Even with nothing left to do: teleport-init may have done it.
+		// Even with nothing left to do: a run in mode Early may have done it.
 		newGeneration()
-		next.Rollback, next.Pending = nil, old.Pending || p.rewrites()
+		next.Rollback = nil
+		next.Pending = old.Pending || p.rewrites()
 		if old.Pending && old.Previous != nil {
 			next.Previous = old.Previous // an unconfirmed generation is nothing to fall back on
 		}
 	case !p.Empty() && (newInputs || len(p.view.steps) > 0):
 		newGeneration()
-		next.Rollback, next.Abort, next.Pending = &p.undo, nil, e.opts.Boot
+		next.Rollback = &p.undo
+		next.Abort = nil
+		next.Pending = mode.AtBoot()
 	}
 	return next
 }
 
-// transact writes the journal, makes the changes, and commits by renaming the journal over the state.
-func (e *Engine) transact(ctx context.Context, p *Plan, next state.Record, hold func(string) *state.Hold) error {
-	files, record := e.own()
-	journal, err := e.disk.inHome(files.Journal)
+func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
+
+// transact writes the WAL, makes the changes, and commits by renaming the WAL over the state.
+func (e *Engine) transact(ctx context.Context, p *Plan, next state.Record, hold *state.Hold) error {
+	files := e.own.Files
+	wal, err := e.disk.inHome(files.WAL)
 	if err != nil {
 		return err
 	}
@@ -116,50 +121,49 @@ func (e *Engine) transact(ctx context.Context, p *Plan, next state.Record, hold 
 	interrupted := func() error { return fault.FromContext(ctx, "writing files") }
 
 	if err = interrupted(); err == nil {
-		err = e.writeDurably(files.Journal, content)
+		err = e.writeDurably(files.WAL, content)
 	}
 	if err == nil {
 		err = e.disk.execute(p.view.steps, interrupted)
 	}
 	wentLive := err == nil
 	if err == nil {
-		err = e.actuateAndCheck(ctx, p, healthy)
+		err = e.actuate(ctx, p, healthy)
 	}
 	if err == nil {
-		err = e.disk.rename(journal, path.Join(path.Dir(journal), path.Base(files.State)))
+		err = e.disk.rename(wal, path.Join(path.Dir(wal), path.Base(files.State)))
 	}
 	if err != nil {
 		return e.abort(ctx, p, &RolledBack{Err: err}, wentLive, hold)
 	}
-	*record = next
-	if err := e.disk.sync(path.Dir(journal)); err != nil {
+	e.own.Record = next
+	if err := e.disk.sync(path.Dir(wal)); err != nil {
 		e.warn(fmt.Errorf("the change is made, but a power cut may still undo it: %w", err))
 	}
 	e.saveCopy(files, content)
-	e.queueTeleport(context.WithoutCancel(ctx), p)
+	e.queue(context.WithoutCancel(ctx), p)
 	return nil
 }
 
-func (e *Engine) abort(ctx context.Context, p *Plan, failure *RolledBack, wentLive bool, hold func(string) *state.Hold) error {
+func (e *Engine) abort(ctx context.Context, p *Plan, failure *RolledBack, wentLive bool, hold *state.Hold) error {
 	timeout := undoTimeout
-	if e.opts.Boot {
+	if e.opts.Mode.AtBoot() {
 		timeout = bootUndoTimeout
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)
 	defer cancel()
-	files, record := e.own()
 	undo := p.undo
-	undo.TeleportEffects = nil // Teleport has not been touched yet
+	undo.QueuedEffects = nil // they come after the commit
 	// A service that the transaction never reached keeps running undisturbed.
 	undo.Effects = slices.DeleteFunc(slices.Clone(undo.Effects), func(effect desired.Effect) bool { return !e.reached[effect.Unit] })
 	err := e.undo(ctx, undo, wentLive)
-	if err == nil && wentLive && hold != nil && record.Current != nil {
-		if err := e.Hold(hold(fmt.Sprintf("%s: %s", fault.CodeOf(failure), failure))); err != nil {
+	if err == nil && wentLive && hold != nil && e.own.Record.Current != nil {
+		if err := e.Hold(*hold, fmt.Sprintf("%s: %s", fault.CodeOf(failure), failure)); err != nil {
 			e.warn(fmt.Errorf("the next boot will try the change again: %w", err))
 		}
 	}
 	if err == nil {
-		err = e.dropJournal(files)
+		err = e.dropWAL(e.own.Files)
 	}
 	if err != nil {
 		both := fault.New(fault.RollbackFailed, "%w; undoing the change failed too: %w", failure.Err, err)

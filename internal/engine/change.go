@@ -3,6 +3,7 @@ package engine
 import (
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
@@ -11,11 +12,12 @@ import (
 )
 
 // foreignText wraps content that someone else wrote at a path of ours.
-func foreignText(name string, e state.Entry, secret bool, safe ...[]byte) change.Text {
+func (p *Part) foreignText(name string, e state.Entry, secret bool, safe ...[]byte) change.Text {
+	inSecretDir := slices.ContainsFunc(p.SecretDirs, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
 	switch {
 	case e.Kind != state.File:
 		return change.Text{}
-	case secret || strings.HasPrefix(name, "/etc/containerd/"):
+	case secret || inSecretDir:
 		return change.Opaque(e.Content, safe...)
 	}
 	return change.Foreign(e.Content)

@@ -19,9 +19,11 @@ import (
 )
 
 // compareLive adds what does not live in the filesystem.
-func (e *Engine) compareLive(ctx context.Context, p *Plan, node, teleport *comparison, parts []*comparison) error {
+func (e *Engine) compareLive(ctx context.Context, p *Plan, parts []*comparison) error {
 	var names []string
+	var asked []desired.Effect
 	for _, c := range parts {
+		asked = append(asked, c.asked...)
 		names = append(names, c.old.Started...)
 		for _, u := range c.want.Units {
 			if u.Masked || u.Running {
@@ -29,26 +31,32 @@ func (e *Engine) compareLive(ctx context.Context, p *Plan, node, teleport *compa
 			}
 		}
 	}
-	units, err := e.unitStatus(ctx, names, node.asked, teleport.asked)
+	units, err := e.unitStatus(ctx, names, asked)
 	if err != nil {
 		return err
 	}
+	var effects, queued []desired.Effect
 	for _, c := range parts {
 		c.units(units)
-	}
-	if node.want != nil {
-		if err := e.compareDisks(node); err != nil {
+		if c.part != e.main {
+			queued = append(queued, c.asked...)
+			continue
+		}
+		if err := e.compareDisks(c); err != nil {
 			return err
 		}
-		if err := node.kernel(e.opts.Live); err != nil {
+		if err := c.kernel(e.opts.Live); err != nil {
 			return err
 		}
+		effects = c.asked
+		p.undo.NoBootWait = slices.Concat(c.old.NoBootWait, c.next.NoBootWait)
 	}
-	p.undo.Effects, p.undo.TeleportEffects = reversed(node.asked), reversed(teleport.asked)
+	p.undo.Effects = e.reversed(effects)
+	p.undo.QueuedEffects = e.reversed(queued)
 	for _, unit := range e.stopped {
-		node.asked = append(node.asked, desired.Effect{Action: desired.Start, Unit: unit})
+		effects = append(effects, desired.Effect{Action: desired.Start, Unit: unit})
 	}
-	e.schedule(p, units, node.asked, teleport.asked)
+	e.schedule(p, units, effects, queued)
 	return nil
 }
 
@@ -81,6 +89,9 @@ func (c *comparison) units(status map[string]facts.UnitStatus) {
 		c.asked = append(c.asked, desired.Effect{Action: action, Unit: unit})
 	}
 	for _, u := range c.want.Units {
+		if u.NoBootWait {
+			c.next.NoBootWait = append(c.next.NoBootWait, u.Name)
+		}
 		switch start := status != nil && !up(status[u.Name]); {
 		case u.Masked && up(status[u.Name]):
 			ask(desired.Stop, u.Name)
@@ -101,7 +112,7 @@ func (c *comparison) units(status map[string]facts.UnitStatus) {
 }
 
 // reversed returns the effects that take the given ones back, once the files are restored.
-func reversed(effects []desired.Effect) []desired.Effect {
+func (e *Engine) reversed(effects []desired.Effect) []desired.Effect {
 	var back []desired.Effect
 	for _, effect := range effects {
 		switch effect.Action {
@@ -112,23 +123,21 @@ func reversed(effects []desired.Effect) []desired.Effect {
 		}
 		back = append(back, effect)
 	}
-	return ordered(back)
+	return e.ordered(back)
 }
 
-// ordered sorts effects, so that audit rules precede containerd and containerd the kubelet, and drops repeats.
-func ordered(effects []desired.Effect) []desired.Effect {
-	rank := func(e desired.Effect) int {
-		switch {
-		case e.Action == desired.DaemonReload:
+// ordered sorts effects and drops repeats. The services come last, so that they start on a finished machine.
+func (e *Engine) ordered(effects []desired.Effect) []desired.Effect {
+	rank := func(effect desired.Effect) int {
+		switch service := e.serviceIndex(effect.Unit); {
+		case effect.Action == desired.DaemonReload:
 			return 0
-		case e.Action == desired.Stop:
+		case effect.Action == desired.Stop:
 			return 1
-		case e.Action == desired.LoadAuditRules:
+		case effect.Unit == "":
 			return 3
-		case e.Unit == desired.Containerd:
-			return 4
-		case e.Unit == desired.Kubelet:
-			return 5
+		case service >= 0:
+			return 4 + service
 		}
 		return 2
 	}
@@ -138,13 +147,14 @@ func ordered(effects []desired.Effect) []desired.Effect {
 }
 
 // schedule keeps the effects that the units' present state calls for.
-func (e *Engine) schedule(p *Plan, status map[string]facts.UnitStatus, node, teleport []desired.Effect) {
+func (e *Engine) schedule(p *Plan, status map[string]facts.UnitStatus, effects, queued []desired.Effect) {
 	reload := desired.Effect{Action: desired.DaemonReload}
-	if slices.Contains(teleport, reload) {
-		node = append(slices.Clip(node), reload)
-		teleport = slices.DeleteFunc(slices.Clone(teleport), func(e desired.Effect) bool { return e == reload })
+	if slices.Contains(queued, reload) {
+		effects = append(slices.Clip(effects), reload)
+		queued = slices.DeleteFunc(slices.Clone(queued), func(e desired.Effect) bool { return e == reload })
 	}
-	p.effects, p.teleportEffects = e.needed(ordered(node), status), e.needed(ordered(teleport), status)
+	p.effects = e.needed(e.ordered(effects), status)
+	p.queued = e.needed(e.ordered(queued), status)
 }
 
 func (e *Engine) needed(effects []desired.Effect, status map[string]facts.UnitStatus) []desired.Effect {
@@ -153,7 +163,8 @@ func (e *Engine) needed(effects []desired.Effect, status map[string]facts.UnitSt
 		also := func(action desired.Action) bool {
 			return slices.Contains(effects, desired.Effect{Action: action, Unit: effect.Unit})
 		}
-		u, keep := status[effect.Unit], true
+		u := status[effect.Unit]
+		keep := true
 		switch effect.Action {
 		case desired.Start:
 			keep = !up(u)
@@ -161,9 +172,11 @@ func (e *Engine) needed(effects []desired.Effect, status map[string]facts.UnitSt
 			keep = status == nil || up(u)
 		case desired.Restart:
 			// At boot, a unit between two attempts reads the new files by itself. Later, the operator
-			// who mends a service wants to know at once whether it helped.
+			// who repairs a service wants to know at once whether it helped.
 			crashed := u.Sub == "auto-restart" || u.Active == "failed"
-			running := u.Running() && !crashed || crashed && !e.opts.Boot && (effect.Unit != desired.Kubelet || e.Joined())
+			service := e.serviceIndex(effect.Unit)
+			expected := service < 0 || e.expected(e.main.Services[service])
+			running := u.Running() && !crashed || crashed && expected && !e.opts.Mode.AtBoot()
 			keep = !also(desired.Stop) && (status == nil || running && !also(desired.Start))
 		case desired.Reload, desired.Hangup:
 			// A unit that is starting or reloading now may read its files before they are replaced.
@@ -199,7 +212,8 @@ func (c *comparison) kernel(live Actuator) error {
 			return err
 		}
 		if value, ok := original[s.Key]; ok {
-			have, known = value, true
+			have = value
+			known = true
 		}
 		if known && !s.Floor {
 			c.next.Sysctls = append(c.next.Sysctls, state.Setting{Key: s.Key, Value: have})

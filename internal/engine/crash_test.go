@@ -35,7 +35,7 @@ func scenarios() []scenario {
 			}
 			treetest.Link(m.t, m.dir, "/etc/audit/rules.d", "../../usr/share/audit/rules.d")
 		}, func(m *machine) error {
-			return m.apply(engine.Target{Node: only(full("a").Node.Files[3])})
+			return m.apply(engine.Target{mainPart: only(full("a")[mainPart].Files[3])})
 		}},
 		{"change", applied, func(m *machine) error { return m.apply(full("bb")) }},
 		{"removal", applied, func(m *machine) error { return m.apply(nothing()) }},
@@ -43,8 +43,8 @@ func scenarios() []scenario {
 			_, err := m.rollback()
 			return err
 		}},
-		{"teleport alone", func(m *machine) { applied(m); m.opts.TeleportOnly = true }, func(m *machine) error {
-			return m.apply(engine.Target{Teleport: full("bb").Teleport})
+		{"side part alone", func(m *machine) { applied(m); m.opts.Mode = engine.Early }, func(m *machine) error {
+			return m.apply(engine.Target{sidePart: full("bb")[sidePart]})
 		}},
 	}
 }
@@ -193,9 +193,9 @@ func TestSyncOrder(t *testing.T) {
 				switch {
 				case op == "sync":
 					delete(unsynced, name)
-				case !strings.HasPrefix(name, "/"), name == state.Node.Copy, name == state.Teleport.Copy && s.name == "teleport alone":
+				case !strings.HasPrefix(name, "/"), name == state.Node.Copy, name == sidePart.Files.Copy && s.name == "side part alone":
 				case !inHome && (!journalled || unsynced[state.Home] && len(unsynced) == 1 && op == "create"):
-					t.Fatalf("%s: %s %s before the journal is durable", s.name, op, name)
+					t.Fatalf("%s: %s %s before the WAL is durable", s.name, op, name)
 				case op == "write":
 					unsynced[path.Dir(name)+"/."+path.Base(name)+".nodeagent-tmp"] = true
 				case op == "replace" && unsynced[path.Dir(name)+"/."+path.Base(name)+".nodeagent-tmp"]:

@@ -103,15 +103,14 @@ func (d disk) stage(name string, e state.Entry) error {
 
 // createTemp keeps the file private until it has its content and its owner.
 func (d disk) createTemp(name string, e state.Entry) error {
-	var fd int
+	var f *os.File
 	if err := d.do("create", name, func(host string) (err error) {
-		fd, err = syscall.Open(tempName(host), syscall.O_WRONLY|syscall.O_CREAT|syscall.O_EXCL|syscall.O_CLOEXEC, 0o600)
+		f, err = os.OpenFile(tempName(host), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		return err
 	}); err != nil {
 		return err
 	}
-	f := os.NewFile(uintptr(fd), name) // unlike os.OpenFile, this leaves the poller alone
-	defer func() { _ = f.Close() }()   // the sync that follows reports a failed write
+	defer func() { _ = f.Close() }() // the sync that follows reports a failed write
 	return d.do("write", name, func(string) error {
 		_, err := f.Write(e.Content)
 		if err == nil && d.privileged {
@@ -183,11 +182,11 @@ func (d disk) sync(names ...string) error {
 }
 
 func fsync(host string) error {
-	fd, err := syscall.Open(host, syscall.O_RDONLY|syscall.O_CLOEXEC, 0)
+	f, err := os.Open(host)
 	if err != nil {
 		return err
 	}
-	return errors.Join(syscall.Fsync(fd), syscall.Close(fd))
+	return errors.Join(f.Sync(), f.Close())
 }
 
 // replace writes one private file atomically. Unless it is durable, a power cut may lose it or leave it

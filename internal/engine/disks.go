@@ -58,7 +58,8 @@ func (e *Engine) unmounted(disks []desired.Disk) ([]desired.Disk, error) {
 // compareDisks reports what MountDisks has done, or would do.
 func (e *Engine) compareDisks(c *comparison) error {
 	for _, d := range c.want.Disks {
-		d.Options, d.Users = append([]string(nil), d.Options...), nil
+		d.Options = append([]string(nil), d.Options...)
+		d.Users = nil
 		c.next.Disks = append(c.next.Disks, d)
 	}
 	if e.opts.Live == nil {
@@ -77,7 +78,7 @@ func (e *Engine) compareDisks(c *comparison) error {
 			add(r.Disk, r.Device)
 		}
 		if r.Formatted || r.Mounted {
-			c.rewatch()
+			c.repeatAfterMount()
 		}
 	}
 	missing, err := e.unmounted(c.want.Disks)
@@ -94,10 +95,11 @@ func (e *Engine) compareDisks(c *comparison) error {
 	return err
 }
 
-// rewatch loads the audit rules again, since a watch stays on the directory that a mount has hidden.
-func (c *comparison) rewatch() {
-	load := desired.Effect{Action: desired.LoadAuditRules}
-	if slices.ContainsFunc(c.want.Files, func(f desired.File) bool { return slices.Contains(f.Effects, load) }) {
-		c.asked = append(c.asked, load)
+// repeatAfterMount asks for the effects that a mount has voided.
+func (c *comparison) repeatAfterMount() {
+	for _, f := range c.want.Files {
+		if f.RepeatAfterMount {
+			c.asked = append(c.asked, f.Effects...)
+		}
 	}
 }

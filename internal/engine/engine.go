@@ -5,11 +5,11 @@ package engine
 import (
 	"context"
 	"os"
+	"slices"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
-	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -19,26 +19,22 @@ type Options struct {
 	Root tree.Root
 	// Live is nil for a directory tree, which has no live state.
 	Live Actuator
-	// Boot is set inside a unit that containerd and the kubelet are ordered after. They are then never
-	// waited for, and a change stays pending until Confirm.
-	Boot bool
-	// TeleportOnly leaves the node's lock and state alone.
-	TeleportOnly bool
-	LockTimeout  time.Duration
-	// Waiting is told once whose lock the engine waits for.
-	Waiting func(holder string)
+	Mode Mode
+	// Parts starts with the main part. A part's place in the list is the byte that it locks.
+	Parts []*Part
+	// Only is the part that mode Early works on.
+	Only *Part
 }
-
-// Target is the desired state, in the two parts that have separate ledgers. A nil part is left as it is.
-type Target struct{ Node, Teleport *desired.State }
 
 // Engine works on one machine. It is not safe for concurrent use.
 type Engine struct {
-	opts           Options
-	disk           disk
-	lock           *os.File
-	locked         bool
-	node, teleport state.Loaded
+	opts   Options
+	disk   disk
+	lock   *os.File
+	locked bool
+	parts  []*part
+	// main is the first of parts, and own the one that this engine's transactions commit to.
+	main, own *part
 	// stopped holds the services that were stopped to mount a disk, and disks what was mounted.
 	stopped []string
 	disks   []facts.MountedDisk
@@ -58,21 +54,39 @@ func (e *Engine) warn(err error) {
 // New returns an engine that has not looked at the machine yet.
 func New(opts Options) *Engine {
 	d := disk{root: opts.Root, privileged: os.Geteuid() == 0, boots: opts.Live != nil, flush: fsync}
-	return &Engine{opts: opts, disk: d, reached: map[string]bool{}}
+	e := &Engine{opts: opts, disk: d, reached: map[string]bool{}}
+	for _, p := range opts.Parts {
+		e.parts = append(e.parts, &part{Part: p})
+	}
+	e.main = e.parts[0]
+	e.own = e.main
+	if opts.Mode == Early {
+		e.own = e.parts[slices.Index(opts.Parts, opts.Only)]
+	}
+	return e
 }
+
+// Mode returns the engine's mode.
+func (e *Engine) Mode() Mode { return e.opts.Mode }
+
+// FallBack turns a Boot into a Fallback.
+func (e *Engine) FallBack() { e.opts.Mode = Fallback }
+
+// worksOn reports whether the engine locks p, and may change it.
+func (e *Engine) worksOn(p *part) bool { return e.opts.Mode != Early || p == e.own }
 
 // Inspect reads the state without the lock, which is enough to plan. It writes nothing.
 func (e *Engine) Inspect() error {
 	if err := e.load(); err != nil {
 		return err
 	}
-	for _, l := range []state.Loaded{e.node, e.teleport} {
-		for _, damage := range []error{l.StateDamage, l.JournalDamage} {
+	for _, l := range e.parts {
+		for _, damage := range []error{l.StateDamage, l.WALDamage} {
 			if damage != nil {
 				e.warn(damage)
 			}
 		}
-		if l.Journal != nil {
+		if l.WAL != nil {
 			e.warn(fault.New(fault.Interrupted, "a run is under way or was cut short; the next apply first undoes what it left"))
 		}
 	}
@@ -85,15 +99,16 @@ func (e *Engine) Locked() bool { return e.locked }
 // Initialised reports whether Lock has ever run here. Only the first Lock writes anything.
 func (e *Engine) Initialised() bool { return e.opts.Root.Exists(lockFile) }
 
-// Lock takes the lock and reads the state. The caller must Close the engine, also after an error.
-func (e *Engine) Lock(ctx context.Context) error {
+// Lock takes the lock and reads the state. It may be called again when the wait has ended with fault.Locked.
+// The caller must Close the engine, also after an error.
+func (e *Engine) Lock(ctx context.Context, wait time.Duration) error {
 	// Even creating the lock would touch a newer version's directory.
 	if !e.Initialised() {
 		if err := e.load(); err != nil {
 			return err
 		}
 	}
-	if err := e.acquire(ctx); err != nil {
+	if err := e.acquire(ctx, wait); err != nil {
 		return err
 	}
 	err := e.load()
@@ -101,55 +116,40 @@ func (e *Engine) Lock(ctx context.Context) error {
 	return err
 }
 
-// Recover undoes any transaction that was cut short.
+// Recover undoes any transaction that was cut short. The main part comes last, because its WAL may restore
+// the others' state.
 func (e *Engine) Recover(ctx context.Context) error {
-	if err := e.recover(ctx, state.Teleport, &e.teleport); err != nil || e.opts.TeleportOnly {
-		return err
+	for _, p := range slices.Backward(e.parts) {
+		if !e.worksOn(p) {
+			continue
+		}
+		if err := e.recover(ctx, p); err != nil {
+			return err
+		}
 	}
-	return e.recover(ctx, state.Node, &e.node)
-}
-
-// Open is Lock and Recover.
-func (e *Engine) Open(ctx context.Context) error {
-	err := e.Lock(ctx)
-	if err == nil {
-		err = e.Recover(ctx)
-	}
-	return err
+	return nil
 }
 
 func (e *Engine) load() (err error) {
-	if e.teleport, err = state.Load(e.opts.Root, state.Teleport); err != nil {
-		return err
+	for _, p := range slices.Backward(e.parts) {
+		if p.Loaded, err = state.Load(e.opts.Root, p.Files); err != nil && e.worksOn(p) {
+			return err
+		}
 	}
-	e.node, err = state.Load(e.opts.Root, state.Node)
-	if e.opts.TeleportOnly {
-		return nil // nothing that is wrong with the node's state may keep Teleport down
-	}
-	return err
+	return nil
 }
 
 // Close releases the lock.
 func (e *Engine) Close() {
 	if e.lock != nil {
 		_ = e.lock.Close() // nothing was written to it
-		e.lock, e.locked = nil, false
+		e.lock = nil
+		e.locked = false
 	}
 }
 
-// Record returns the node's state.
-func (e *Engine) Record() state.Record { return e.node.Record }
-
-// own returns the files and the record that this engine's transactions commit to.
-func (e *Engine) own() (state.Files, *state.Record) {
-	if e.opts.TeleportOnly {
-		return state.Teleport, &e.teleport.Record
-	}
-	return state.Node, &e.node.Record
-}
-
-// Joined reports whether the kubelet has its kubeconfig.
-func (e *Engine) Joined() bool { return e.opts.Root.Exists(facts.KubeletKubeconfig) }
+// Record returns the main part's state.
+func (e *Engine) Record() state.Record { return e.main.Record }
 
 func sleep(ctx context.Context, d time.Duration) {
 	select {

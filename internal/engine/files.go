@@ -11,12 +11,10 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-const (
-	maskTarget    = "/dev/null"
-	vendorUnitDir = "/usr/lib/systemd/system"
-)
+const maskTarget = "/dev/null"
 
 // files compares everything that lives in the filesystem.
 func (c *comparison) files() error {
@@ -25,8 +23,8 @@ func (c *comparison) files() error {
 		c.owned[o.Path] = o
 	}
 	firstDir := len(c.view.created)
-	for _, part := range []func() error{c.dirs, c.wantedFiles, c.unitLinks, c.droppedFiles, c.tighten, c.sharedFiles} {
-		if err := part(); err != nil {
+	for _, compare := range []func() error{c.dirs, c.wantedFiles, c.unitLinks, c.droppedFiles, c.tighten, c.sharedFiles} {
+		if err := compare(); err != nil {
 			return err
 		}
 	}
@@ -48,7 +46,11 @@ func (c *comparison) dirs() error {
 
 func (c *comparison) wantedFiles() error {
 	for _, f := range c.want.Files {
-		if err := c.own(f, state.Entry{Kind: state.File, Mode: f.Mode, Content: f.Content}); err != nil {
+		want := state.Entry{Kind: state.File, Mode: f.Mode, Content: f.Content}
+		if c.view.disk.privileged {
+			want.UID, want.GID = f.Owner.UID, f.Owner.GID
+		}
+		if err := c.own(f, want); err != nil {
 			return err
 		}
 	}
@@ -67,7 +69,8 @@ func (c *comparison) own(f desired.File, want state.Entry) error {
 	old, wasOwned := c.owned[f.Path]
 	delete(c.owned, f.Path)
 	next := state.Owned{Path: f.Path, Sum: want.Sum(), Seed: f.Seed, Original: old.Original}
-	next.Display, next.Effects = append(next.Display, f.Display...), append(next.Effects, f.Effects...)
+	next.Display = append(next.Display, f.Display...)
+	next.Effects = append(next.Effects, f.Effects...)
 	if f.EffectKey != nil {
 		next.EffectSum = state.Sum(f.EffectKey)
 	}
@@ -122,7 +125,7 @@ func (c *comparison) replace(name string, have, want state.Entry, old, next stat
 		ch.After = after
 		switch {
 		case have.Sum() != old.Sum || have.Kind != state.File:
-			ch.Before = foreignText(next.Path, have, old.Display != nil || next.Display != nil, old.Display, safe)
+			ch.Before = c.part.foreignText(next.Path, have, old.Display != nil || next.Display != nil, old.Display, safe)
 		case old.Display != nil:
 			ch.Before = change.Own(old.Display)
 		default:
@@ -152,7 +155,7 @@ func (c *comparison) unitLinks() error {
 		}
 		target := file.Path
 		if !c.hasFile(u.Name) {
-			target = vendorUnitDir + "/" + u.Name
+			target = paths.VendorUnitDir + "/" + u.Name
 			if err := c.unmask(file); err != nil {
 				return err
 			}
@@ -207,7 +210,7 @@ func (c *comparison) droppedFiles() error {
 		case have.Kind == state.Dir, have.Kind == state.Special, old.Seed && takenOver(have, old.Sum):
 			c.Notes = append(c.Notes, old.Path+" was put there by someone else, and is kept")
 		default:
-			after := foreignText(old.Path, old.Original, old.Display != nil, old.Display)
+			after := c.part.foreignText(old.Path, old.Original, old.Display != nil, old.Display)
 			c.replace(name, have, old.Original, old, old, after, nil)
 			c.ask(old.Path, old.Effects)
 		}

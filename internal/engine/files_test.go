@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/host/treetest"
+	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -121,7 +122,7 @@ func FuzzRevertLines(f *testing.F) {
 	})
 }
 
-func TestImageMaskGivesWayAndReturns(t *testing.T) {
+func TestImageMaskIsRemovedAndReturns(t *testing.T) {
 	onMachine(t, func(_ *testing.T, m *machine) {
 		const mask = "/etc/systemd/system/auditd.service"
 		treetest.Link(m.t, m.dir, mask, "/dev/null")
@@ -139,7 +140,7 @@ func TestDeliveredFilesAreOurs(t *testing.T) {
 	onMachine(t, func(_ *testing.T, m *machine) {
 		const unit = "/etc/systemd/system/data.mount"
 		treetest.Write(m.t, m.dir, unit, 0o644, "x")
-		if p := m.mustApply(engine.Target{Node: only(desired.File{Path: unit, Mode: 0o644, Content: []byte("x"), Deliver: true})}); !p.Empty() {
+		if p := m.mustApply(engine.Target{mainPart: only(desired.File{Path: unit, Mode: 0o644, Content: []byte("x"), Deliver: true})}); !p.Empty() {
 			m.t.Errorf("a delivered file causes %v %v", p.Changes, p.Effects)
 		}
 		m.mustApply(nothing())
@@ -191,4 +192,38 @@ func TestNoLinkLeadsOutside(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestOwnerIsSetRepairedAndRolledBack(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		const name = "/etc/owned"
+		owned := func(owner desired.Owner) engine.Target {
+			return engine.Target{mainPart: only(desired.File{Path: name, Mode: 0o640, Owner: owner, Content: []byte("x"), Effects: restart(desired.Kubelet)})}
+		}
+		first := owned(desired.Owner{UID: 500, GID: 501})
+		m.mustApply(first)
+		if p := m.mustApply(first); !p.Empty() {
+			t.Errorf("a second apply changes %v", p.Changes)
+		}
+		if os.Geteuid() != 0 {
+			t.Skip("only root can set owners")
+		}
+		m.wantFile(name, "-rw-r----- 500:501\nx")
+
+		p := m.mustApply(owned(desired.Owner{UID: 7, GID: 8}))
+		m.wantFile(name, "-rw-r----- 7:8\nx")
+		if len(p.Changes) != 1 || p.Changes[0].Action != change.Chmod || len(p.Effects) > 0 {
+			t.Errorf("changes %v, effects %v", p.Changes, p.Effects)
+		}
+		if _, err := m.rollback(); err != nil {
+			t.Fatal(err)
+		}
+		m.wantFile(name, "-rw-r----- 500:501\nx")
+
+		if err := os.Chown(m.dir+name, 0, 0); err != nil {
+			t.Fatal(err)
+		}
+		m.mustApply(first)
+		m.wantFile(name, "-rw-r----- 500:501\nx")
+	})
 }

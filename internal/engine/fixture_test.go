@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"testing"
+	"time"
 
 	"github.com/google/go-cmp/cmp"
 
@@ -20,8 +21,20 @@ import (
 const (
 	containerdConfig = "/etc/containerd/config.toml"
 	kubeletConfig    = "/etc/kubernetes/kubelet.conf.d/50-nodeagent.conf"
-	tokenFile        = "/etc/teleport-join-token"
+	tokenFile        = "/etc/join-token"
 	secret           = "s3cret"
+)
+
+var (
+	mainPart = &engine.Part{
+		Files: state.Node,
+		Services: []engine.Service{
+			{Unit: desired.Containerd},
+			{Unit: desired.Kubelet, NeedsFile: facts.KubeletKubeconfig, Settle: 5 * time.Second, NeedsUnits: []string{desired.Containerd}},
+		},
+		SecretDirs: []string{"/etc/containerd"},
+	}
+	sidePart = &engine.Part{Files: state.Files{State: state.Home + "/side.json", WAL: state.Home + "/side-journal.json", Copy: state.Home + "/side-copy.json"}}
 )
 
 func TestMain(m *testing.M) { treetest.Main(m) }
@@ -42,7 +55,7 @@ func newMachine(t *testing.T) *machine {
 	dir := treetest.Image(t)
 	treetest.Write(t, dir, facts.KubeletKubeconfig, 0o644, "joined")
 	m := &machine{t: t, dir: dir, node: hosttest.New(dir, desired.Containerd, desired.Kubelet, "sshkeys.service")}
-	m.opts = engine.Options{Root: tree.New(dir), Live: m.node}
+	m.opts = engine.Options{Root: tree.New(dir), Live: m.node, Parts: []*engine.Part{mainPart, sidePart}, Only: sidePart}
 	return m
 }
 
@@ -55,7 +68,10 @@ func (m *machine) run(ctx context.Context, f func(*engine.Engine) error) error {
 	}
 	m.last.Intercept(intercept)
 	m.node.Intercept = intercept
-	if err := m.last.Open(ctx); err != nil || f == nil {
+	if err := m.last.Lock(ctx, 0); err != nil {
+		return err
+	}
+	if err := m.last.Recover(ctx); err != nil || f == nil {
 		return err
 	}
 	return f(m.last)
@@ -67,8 +83,8 @@ func (m *machine) applyIn(ctx context.Context, target engine.Target) (p *engine.
 			return err
 		}
 		return e.Apply(ctx, p, engine.Commit{
-			Inputs: state.Inputs{Fingerprint: state.Sum(fmt.Append(nil, target.Node, target.Teleport))},
-			Hold:   func(reason string) *state.Hold { return &state.Hold{Reason: reason} },
+			Inputs: state.Inputs{Fingerprint: state.Sum(fmt.Append(nil, target[mainPart], target[sidePart]))},
+			Hold:   new(state.Hold),
 		})
 	})
 	return p, err
@@ -94,7 +110,7 @@ func (m *machine) rollback() (p *engine.Plan, err error) {
 		if p, err = e.PlanUndo(ctx, *e.Record().Rollback); err != nil {
 			return err
 		}
-		return e.Rollback(ctx, p, &state.Hold{Reason: "by hand"})
+		return e.Rollback(ctx, p, state.Hold{}, "by hand")
 	})
 	return p, err
 }
@@ -109,7 +125,7 @@ type snapshot struct {
 func (m *machine) snapshot() snapshot {
 	m.t.Helper()
 	s := snapshot{Files: treetest.Read(m.t, m.dir), Live: m.node.String()}
-	for _, name := range []string{state.Node.State, state.Teleport.State} {
+	for _, name := range []string{state.Node.State, sidePart.Files.State} {
 		record, _, err := state.Read(m.opts.Root, name)
 		if err != nil {
 			m.t.Fatal(err)
@@ -141,20 +157,20 @@ func restart(unit string) []desired.Effect {
 
 // nothing is the target that gives everything back.
 func nothing() engine.Target {
-	return engine.Target{Node: new(desired.State), Teleport: new(desired.State)}
+	return engine.Target{mainPart: new(desired.State), sidePart: new(desired.State)}
 }
 
 // full uses every kind of change. Its text goes into the files, so two texts make two generations.
 func full(text string) engine.Target {
 	hidden := []byte("<redacted>")
 	return engine.Target{
-		Node: &desired.State{
+		mainPart: &desired.State{
 			Dirs: []desired.Dir{{Path: "/var/lib/kubelet", Mode: 0o750}},
 			Files: []desired.File{
 				{Path: containerdConfig, Mode: 0o600, Content: []byte(secret + text), Display: hidden, Effects: restart(desired.Containerd)},
 				{Path: kubeletConfig, Mode: 0o600, Content: []byte(text), Effects: restart(desired.Kubelet)},
 				{Path: "/etc/containerd/certs.d/" + text + "/hosts.toml", Mode: 0o644, Content: []byte(text)},
-				{Path: "/etc/audit/rules.d/99-default.rules", Mode: 0o640, Effects: []desired.Effect{{Action: desired.LoadAuditRules}}},
+				{Path: "/etc/audit/rules.d/99-default.rules", Mode: 0o640, RepeatAfterMount: true, Effects: []desired.Effect{{Action: desired.LoadAuditRules}}},
 			},
 			Units: []desired.Unit{
 				{Name: desired.Nodeagent, WantedBy: "multi-user.target"},
@@ -166,7 +182,7 @@ func full(text string) engine.Target {
 			LeaveGroups: []desired.Membership{{User: "core", Group: "wheel"}},
 			Hosts:       []string{"127.0.0.1 " + text},
 		},
-		Teleport: &desired.State{Files: []desired.File{
+		sidePart: &desired.State{Files: []desired.File{
 			{Path: tokenFile, Mode: 0o600, Content: []byte(secret + text), Display: hidden, Seed: true},
 		}},
 	}

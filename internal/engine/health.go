@@ -14,45 +14,61 @@ import (
 const (
 	healthTimeout = 50 * time.Second
 	healthPoll    = 250 * time.Millisecond
-	// The kubelet serves its health check before it has started its container manager, which may still
-	// make it exit. So it has to stay healthy for a while.
-	kubeletSettle = 5 * time.Second
 	logLines      = 15
 )
 
-func isService(unit string) bool { return unit == desired.Containerd || unit == desired.Kubelet }
-
-// checked reports whether an effect is followed by a health check.
-func (e *Engine) checked(effect desired.Effect) bool {
-	if e.opts.Live == nil || e.opts.Boot || effect.Action != desired.Restart && effect.Action != desired.Start {
-		return false
-	}
-	return effect.Unit == desired.Containerd || effect.Unit == desired.Kubelet && e.Joined()
+// serviceIndex returns a unit's place among the services, or -1.
+func (e *Engine) serviceIndex(unit string) int {
+	return slices.IndexFunc(e.main.Services, func(s Service) bool { return s.Unit == unit })
 }
 
-// watched returns the services whose health decides on a plan: those that it restarts and, since it
-// depends on containerd, the kubelet whenever either is or the SELinux mode changes.
-func (e *Engine) watched(p *Plan) []string {
-	var units []string
-	for _, effect := range p.effects {
-		if e.checked(effect) {
-			units = append(units, effect.Unit)
+// expected reports whether a service has what it needs to run.
+func (e *Engine) expected(s Service) bool {
+	return s.NeedsFile == "" || e.opts.Root.Exists(s.NeedsFile)
+}
+
+// checkable returns the services whose health this run can wait for.
+func (e *Engine) checkable() []Service {
+	if e.opts.Live == nil || e.opts.Mode.AtBoot() {
+		return nil
+	}
+	return slices.DeleteFunc(slices.Clone(e.main.Services), func(s Service) bool { return !e.expected(s) })
+}
+
+// checked returns the service whose health check follows an effect.
+func (e *Engine) checked(effect desired.Effect) (Service, bool) {
+	for _, s := range e.checkable() {
+		if s.Unit == effect.Unit && starts(effect) {
+			return s, true
 		}
 	}
-	setsSELinux := e.opts.Live != nil && !e.opts.Boot && slices.ContainsFunc(p.sysctls, func(s desired.Sysctl) bool { return s.Key == desired.SELinuxEnforce })
-	if (len(units) > 0 || setsSELinux) && !slices.Contains(units, desired.Kubelet) && e.Joined() {
-		units = append(units, desired.Kubelet)
-	}
-	return units
+	return Service{}, false
 }
 
-// healthBefore asks the watched services how they are, so that a change is not blamed for an older failure.
+func starts(effect desired.Effect) bool {
+	return effect.Action == desired.Start || effect.Action == desired.Restart
+}
+
+// affects reports whether the plan restarts a service, or changes something that the service needs.
+func (p *Plan) affects(s Service) bool {
+	for _, effect := range p.effects {
+		if starts(effect) && (effect.Unit == s.Unit || slices.Contains(s.NeedsUnits, effect.Unit)) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(p.sysctls, func(sysctl desired.Sysctl) bool { return slices.Contains(s.NeedsSysctls, sysctl.Key) })
+}
+
+// healthBefore asks the affected services how they are, so that a change is not blamed for an older failure.
 func (e *Engine) healthBefore(ctx context.Context, p *Plan) map[string]error {
 	before := map[string]error{}
-	for _, unit := range e.watched(p) {
+	for _, s := range e.checkable() {
+		if !p.affects(s) {
+			continue
+		}
 		// One missed answer must not switch off the safety net.
 		for range 3 {
-			if before[unit] = e.opts.Live.Healthy(ctx, unit); before[unit] == nil {
+			if before[s.Unit] = e.opts.Live.Healthy(ctx, s.Unit); before[s.Unit] == nil {
 				break
 			}
 			sleep(ctx, healthPoll)
@@ -61,18 +77,35 @@ func (e *Engine) healthBefore(ctx context.Context, p *Plan) map[string]error {
 	return before
 }
 
+// AwaitServices waits for each service that is expected to run.
+func (e *Engine) AwaitServices(ctx context.Context) error {
+	for _, s := range e.main.Services {
+		if !e.expected(s) {
+			continue
+		}
+		if err := e.Await(ctx, s, healthTimeout); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// Await waits until a service is healthy and no restart is queued. Unlike after a restart of nodeagent's own,
+// a crash does not end the wait: at boot a service may well come up before what it needs.
+func (e *Engine) Await(ctx context.Context, s Service, timeout time.Duration) error {
+	return e.awaitHealth(ctx, s, timeout, false)
+}
+
 // awaitHealth polls until the unit has been healthy for long enough. With crashIsFinal it does not wait for
 // systemd to try the same files again.
-func (e *Engine) awaitHealth(ctx context.Context, unit string, timeout time.Duration, crashIsFinal bool) error {
-	needed := 1
-	if unit == desired.Kubelet {
-		needed = int(kubeletSettle / healthPoll)
-	}
+func (e *Engine) awaitHealth(ctx context.Context, s Service, timeout time.Duration, crashIsFinal bool) error {
+	unit := s.Unit
+	needed := max(1, int(s.Settle/healthPoll))
 	limited, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	cause := errors.New("it did not stay healthy")
 	for good := 0; limited.Err() == nil; {
-		crashed, err := e.probe(limited, unit)
+		crashed, err := e.healthCheck(limited, unit)
 		if err == nil {
 			if good++; good == needed {
 				return nil
@@ -96,7 +129,7 @@ func (e *Engine) awaitHealth(ctx context.Context, unit string, timeout time.Dura
 	return failure
 }
 
-func (e *Engine) probe(ctx context.Context, unit string) (crashed bool, err error) {
+func (e *Engine) healthCheck(ctx context.Context, unit string) (crashed bool, err error) {
 	status, err := e.opts.Live.Units(ctx, unit)
 	if err != nil {
 		return false, err

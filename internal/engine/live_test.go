@@ -26,19 +26,19 @@ func (m *machine) wantCalls(want ...string) {
 func TestOnlyWhatChangedRestarts(t *testing.T) {
 	onMachine(t, func(_ *testing.T, m *machine) {
 		target := full("a")
-		target.Node.Files[1].EffectKey = []byte("settings")
+		target[mainPart].Files[1].EffectKey = []byte("settings")
 		m.mustApply(target)
 		m.wantCalls("sysctl kernel.panic", "daemon-reload", "stop sshkeys.service", "start auditd.service", "load-audit-rules",
 			"restart containerd.service", "restart kubelet.service")
 		m.mustApply(target)
 		m.wantCalls()
 
-		target.Node.Files[2].Content = []byte("another mirror")
-		target.Node.Files[1].Content = []byte("other labels")
+		target[mainPart].Files[2].Content = []byte("another mirror")
+		target[mainPart].Files[1].Content = []byte("other labels")
 		m.mustApply(target)
 		m.wantCalls()
 
-		target.Node.Files[1].Content, target.Node.Files[1].EffectKey = []byte("x"), []byte("other settings")
+		target[mainPart].Files[1].Content, target[mainPart].Files[1].EffectKey = []byte("x"), []byte("other settings")
 		m.mustApply(target)
 		m.wantCalls("restart kubelet.service")
 	})
@@ -46,7 +46,7 @@ func TestOnlyWhatChangedRestarts(t *testing.T) {
 
 func TestBootNeverWaitsForWhatComesAfter(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
-		m.opts.Boot = true
+		m.opts.Mode = engine.Boot
 		m.node.Reboot()
 		m.mustApply(full("a"))
 		m.wantCalls("sysctl kernel.panic", "daemon-reload", "start auditd.service", "load-audit-rules")
@@ -78,7 +78,7 @@ func TestBootUnitComesFirstAndGoesLast(t *testing.T) {
 func TestSysctls(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
 		m.node.Sysctls["high"], m.node.Sysctls["plain"] = "900", "7"
-		m.mustApply(engine.Target{Node: &desired.State{Sysctls: []desired.Sysctl{
+		m.mustApply(engine.Target{mainPart: &desired.State{Sysctls: []desired.Sysctl{
 			{Key: "high", Value: "100", Floor: true}, {Key: "low", Value: "100", Floor: true},
 			{Key: "plain", Value: "1"}, {Key: "missing.default", Value: "1", Optional: true},
 		}}})
@@ -89,7 +89,7 @@ func TestSysctls(t *testing.T) {
 		}
 
 		before, target := m.snapshot(), full("a")
-		target.Node.Sysctls = []desired.Sysctl{{Key: "missing.typo", Value: "1"}}
+		target[mainPart].Sysctls = []desired.Sysctl{{Key: "missing.typo", Value: "1"}}
 		wantCode(t, m.apply(target), fault.Sysctl)
 		m.expect(before)
 	})
@@ -99,7 +99,7 @@ func TestUnhealthyChangeIsUndone(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
 		m.mustApply(full("a"))
 		before, target := m.snapshot(), full("bb")
-		target.Node.Files[0].Content = []byte(hosttest.Poison)
+		target[mainPart].Files[0].Content = []byte(hosttest.Poison)
 		m.node.Calls = nil
 		err := m.apply(target)
 		wantCode(t, err, fault.Unhealthy)
@@ -122,7 +122,7 @@ func TestServiceThatWasDownIsNotBlamedOnTheChange(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
 		m.node.Running[desired.Kubelet] = hosttest.Poison
 		target := full("a")
-		target.Node.Files[1].Content = []byte("still " + hosttest.Poison)
+		target[mainPart].Files[1].Content = []byte("still " + hosttest.Poison)
 		m.mustApply(target)
 		if w := m.last.Warnings; len(w) != 1 || !strings.Contains(w[0].Message, "kubelet.service was already down before the change") {
 			t.Errorf("warnings: %v", w)
@@ -176,16 +176,17 @@ func TestHungSystemdLeavesTheOldFiles(t *testing.T) {
 
 func TestDisksAreMountedUnderStoppedServices(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
-		m.opts.Boot, m.node.Attached[2] = true, true
-		want := only(full("a").Node.Files[3])
+		m.opts.Mode = engine.Boot
+		m.node.Attached[2] = true
+		want := only(full("a")[mainPart].Files[3])
 		want.Disks = []desired.Disk{{LUN: 2, MountPoint: "/var/lib/kubelet", Users: []string{desired.Containerd, desired.Kubelet}}}
-		m.mustApply(engine.Target{Node: only(want.Files...)})
+		m.mustApply(engine.Target{mainPart: only(want.Files...)})
 		m.node.Calls = nil
 		if err := m.run(t.Context(), func(e *engine.Engine) error {
 			if _, err := e.MountDisks(t.Context(), want.Disks); err != nil {
 				return err
 			}
-			p, err := e.Plan(t.Context(), engine.Target{Node: want})
+			p, err := e.Plan(t.Context(), engine.Target{mainPart: want})
 			if err != nil {
 				return err
 			}
@@ -198,5 +199,36 @@ func TestDisksAreMountedUnderStoppedServices(t *testing.T) {
 		if p, err := m.last.PlanUndo(t.Context(), *m.last.Record().Abort); err != nil || !strings.Contains(strings.Join(p.Notes, "\n"), "LUN 2 stays formatted") {
 			t.Errorf("rollback: %v, %v", p, err)
 		}
+	})
+}
+
+func TestBootOnlyQueuesAUnitThatSaysSo(t *testing.T) {
+	onMachine(t, func(t *testing.T, m *machine) {
+		m.opts.Mode = engine.Boot
+		target := engine.Target{mainPart: &desired.State{Units: []desired.Unit{
+			{Name: "early.service", Running: true},
+			{Name: "late.service", Running: true, NoBootWait: true},
+		}}}
+		m.mustApply(target)
+		m.wantCalls("start early.service", "queue start late.service")
+
+		// An undo has no desired state, so it must know from the record.
+		m.mustApply(nothing())
+		m.wantCalls("queue stop early.service", "queue stop late.service")
+		if err := m.run(t.Context(), func(e *engine.Engine) error {
+			p, err := e.PlanUndo(t.Context(), *e.Record().Abort)
+			if err != nil {
+				return err
+			}
+			return e.Apply(t.Context(), p, engine.Commit{})
+		}); err != nil {
+			t.Fatal(err)
+		}
+		m.wantCalls("start early.service", "queue start late.service")
+
+		m.opts.Mode = engine.Manual
+		clear(m.node.Running)
+		m.mustApply(target)
+		m.wantCalls("start early.service", "start late.service")
 	})
 }

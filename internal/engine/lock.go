@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"slices"
 	"strings"
 	"syscall"
 	"time"
@@ -17,13 +18,13 @@ import (
 )
 
 // The lock is a POSIX record lock: the kernel drops it when its holder dies, and names the holder without
-// anything being written. Byte 0 stands for the node and byte 1 for Teleport.
+// anything being written. Each part has one byte of the file.
 const (
 	lockFile = state.Home + "/lock"
 	lockPoll = 10 * time.Millisecond
 )
 
-func (e *Engine) acquire(ctx context.Context) error {
+func (e *Engine) openLock() error {
 	if err := os.MkdirAll(e.opts.Root.Host("/"), 0o755); err != nil {
 		return fault.FromOS(err)
 	}
@@ -44,11 +45,26 @@ func (e *Engine) acquire(ctx context.Context) error {
 	if info, err := e.lock.Stat(); err == nil && info.Mode().Perm() != 0o600 {
 		_ = e.lock.Chmod(0o600) // whatever the umask; only the next run needs it
 	}
-	want := syscall.Flock_t{Type: syscall.F_WRLCK, Len: 2}
-	if e.opts.TeleportOnly {
-		want.Start, want.Len = 1, 1
+	return nil
+}
+
+// lockRange covers the parts that the engine works on.
+func (e *Engine) lockRange() syscall.Flock_t {
+	if e.opts.Mode == Early {
+		return syscall.Flock_t{Type: syscall.F_WRLCK, Start: int64(slices.Index(e.parts, e.own)), Len: 1}
 	}
-	deadline, announced := time.Now().Add(e.opts.LockTimeout), false
+	return syscall.Flock_t{Type: syscall.F_WRLCK, Len: int64(len(e.parts))}
+}
+
+func (e *Engine) acquire(ctx context.Context, wait time.Duration) error {
+	// The file is opened only once, because closing any descriptor of it drops the lock.
+	if e.lock == nil {
+		if err := e.openLock(); err != nil {
+			return err
+		}
+	}
+	want := e.lockRange()
+	deadline := time.Now().Add(wait)
 	for {
 		err := syscall.FcntlFlock(e.lock.Fd(), syscall.F_SETLK, &want)
 		if err == nil {
@@ -58,19 +74,17 @@ func (e *Engine) acquire(ctx context.Context) error {
 			return fault.FromOS(&fs.PathError{Op: "lock", Path: lockFile, Err: err})
 		}
 		if !time.Now().Before(deadline) {
-			return fault.New(fault.Locked, "%s still holds %s after %s", e.holder(want), lockFile, e.opts.LockTimeout)
+			return fault.New(fault.Locked, "%s still holds %s after %s", e.Holder(), lockFile, wait)
 		}
-		if !announced && e.opts.Waiting != nil {
-			e.opts.Waiting(e.holder(want))
-		}
-		announced = true
 		if sleep(ctx, lockPoll); ctx.Err() != nil {
-			return fault.FromContext(ctx, "waiting for "+e.holder(want))
+			return fault.FromContext(ctx, "waiting for "+e.Holder())
 		}
 	}
 }
 
-func (e *Engine) holder(lock syscall.Flock_t) string {
+// Holder names the process in the way of a Lock that failed with fault.Locked.
+func (e *Engine) Holder() string {
+	lock := e.lockRange()
 	if syscall.FcntlFlock(e.lock.Fd(), syscall.F_GETLK, &lock) != nil || lock.Pid <= 0 {
 		return "another process"
 	}

@@ -27,11 +27,10 @@ type Plan struct {
 	view    *view
 	modules []string
 	sysctls []desired.Sysctl
-	// effects happen inside the transaction. teleportEffects are only queued, after it, since they may end
-	// the very session that nodeagent runs in.
-	effects, teleportEffects []desired.Effect
-	undo                     state.Undo
-	ledger                   state.Ledger
+	// effects happen inside the transaction. queued are those of the side parts, which follow it.
+	effects, queued []desired.Effect
+	undo            state.Undo
+	ledger          state.Ledger
 }
 
 // Empty reports whether the machine is already as desired.
@@ -40,6 +39,7 @@ func (p *Plan) Empty() bool { return len(p.Changes) == 0 && len(p.Effects) == 0 
 // comparison works out one part of the Target against its ledger.
 type comparison struct {
 	*Plan
+	part      *part
 	want      *desired.State
 	old, next state.Ledger
 	owned     map[string]state.Owned
@@ -52,38 +52,49 @@ type comparison struct {
 // Plan compares the machine with the target.
 func (e *Engine) Plan(ctx context.Context, target Target) (*Plan, error) {
 	p := &Plan{view: newView(e.disk)}
-	compare := func(want *desired.State, l state.Loaded) *comparison {
-		return &comparison{Plan: p, want: want, old: l.Record.Ledger(), forgotten: l.StateDamage != nil && l.Record.Current == nil}
-	}
-	node, teleport := compare(target.Node, e.node), compare(target.Teleport, e.teleport)
-	parts := slices.DeleteFunc([]*comparison{node, teleport}, func(c *comparison) bool { return c.want == nil })
-	for _, c := range parts {
+	var parts []*comparison
+	for _, part := range e.parts {
+		if target[part.Part] == nil {
+			continue
+		}
+		c := &comparison{Plan: p, part: part, want: target[part.Part], old: part.Record.Ledger()}
+		c.forgotten = part.StateDamage != nil && part.Record.Current == nil
 		if err := c.files(); err != nil {
 			return nil, err
 		}
+		parts = append(parts, c)
 	}
 	if err := p.pruneDirs(parts); err != nil {
 		return nil, err
 	}
-	if err := e.compareLive(ctx, p, node, teleport, parts); err != nil {
+	if err := e.compareLive(ctx, p, parts); err != nil {
 		return nil, err
 	}
-	p.ledger = node.next
-	if e.opts.TeleportOnly {
-		p.ledger = teleport.next
-	} else if teleport.want != nil && !reflect.DeepEqual(teleport.old, teleport.next) {
-		// Teleport's ledger is then one more file of this transaction, and shares its fate.
-		content := state.Encode(state.Record{Current: &state.Generation{Ledger: teleport.next}})
-		for _, file := range []string{state.Teleport.State, state.Teleport.Copy} {
-			name, before, err := p.view.find(file, true, true)
-			if err != nil {
-				return nil, err
-			}
-			p.view.put(name, before, state.Entry{Kind: state.File, Mode: 0o600, Content: content}).Quiet = true
+	for _, c := range parts {
+		if c.part == e.own {
+			p.ledger = c.next
+		} else if err := c.planState(); err != nil {
+			return nil, err
 		}
 	}
 	p.seal()
 	return p, nil
+}
+
+// planState writes a side part's state as files of the transaction, so that it is committed or undone with it.
+func (c *comparison) planState() error {
+	if reflect.DeepEqual(c.old, c.next) {
+		return nil
+	}
+	content := state.Encode(state.Record{Current: &state.Generation{Ledger: c.next}})
+	for _, file := range []string{c.part.Files.State, c.part.Files.Copy} {
+		name, before, err := c.view.find(file, true, true)
+		if err != nil {
+			return err
+		}
+		c.view.put(name, before, state.Entry{Kind: state.File, Mode: 0o600, Content: content}).Quiet = true
+	}
+	return nil
 }
 
 // seal fills in what follows from the steps and effects.
@@ -91,7 +102,7 @@ func (p *Plan) seal() {
 	for _, s := range p.view.steps {
 		p.undo.Paths = append(p.undo.Paths, s.PathUndo)
 	}
-	p.Effects = slices.Concat(p.effects, p.teleportEffects)
+	p.Effects = slices.Concat(p.effects, p.queued)
 }
 
 // pruneDirs removes the directories that nodeagent created and that this plan empties.

@@ -11,57 +11,58 @@ import (
 )
 
 // recover sets damaged files aside and undoes a transaction that never committed.
-func (e *Engine) recover(ctx context.Context, files state.Files, l *state.Loaded) error {
-	for _, name := range []string{files.State, files.Journal, files.Copy} {
+func (e *Engine) recover(ctx context.Context, p *part) error {
+	files := p.Files
+	for _, name := range []string{files.State, files.WAL, files.Copy} {
 		if err := e.atHome(name, e.disk.removeTemp); err != nil {
 			return err
 		}
 	}
-	// A cut between a state file and its copy is no damage, and the undoing below mends it.
-	if l.StateDamage != nil && (e.opts.Root.Exists(files.State) || e.node.Journal == nil) {
+	// A cut between a state file and its copy is no damage, and undoing the main part's WAL repairs it.
+	if p.StateDamage != nil && (e.opts.Root.Exists(files.State) || e.main.WAL == nil) {
 		if err := e.setAside(files.State); err != nil {
 			return err
 		}
 		outcome := "it was set aside, and what nodeagent had replaced is forgotten"
-		if l.Record.Current != nil {
+		if p.Record.Current != nil {
 			outcome = "it was restored from its copy"
-			if err := e.save(files, l.Record); err != nil {
+			if err := e.save(files, p.Record); err != nil {
 				return err
 			}
 		}
-		e.warn(fmt.Errorf("%w; %s", l.StateDamage, outcome))
+		e.warn(fmt.Errorf("%w; %s", p.StateDamage, outcome))
 	}
-	if l.JournalDamage != nil {
-		if err := e.setAside(files.Journal); err != nil {
+	if p.WALDamage != nil {
+		if err := e.setAside(files.WAL); err != nil {
 			return err
 		}
-		e.warn(fmt.Errorf("%w; it was set aside, and the next apply completes the node", l.JournalDamage))
+		e.warn(fmt.Errorf("%w; it was set aside, and the next apply completes the node", p.WALDamage))
 	}
-	if l.Journal == nil {
+	if p.WAL == nil {
 		return nil
 	}
-	if err := e.undo(ctx, abortOf(*l.Journal), true); err != nil {
+	if err := e.undo(ctx, abortOf(*p.WAL), true); err != nil {
 		return fault.New(fault.RollbackFailed, "cannot undo a run that was cut short: %w", err)
 	}
-	if err := e.dropJournal(files); err != nil {
+	if err := e.dropWAL(files); err != nil {
 		return err
 	}
 	e.warn(fault.New(fault.Interrupted, "an earlier run was cut short, and its changes have been undone"))
-	return e.load() // Teleport's ledger may be among the restored files
+	return e.load() // a side part's state may be among the restored files
 }
 
-func abortOf(journal state.Record) state.Undo {
+func abortOf(wal state.Record) state.Undo {
 	switch {
-	case journal.Abort != nil:
-		return *journal.Abort
-	case journal.Rollback != nil:
-		return *journal.Rollback
+	case wal.Abort != nil:
+		return *wal.Abort
+	case wal.Rollback != nil:
+		return *wal.Rollback
 	}
 	return state.Undo{}
 }
 
 // undo takes back an uncommitted transaction. Live state is touched only if the transaction may have got
-// that far. Only a failure to restore the files is an error: the journal must then stay. What a service
+// that far. Only a failure to restore the files is an error: the WAL must then stay. What a service
 // makes of its old files is a warning, since trying again would not help.
 func (e *Engine) undo(ctx context.Context, undo state.Undo, live bool) error {
 	p, err := e.restoreFiles(undo)
@@ -91,16 +92,16 @@ func (e *Engine) setAside(name string) error {
 	return err
 }
 
-// dropJournal syncs, because a journal that came back after a power cut would undo later runs.
-func (e *Engine) dropJournal(files state.Files) error {
-	return e.atHome(files.Journal, func(journal string) error {
-		if found, err := e.disk.read(journal, false); err != nil || found.Kind == state.Absent {
+// dropWAL syncs, because a WAL that came back after a power cut would undo later runs.
+func (e *Engine) dropWAL(files state.Files) error {
+	return e.atHome(files.WAL, func(wal string) error {
+		if found, err := e.disk.read(wal, false); err != nil || found.Kind == state.Absent {
 			return err
 		}
-		if err := e.disk.remove(journal); err != nil {
+		if err := e.disk.remove(wal); err != nil {
 			return err
 		}
-		return e.disk.sync(path.Dir(journal))
+		return e.disk.sync(path.Dir(wal))
 	})
 }
 
@@ -119,7 +120,7 @@ func (e *Engine) save(files state.Files, r state.Record) error {
 func (e *Engine) writeDurably(name string, content []byte) error {
 	return e.atHome(name, func(resolved string) error {
 		var dirs []string
-		if _, record := e.own(); record.Current == nil {
+		if e.own.Record.Current == nil {
 			dirs = ancestors(path.Dir(resolved))
 		}
 		return e.disk.replace(resolved, content, true, dirs...)

@@ -11,7 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
-// planRestore plans the way back from wherever the machine now stands, so it serves a finished
+// planRestore plans the undoing from wherever the machine now stands, so it serves a finished
 // transaction and one that was cut short at any step alike.
 func (e *Engine) planRestore(undo state.Undo) (*Plan, error) {
 	p := &Plan{view: newView(e.disk), Notes: slices.Clone(undo.Stays)}
@@ -32,15 +32,18 @@ func (e *Engine) planRestoreLive(ctx context.Context, p *Plan, undo state.Undo) 
 			}
 		}
 	}
-	status, err := e.unitStatus(ctx, nil, undo.Effects, undo.TeleportEffects)
-	e.schedule(p, status, undo.Effects, undo.TeleportEffects)
+	status, err := e.unitStatus(ctx, nil, undo.Effects, undo.QueuedEffects)
+	e.schedule(p, status, undo.Effects, undo.QueuedEffects)
 	// What was already as it should be is not to be flipped if this plan is undone in its turn.
-	p.undo.Effects, p.undo.TeleportEffects = reversed(p.effects), reversed(p.teleportEffects)
+	p.undo.Effects = e.reversed(p.effects)
+	p.undo.QueuedEffects = e.reversed(p.queued)
+	p.undo.NoBootWait = undo.NoBootWait
 	return err
 }
 
 func (p *Plan) restorePath(u state.PathUndo) error {
-	v, want := p.view, u.Before
+	v := p.view
+	want := u.Before
 	name, have, err := v.find(u.Path, want.Kind != state.Absent && !u.ModeOnly, !u.ModeOnly)
 	if err != nil || sameEntry(have, want) || u.ModeOnly && have.Kind != want.Kind {
 		return err
@@ -76,7 +79,8 @@ func (p *Plan) restorePath(u state.PathUndo) error {
 		}
 	}
 	s := v.put(name, have, want)
-	s.ModeOnly, s.Quiet = u.ModeOnly || have.Kind == state.Dir && want.Kind == state.Dir, u.Quiet
+	s.ModeOnly = u.ModeOnly || have.Kind == state.Dir && want.Kind == state.Dir
+	s.Quiet = u.Quiet
 	if !u.Quiet {
 		p.Changes = append(p.Changes, changeOf(u.Path, have, want))
 	}

@@ -111,11 +111,14 @@ func (c *comparison) editHosts(_ string, lines []string) (edited, details []stri
 			continue
 		}
 		present[strings.Join(strings.Fields(entry), " ")] = true
-		edited, active = append(edited, line), active || ours
+		edited = append(edited, line)
+		active = active || ours
 	}
 	for _, entry := range c.want.Hosts {
 		if !present[entry] {
-			edited, details, active = append(edited, entry+desired.HostsMark), append(details, fmt.Sprintf("add %q", entry)), true
+			edited = append(edited, entry+desired.HostsMark)
+			details = append(details, fmt.Sprintf("add %q", entry))
+			active = true
 		}
 	}
 	return edited, details, active
@@ -128,14 +131,17 @@ func (c *comparison) editGroups(name string, lines []string) (edited, details []
 		if len(fields) != 4 {
 			continue
 		}
-		group, changes := fields[0], len(details)
+		group := fields[0]
+		changes := len(details)
 		members := strings.FieldsFunc(fields[3], func(r rune) bool { return r == ',' })
 		left := map[string]bool{}
 		for _, l := range c.old.Left {
 			switch {
 			case l.Path != name || l.Group != group:
 			case slices.Contains(c.want.LeaveGroups, l.Membership):
-				c.next.Left, left[l.User], active = append(c.next.Left, l), true, true
+				c.next.Left = append(c.next.Left, l)
+				left[l.User] = true
+				active = true
 			case !slices.Contains(members, l.User):
 				members = slices.Insert(members, min(l.Index, len(members)), l.User)
 				details = append(details, l.User+" rejoins "+group)
@@ -155,7 +161,8 @@ func (c *comparison) editGroups(name string, lines []string) (edited, details []
 			if slices.Contains(c.want.KeptGroups, m) {
 				detail = user + " is taken off this file's line for " + group + ", but stays a member"
 			}
-			details, active = append(details, detail), true
+			details = append(details, detail)
+			active = true
 		}
 		if len(details) > changes {
 			fields[3] = strings.Join(kept, ",")

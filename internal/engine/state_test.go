@@ -59,7 +59,7 @@ func TestApplyWorksWithoutAnyUsableState(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
 		m.mustApply(full("a"))
 		good := m.snapshot()
-		for _, name := range []string{state.Node.State, state.Node.Copy, state.Node.Journal, state.Teleport.State, state.Teleport.Copy} {
+		for _, name := range []string{state.Node.State, state.Node.Copy, state.Node.WAL, sidePart.Files.State, sidePart.Files.Copy} {
 			treetest.Write(t, m.dir, name, 0o600, "\x00\x00")
 		}
 		if m.mustApply(full("a")); len(m.last.Warnings) != 3 {
@@ -73,7 +73,7 @@ func TestApplyWorksWithoutAnyUsableState(t *testing.T) {
 }
 
 func TestMissingStateIsRestoredFromItsCopy(t *testing.T) {
-	for _, name := range []string{state.Node.State, state.Teleport.State} {
+	for _, name := range []string{state.Node.State, sidePart.Files.State} {
 		t.Run(name, func(t *testing.T) {
 			onMachine(t, func(t *testing.T, m *machine) {
 				m.mustApply(full("a"))
@@ -89,7 +89,7 @@ func TestMissingStateIsRestoredFromItsCopy(t *testing.T) {
 }
 
 func TestNewerStateIsRefusedUntouched(t *testing.T) {
-	for _, name := range []string{state.Node.State, state.Node.Journal, state.Teleport.State} {
+	for _, name := range []string{state.Node.State, state.Node.WAL, sidePart.Files.State} {
 		t.Run(name, func(t *testing.T) {
 			onMachine(t, func(t *testing.T, m *machine) {
 				treetest.Write(t, m.dir, name, 0o600, `{"format":2,"shape":"unknown"}`)
@@ -103,11 +103,11 @@ func TestNewerStateIsRefusedUntouched(t *testing.T) {
 	}
 }
 
-func TestTeleportIgnoresTheNodesState(t *testing.T) {
+func TestSidePartIgnoresTheMainPartsState(t *testing.T) {
 	onMachine(t, func(t *testing.T, m *machine) {
 		treetest.Write(t, m.dir, state.Node.State, 0o600, `{"format":2}`)
-		m.opts.TeleportOnly = true
-		m.mustApply(engine.Target{Teleport: full("a").Teleport})
+		m.opts.Mode = engine.Early
+		m.mustApply(engine.Target{sidePart: full("a")[sidePart]})
 		m.wantFile(tokenFile, "-rw-------\n"+secret+"a")
 	})
 }

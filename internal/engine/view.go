@@ -54,7 +54,8 @@ func (v *view) put(name string, before, after state.Entry) *step {
 		v.byPath[name] = s
 		v.steps = append(v.steps, s)
 	}
-	s.after, s.Quiet = after, false
+	s.after = after
+	s.Quiet = false
 	return s
 }
 
@@ -99,7 +100,7 @@ func (v *view) dir(name string, create bool) (string, error) {
 }
 
 // linkedDir follows a link to a directory, unless it leads from /etc into Flatcar's read-only /usr. That
-// one gives way to a real directory with a link to each of the old entries.
+// one is replaced by a real directory with a link to each of the old entries.
 func (v *view) linkedDir(name string, e state.Entry, create bool) (string, error) {
 	target, err := v.disk.root.Resolve(name)
 	if err != nil {

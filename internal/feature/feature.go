@@ -1,8 +1,9 @@
 // Package feature defines what a feature is given.
 //
-// A feature is a pure package that owns one config section. Its Config has two methods:
+// A feature is a pure package that owns one config section. Its Config has up to three methods:
 //
 //	Needs() facts.Needs                                         // only if it looks at others' files
+//	Share(in *feature.Input)                                    // only if other features use a value of its own
 //	Render(in feature.Input, out *desired.State, r diag.Report) // validates and renders in one pass
 //
 // The report points at the feature's own section. Render reports every problem that it can find, also

@@ -96,7 +96,7 @@ func TestFormat1RollsBack(t *testing.T) {
 
 func TestFormat1JournalIsUndone(t *testing.T) {
 	dir := oldNode(t)
-	if err := errors.Join(os.Rename(dir+state.Node.State, dir+state.Node.Journal), os.Remove(dir+state.Node.Copy)); err != nil {
+	if err := errors.Join(os.Rename(dir+state.Node.State, dir+state.Node.WAL), os.Remove(dir+state.Node.Copy)); err != nil {
 		t.Fatal(err)
 	}
 	nodeagent(t, cli.ExitRefused, "hook", "boot", "--root", dir, "--cpus=4", "--memory=16Gi")

@@ -83,7 +83,7 @@ hardening: {sysctls: {net.core.somaxconn: 7777}, kernelModules: [overlay]}
 		nodeagent apply -c /etc/nodeagent/config.yaml -c /run/change.yaml >/run/apply.log 2>&1 &
 		while [ "$(invocation)" = "$old" ]; do kill -0 $!; sleep 0.2; done
 		kill -STOP $!`)
-	n.Run("test -e " + state.Node.Journal + "; grep 77 " + kubeletDropIn + "; grep 7777 /etc/sysctl.d/90-nodeagent.conf")
+	n.Run("test -e " + state.Node.WAL + "; grep 77 " + kubeletDropIn + "; grep 7777 /etc/sysctl.d/90-nodeagent.conf")
 	n.PowerCut()
 	n.Start()
 	object := n.waitReady()

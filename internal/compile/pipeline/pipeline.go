@@ -3,12 +3,11 @@
 package pipeline
 
 import (
-	"slices"
+	"cmp"
 
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/feature/apihosts"
-	"github.com/nodeagent/nodeagent/internal/feature/azure"
 	"github.com/nodeagent/nodeagent/internal/feature/identity"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
@@ -35,39 +34,63 @@ type Result struct {
 	Problems diag.Problems
 }
 
+// entry is one feature. Package feature describes the functions.
 type entry struct {
+	// section is where its problems are placed; empty for the top of the config.
 	section string
 	needs   func() facts.Needs
+	share   func(*feature.Input)
 	render  func(feature.Input, *desired.State, diag.Report)
+	// into is nil for Result.Node.
+	into *desired.State
 }
 
-// features lists everything that goes into Result.Node.
+// features is the one list of features, in the order in which they render.
 func features(c *config.NodeConfig, res *Result) []entry {
 	return []entry{
-		{"proxy", nil, c.Proxy.Render},
-		{"disks", nil, c.Disks.Render},
-		{"hardening", c.Hardening.Needs, c.Hardening.Render},
-		{"auditd", c.Auditd.Needs, c.Auditd.Render},
-		{"containerd", c.Containerd.Needs, c.Containerd.Render},
-		{"kubelet", c.Kubelet.Needs, func(in feature.Input, out *desired.State, r diag.Report) {
+		{render: func(in feature.Input, out *desired.State, r diag.Report) {
+			identity.Validate(in, r)
+			systemd.Render(out)
+		}},
+		{section: "proxy", render: c.Proxy.Render},
+		{section: "disks", render: c.Disks.Render},
+		{section: "hardening", needs: c.Hardening.Needs, render: c.Hardening.Render},
+		{section: "auditd", needs: c.Auditd.Needs, render: c.Auditd.Render},
+		{section: "containerd", needs: c.Containerd.Needs, render: c.Containerd.Render, share: func(in *feature.Input) {
+			in.SandboxImage = c.Containerd.SandboxFor(*in)
+		}},
+		{section: "kubelet", needs: c.Kubelet.Needs, render: func(in feature.Input, out *desired.State, r diag.Report) {
 			res.Kubelet = c.Kubelet.Render(in, out, r)
 		}},
-		{"cluster", apihosts.Needs, apihosts.Render},
-		{"azure", c.Azure.Needs, c.Azure.Render},
-		{"verify", nil, c.Verify.Render},
+		{section: "cluster", needs: apihosts.Needs, render: apihosts.Render},
+		{section: "azure", needs: c.Azure.Needs, render: c.Azure.Render, share: c.Azure.Share},
+		{section: "verify", render: c.Verify.Render},
+		{section: "teleport", needs: c.Teleport.Needs, render: c.Teleport.Render, into: &res.Teleport},
 	}
 }
 
 // Needs lists the other people's files that Compile wants among the facts.
 func Needs(c *config.NodeConfig) facts.Needs {
-	all := c.Teleport.Needs()
-	for _, f := range features(c, nil) {
+	var all facts.Needs
+	for _, f := range features(c, new(Result)) {
 		if f.needs != nil {
-			n := f.needs()
-			all = facts.Needs{Read: slices.Concat(all.Read, n.Read), Exist: slices.Concat(all.Exist, n.Exist)}
+			needs := f.needs()
+			all.Read = append(all.Read, needs.Read...)
+			all.Exist = append(all.Exist, needs.Exist...)
 		}
 	}
 	return all
+}
+
+// NeedsMetadata reports whether Compile wants Azure's metadata among the facts. It does not for a config that
+// is already known to be refused, so that a wrong endpoint is never asked.
+func NeedsMetadata(l *config.Loaded) bool {
+	if l.Config.Azure == nil {
+		return false
+	}
+	r := diag.NewReport()
+	l.Config.Azure.Render(feature.Input{}, new(desired.State), r.At("azure"))
+	return len(l.Locate(r.Problems()).Errors()) == 0
 }
 
 // Compile validates and renders a whole config.
@@ -75,22 +98,26 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 	if !l.Parsed {
 		return &Result{Problems: l.Locate(nil)}
 	}
-	c, r := &l.Config, diag.NewReport()
-	in := input(c, f)
-	in.Lenient, in.SandboxImage = opts.Lenient, c.Containerd.SandboxFor(in)
-	metadata := f.Azure
-	if metadata == nil {
-		metadata, _ = azure.Cached(f)
+	res := new(Result)
+	list := features(&l.Config, res)
+	in := input(&l.Config, f)
+	in.Lenient = opts.Lenient
+	for _, feature := range list {
+		if feature.share != nil {
+			feature.share(&in)
+		}
 	}
-	in.NodeLabels, in.TeleportLabels = c.Azure.Labels(metadata)
+	res.Proxy = in.Proxy
+	res.SandboxImage = in.SandboxImage
 
-	res := &Result{Proxy: in.Proxy, SandboxImage: in.SandboxImage}
-	identity.Validate(in, r)
-	systemd.Render(&res.Node)
-	for _, feature := range features(c, res) {
-		feature.render(in, &res.Node, r.At(feature.section))
+	r := diag.NewReport()
+	for _, feature := range list {
+		at := r
+		if feature.section != "" {
+			at = r.At(feature.section)
+		}
+		feature.render(in, cmp.Or(feature.into, &res.Node), at)
 	}
-	c.Teleport.Render(in, &res.Teleport, r.At("teleport"))
 	checkOverlap(r, &res.Node, &res.Teleport)
 	if opts.Lenient {
 		// A kernel update may have taken a key away, which must not cost the node its other settings.

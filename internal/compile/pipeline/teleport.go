@@ -26,7 +26,8 @@ func CompileTeleport(l *config.Loaded, f facts.Facts) *Result {
 	if !l.Parsed {
 		return &Result{Problems: l.Locate(nil)}
 	}
-	c, r := &l.Config, diag.NewReport()
+	c := &l.Config
+	r := diag.NewReport()
 	in := input(c, f)
 	_, in.TeleportLabels = azure.Cached(f)
 

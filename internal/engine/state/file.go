@@ -8,25 +8,28 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Format is the version of the files in Home.
 const Format = 1
 
 // Home holds the state, for root alone: it includes the secrets of two generations.
-const Home = "/var/lib/nodeagent"
+const Home = paths.StateDir
 
-// Files names the files of one kind of transaction.
+// Files names the files of one part.
 type Files struct {
-	State, Journal string
+	State string
+	// WAL is the write-ahead log: the next State, while a transaction is open.
+	WAL string
 	// Copy stands in for a State that is damaged or gone.
 	Copy string
 }
 
 // Teleport has files of its own, so that it never waits for the rest of the node.
 var (
-	Node     = Files{State: Home + "/state.json", Journal: Home + "/journal.json", Copy: Home + "/state-copy.json"}
-	Teleport = Files{State: Home + "/teleport-state.json", Journal: Home + "/teleport-journal.json", Copy: Home + "/teleport-state-copy.json"}
+	Node     = Files{State: Home + "/state.json", WAL: Home + "/journal.json", Copy: Home + "/state-copy.json"}
+	Teleport = Files{State: Home + "/teleport-state.json", WAL: Home + "/teleport-journal.json", Copy: Home + "/teleport-state-copy.json"}
 )
 
 // Encode returns a state file: the record inside an envelope with the format and a checksum.
@@ -92,17 +95,17 @@ func Read(root tree.Root, name string) (r Record, found bool, err error) {
 	return r, true, nil
 }
 
-// Loaded is the state of one kind of transaction as it was found.
+// Loaded is the state of one part as it was found.
 type Loaded struct {
 	// Record comes from the copy, or is empty, when the state file is damaged.
 	Record Record
-	// Journal is that of a transaction that is under way or was cut short.
-	Journal *Record
-	// StateDamage and JournalDamage say why a file could not be used.
-	StateDamage, JournalDamage error
+	// WAL is that of a transaction that is under way or was cut short.
+	WAL *Record
+	// StateDamage and WALDamage say why a file could not be used.
+	StateDamage, WALDamage error
 }
 
-// Load reads the state and the journal. Damage is no error, but a newer format is.
+// Load reads the state and the WAL. Damage is no error, but a newer format is.
 func Load(root tree.Root, files Files) (Loaded, error) {
 	var l Loaded
 	record, found, err := Read(root, files.State)
@@ -117,13 +120,13 @@ func Load(root tree.Root, files Files) (Loaded, error) {
 			l.StateDamage = fault.New(fault.StateDamaged, "%s is missing", files.State)
 		}
 	}
-	switch journal, found, err := Read(root, files.Journal); {
+	switch wal, found, err := Read(root, files.WAL); {
 	case damaged(err):
-		l.JournalDamage = err
+		l.WALDamage = err
 	case err != nil:
 		return l, err
 	case found:
-		l.Journal = &journal
+		l.WAL = &wal
 	}
 	return l, nil
 }

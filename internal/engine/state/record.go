@@ -13,8 +13,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
-// Record is the content of a state file. A journal is the next Record, written ahead: renaming it over
-// the state file commits the transaction.
+// Record is the content of a state file. The write-ahead log (WAL) is the next Record: renaming it
+// over the state file commits the transaction.
 type Record struct {
 	// Serial is the highest generation number given out so far.
 	Serial  int         `json:"serial,omitempty"`
@@ -99,6 +99,8 @@ type Ledger struct {
 	Started []string       `json:"started,omitempty"`
 	Left    []Left         `json:"left,omitempty"`
 	Disks   []desired.Disk `json:"disks,omitempty"`
+	// NoBootWait names the units whose start a boot only queues.
+	NoBootWait []string `json:"noBootWait,omitempty"`
 }
 
 // Owned is a file or link that nodeagent owns whole.
@@ -173,8 +175,10 @@ type Undo struct {
 	Sysctls []Setting  `json:"sysctls,omitempty"`
 	// Effects make running services read the restored files, and reverse starts and stops.
 	Effects []desired.Effect `json:"effects,omitempty"`
-	// TeleportEffects are the same for Teleport, and are never waited for.
-	TeleportEffects []desired.Effect `json:"teleportEffects,omitempty"`
+	// QueuedEffects are the same for the side parts, and are never waited for.
+	QueuedEffects []desired.Effect `json:"teleportEffects,omitempty"`
+	// NoBootWait names the units whose start a boot only queues.
+	NoBootWait []string `json:"noBootWait,omitempty"`
 	// Stays names what cannot be taken back.
 	Stays []string `json:"stays,omitempty"`
 }

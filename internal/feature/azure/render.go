@@ -16,6 +16,20 @@ import (
 // Needs names the file that Cached reads, also for a nil Config: teleport-init has none.
 func (*Config) Needs() facts.Needs { return facts.Needs{Read: []string{cacheFile}} }
 
+// Share gives the other features the labels.
+func (c *Config) Share(in *feature.Input) {
+	in.NodeLabels, in.TeleportLabels = c.Labels(newest(in.Facts))
+}
+
+// newest returns the fresh metadata, or else what an earlier run stored.
+func newest(f facts.Facts) *facts.Azure {
+	if f.Azure != nil {
+		return f.Azure
+	}
+	stored, _ := Cached(f)
+	return stored
+}
+
 // Render validates the section and stores the metadata that it selects. Without fresh metadata it keeps
 // what an earlier run stored.
 func (c *Config) Render(in feature.Input, out *desired.State, r diag.Report) {
@@ -26,10 +40,7 @@ func (c *Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		r.At("endpoint").Errorf("this is not the address of a metadata service").
 			Hintf("write it like http://127.0.0.1:8080, without a user, path or query")
 	}
-	m := in.Facts.Azure
-	if m == nil {
-		m, _ = Cached(in.Facts)
-	}
+	m := newest(in.Facts)
 	node, teleport := c.targets()
 	for _, t := range []target{node, teleport} {
 		t.validateTags(r.At(t.field, "tags"))

@@ -36,6 +36,7 @@ const (
 type File struct {
 	Path    string
 	Mode    fs.FileMode
+	Owner   Owner
 	Content []byte
 	// Display is Content with each secret replaced by spec.Redacted. It must be set when Content holds a
 	// secret, or when someone else's file at Path might, and the mode must then be 0600.
@@ -46,6 +47,8 @@ type File struct {
 	// EffectKey, when set, is the part of Content that running programs care about: Effects are skipped
 	// while it stays the same.
 	EffectKey []byte
+	// RepeatAfterMount has Effects happen again whenever a disk is mounted.
+	RepeatAfterMount bool
 	// Superseded is what an earlier release wrote here, where running programs need not notice the
 	// difference. It counts as nodeagent's own, and is replaced without Effects.
 	Superseded []byte
@@ -56,6 +59,10 @@ type File struct {
 	// It may depend on no fact and hold no secret, and changing it rolls every node pool.
 	Deliver bool
 }
+
+// Owner is a file's user and group. The zero value is root. An ordinary user under --root cannot set owners,
+// so there they are neither set nor compared.
+type Owner struct{ UID, GID int }
 
 // Dir is a directory that must exist with this mode. Its contents are not touched.
 type Dir struct {
@@ -96,6 +103,9 @@ type Unit struct {
 	WantedBy string
 	// Running starts the unit when it is down, and stops it once the State lacks it, unless it ran before.
 	Running bool
+	// NoBootWait has a boot queue the unit's start instead of waiting for it. A unit that is slow, or that may
+	// be ordered after nodeagent.service, needs it.
+	NoBootWait bool
 	// Deliver marks an enabling or a mask that render ships.
 	Deliver bool
 }
