@@ -83,30 +83,40 @@ func parseText(name string, text []byte) ([]*yaml.Node, *diag.Problem) {
 	}
 }
 
-// blockHeader ends the line before a block scalar.
-var blockHeader = regexp.MustCompile(`(^|\s)[|>][-+\d]*\s*(#.*)?$`)
+// blockHeader ends the line before a block scalar. Its group is the indentation indicator.
+var blockHeader = regexp.MustCompile(`(?:^|[-:?]\s+)(?:[&!]\S+\s+)*[|>][-+]?(\d?)[-+]?\s*(?:#.*)?$`)
 
 // forParser blanks what YAML allows but the parser refuses: tabs on a line without content, the directive
-// of version 1.2, and an end marker with no document before it. Lines keep their numbers.
+// of version 1.2, and an end marker with no document before it. Lines keep their numbers, and the lines of a
+// block scalar their tabs.
 func forParser(text []byte) []byte {
 	var out []byte
 	started := false
-	block := -1 // within a block scalar, where a tab may be text, the indentation of its header
+	header := -1 // the indentation of a block scalar's header, until its first line
+	block := 0   // the indentation of its lines; 0 outside of one
 	for line := range bytes.Lines(text) {
 		content := bytes.TrimSpace(line)
 		indent := len(line) - len(bytes.TrimLeft(line, " "))
 		switch {
-		case block >= 0 && indent > block:
+		case block > 0 && indent >= block:
+		case header >= 0 && indent > header && len(content) > 0 && line[indent] != '\t':
+			block = indent
+			header = -1
 		case len(content) == 0 || content[0] == '#':
+			if len(content) > 0 {
+				header, block = -1, 0
+			}
 			rest := bytes.TrimLeft(line, " \t")
 			line = append(bytes.Repeat([]byte(" "), len(line)-len(rest)), rest...)
 		case !started && (string(content) == "%YAML 1.2" || string(content) == "..."):
 			line = []byte("\n")
 		default:
 			started = true
-			block = -1
-			if blockHeader.Match(content) {
-				block = indent
+			header, block = -1, 0
+			if m := blockHeader.FindSubmatch(content); m != nil && len(m[1]) > 0 {
+				block = indent + int(m[1][0]-'0')
+			} else if m != nil {
+				header = indent
 			}
 		}
 		out = append(out, line...)

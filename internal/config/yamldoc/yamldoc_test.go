@@ -112,6 +112,17 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestOnlyABlockScalarKeepsTheTabsOfABlankLine(t *testing.T) {
+	for text, want := range map[string]string{
+		"name: |\n  a\n  \t\n  \t# b\n":   "a\n\t\n\t# b\n",
+		"name: |2\n   a\n  \t\n":          " a\n\t\n",
+		"name: |\n  a\n \t\n  b\n":        "a\n\nb\n",
+		"name: |\n  a\nx-a:\n  \t\n# c\n": "a\n",
+	} {
+		wantSample(t, sample{Name: want}, text)
+	}
+}
+
 func TestScalars(t *testing.T) {
 	for _, text := range []string{"1.10", "010", "no", "true", "0x1F", "1e3", "2024-01-02", "12:30", ".inf", "100%", "$HOME"} {
 		wantSample(t, sample{Name: text, Labels: map[string]string{text: text}, Login: &login{Password: spec.NewSecret(text)}},
@@ -190,6 +201,8 @@ func TestCausesAreNamed(t *testing.T) {
 		{"name: a\n---\nname: b", "a:3:1", "second YAML document"},
 		{"- name: a", "a:1:1", "found a list"},
 		{"name: a\nlabels:\n    a: b\n    c: d\n  e: f\ncount: 1", "a:5:3", "indentation"},
+		{"name: a\nlabels:\n  a: b\n  - c\n", "a:3:3", "a later one of the same block"},
+		{"name: 'a\nmode: fast\n", "a:1:1", "never closed"},
 		{"name: a\n  count: 1", "a:2:3", "a key cannot start here"},
 		{"count: 1\nname: 'a\nmode: fast\n", "a:2:1", "never closed"},
 		{"count: 1\nrules: [a, b\nmode: fast\n", "a:2:1", "closing bracket"},
