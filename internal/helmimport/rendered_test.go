@@ -11,11 +11,11 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"bytes"
 
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
 
-	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -93,7 +93,11 @@ func findBootstrap(t *testing.T, manifests []byte, kind string) (found bootstrap
 		}
 	}
 	secrets := map[string]map[string]string{}
-	for o := range yamldoc.Documents[object](manifests) {
+	for decoder := yaml.NewDecoder(bytes.NewReader(manifests)); ; {
+		var o object
+		if decoder.Decode(&o) != nil {
+			break
+		}
 		switch o.Kind {
 		case "Secret":
 			secrets[o.Metadata.Name] = o.Data
