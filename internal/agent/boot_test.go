@@ -142,7 +142,7 @@ func TestBadChangeAtBootIsRolledBackAndHeld(t *testing.T) {
 		v.configure("kubelet: {maxPods: 50}\n")
 		v.want(v.boot(), report.Changed, "")
 		v.want(v.Confirm(t.Context()), report.Unchanged, "")
-		if record := v.Inspect(t.Context(), nil).Record; record.Pending || record.Hold != nil {
+		if record := v.Record(); record.Pending || record.Hold != nil {
 			t.Errorf("pending %v, hold %v", record.Pending, record.Hold)
 		}
 	})

@@ -16,6 +16,8 @@ import (
 type input struct {
 	*config.Loaded
 	stored state.Inputs
+	// sources are the files that could be read, also when others could not.
+	sources []config.Source
 	// fromState is set for the config of a generation, which is compiled leniently.
 	fromState bool
 }
@@ -24,7 +26,7 @@ type input struct {
 func (a *Agent) readConfig(paths []string) *input {
 	sources, problems := config.Sources(a.Root, paths, a.Stdin)
 	if len(problems.Errors()) > 0 {
-		return &input{Loaded: &config.Loaded{Problems: problems}}
+		return &input{Loaded: &config.Loaded{Problems: problems}, sources: sources}
 	}
 	in := loadSources(sources)
 	in.Problems = append(problems, in.Problems...)
@@ -32,7 +34,7 @@ func (a *Agent) readConfig(paths []string) *input {
 }
 
 func loadSources(sources []config.Source) *input {
-	in := &input{Loaded: config.Load(sources)}
+	in := &input{Loaded: config.Load(sources), sources: sources}
 	for _, s := range sources {
 		in.stored.Sources = append(in.stored.Sources, state.Source(s))
 	}

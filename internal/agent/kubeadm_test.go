@@ -63,13 +63,13 @@ func TestPostKubeadmKeepsTheLedger(t *testing.T) {
 	onVM(t, func(t *testing.T, v *vm) {
 		v.write("/etc/kubeadm.yml", "kind: JoinConfiguration\n")
 		v.join(privateControlPlane + mirror)
-		before := v.Inspect(t.Context(), nil).Record.Ledger()
+		before := v.Record().Ledger()
 		v.finishKubeadm()
 		v.want(v.AfterKubeadm(t.Context()), report.Changed, "")
 		v.wantIn("/etc/hosts", apiLine)
 		after := v.Inspect(t.Context(), nil)
 		v.want(after.Plan, report.Unchanged, "")
-		got := after.Record.Ledger()
+		got := v.Record().Ledger()
 		got.Edited = got.Edited[1:]
 		if diff := cmp.Diff(before, got); diff != "" {
 			t.Error(diff)

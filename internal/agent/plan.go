@@ -1,10 +1,10 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -14,82 +14,61 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
-// Inspection is everything that a look at the machine finds, for the commands that only read.
+// Inspection is one config, compiled and compared with the machine.
 type Inspection struct {
 	// Plan is what apply would do, or why it would fail.
 	Plan *report.Run
 	// Resolved is never nil, but holds little when the config is broken.
 	Resolved *Resolved
-	Record   state.Record
-	State    report.State
-	// StoredSecrets are those of the current and the previous generation.
-	StoredSecrets []string
-	// Redactor knows the secrets of the config and of the stored generations.
-	Redactor redact.Redactor
 }
 
-// Inspect plans an apply of the config. It takes no lock and writes nothing.
+// Inspect plans an apply of the config. It is the first step of Snapshot, and all that plan needs.
 func (a *Agent) Inspect(ctx context.Context, overrides []state.Source) Inspection {
-	return a.inspect(ctx, func(r *run) (*input, error) {
-		in := a.readConfig(a.ConfigPaths)
-		a.readSecrets(in, r.engine.Record().Inputs().Overrides, overrides)
-		return in, checkOverrides(in, overrides)
-	})
+	r, stateErr := a.beginPlan()
+	in := r.configOnDisk(overrides)
+	res, err := r.compile(ctx, in)
+	return r.inspect(ctx, res, cmp.Or(stateErr, checkOverrides(in, overrides), err))
 }
 
-// InspectApplied is Inspect for the config of the current generation, whatever is in /etc/nodeagent now.
-func (a *Agent) InspectApplied(ctx context.Context) Inspection {
-	return a.inspect(ctx, func(r *run) (*input, error) {
-		return loadStored(r.engine.Record().Inputs()), nil
-	})
-}
-
-func (a *Agent) inspect(ctx context.Context, load func(*run) (*input, error)) Inspection {
+// beginPlan starts a run that takes no lock and writes nothing. The error is that of reading the state.
+func (a *Agent) beginPlan() (*run, error) {
 	r := a.begin("plan", engine.Manual)
 	r.DryRun = true
-	stateErr := r.engine.Inspect()
-	in, usageErr := load(r)
-	res, err := r.compile(ctx, in)
-	for _, first := range []error{stateErr, usageErr} {
-		if first != nil {
-			err = first
-		}
-	}
-	redactor := r.redactor()
+	return r, r.engine.Inspect()
+}
+
+func (r *run) configOnDisk(overrides []state.Source) *input {
+	in := r.agent.readConfig(r.agent.ConfigPaths)
+	r.agent.readSecrets(in, r.engine.Record().Inputs().Overrides, overrides)
+	return in
+}
+
+// inspect compares a compiled config with the machine, unless err says why it cannot. It writes to a copy of
+// the run's report, so that one run can make several plans.
+func (r *run) inspect(ctx context.Context, res *Resolved, err error) Inspection {
+	plan := *r
+	plan.Run = new(*r.Run)
+	plan.Notes = slices.Clone(r.Notes)
+	plan.Warnings = slices.Clone(r.Warnings)
 	if err == nil {
-		err = r.diff(ctx, res, redactor)
+		err = plan.diff(ctx, res)
 	}
 	if hold := r.engine.Record().Hold; hold != nil && err == nil {
-		r.warn(fault.Held, "a rollback is being held ("+hold.Reason+"); apply ends the hold")
+		plan.warn(fault.Held, "a rollback is being held ("+hold.Reason+"); apply ends the hold")
 	}
-	record := r.engine.Record()
-	return Inspection{Plan: r.end(err), Resolved: res, Record: record, State: a.summary(record), StoredSecrets: StoredSecrets(record), Redactor: redactor}
+	return Inspection{Plan: plan.end(err), Resolved: res}
 }
 
-func (a *Agent) summary(record state.Record) report.State {
-	s := report.State{Applied: record.Current != nil, ConfigHash: record.Inputs().Hash, Pending: record.Pending}
-	if hold := record.Hold; hold != nil {
-		s.Hold = &report.Hold{Time: hold.Time, Reason: hold.Reason}
-	}
-	teleport, _ := state.Load(a.Root, state.Teleport) // the plan reports what is wrong with it
-	for _, owned := range slices.Concat(record.Ledger().Files, teleport.Record.Ledger().Files) {
-		if sum, ok := strings.CutPrefix(owned.Sum, string(state.File)+":"); ok {
-			s.Files = append(s.Files, report.OwnedFile{Path: owned.Path, SHA256: sum, Display: owned.Display})
-		}
-	}
-	return s
-}
-
-func (r *run) diff(ctx context.Context, res *Resolved, redactor redact.Redactor) error {
+func (r *run) diff(ctx context.Context, res *Resolved) error {
 	p, err := r.engine.Plan(ctx, res.target())
 	if err != nil {
 		return err
 	}
 	r.recordPlan(p)
 	r.noteRegistration(res)
+	redactor := r.redactor()
 	for i, c := range r.Changes {
 		before, after := c.Texts(redactor)
 		from, to := c.Name, c.Name

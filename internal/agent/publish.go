@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -88,10 +89,10 @@ func (r *run) journal() {
 func who() string {
 	for _, name := range []string{"NODEAGENT_USER", "SSH_TELEPORT_USER", "SUDO_USER"} {
 		if user := os.Getenv(name); user != "" {
-			return oneLine(user)
+			return charset.Collapse(user)
 		}
 	}
-	user := oneLine(os.Getenv("USER"))
+	user := charset.Collapse(os.Getenv("USER"))
 	// Newer versions of systemd, such as 257, give USER=root to every unit that names no user.
 	if os.Getenv("INVOCATION_ID") != "" && (user == "" || user == "root") {
 		return "systemd"

@@ -5,12 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -147,11 +147,11 @@ func (r *run) redactor() redact.Redactor {
 			secrets = append(secrets, in.Secrets()...)
 		}
 	}
-	return redact.New(append(secrets, StoredSecrets(r.engine.Record())...)...)
+	return redact.New(append(secrets, storedSecrets(r.engine.Record())...)...)
 }
 
-// StoredSecrets returns the secrets of the current and the previous generation.
-func StoredSecrets(record state.Record) []string {
+// storedSecrets returns the secrets of the current and the previous generation.
+func storedSecrets(record state.Record) []string {
 	var secrets []string
 	for _, g := range []*state.Generation{record.Current, record.Previous} {
 		if g != nil {
@@ -176,13 +176,13 @@ func (r *run) end(err error) *report.Run {
 	}
 	redactor := r.redactor()
 	for i, w := range r.Warnings {
-		r.Warnings[i].Message = oneLine(redactor.Text(w.Message))
+		r.Warnings[i].Message = charset.Collapse(redactor.Text(w.Message))
 	}
 	if err == nil {
 		return r.Run
 	}
 	code := fault.CodeOf(err)
-	r.Error = &report.Error{Code: code, Message: oneLine(err.Error()), Hint: code.Fix()}
+	r.Error = &report.Error{Code: code, Message: charset.Collapse(err.Error()), Hint: code.Fix()}
 	if code != fault.ConfigInvalid { // a config's problems are written to be shown
 		r.Error.Message = redactor.Text(r.Error.Message)
 	}
@@ -204,5 +204,3 @@ func (r *run) end(err error) *report.Run {
 	}
 	return r.Run
 }
-
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

@@ -1,15 +1,16 @@
 package agent
 
 import (
-	"bytes"
+	"cmp"
 	"context"
-	"io"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -25,8 +26,11 @@ type Snapshot struct {
 	// Observer is nil under --root.
 	Observer facts.Observer
 	Now      time.Time
+	State    report.State
+	// Redactor knows the secrets of every config, and those of other programs.
+	Redactor redact.Redactor
 
-	// Inspection is that of the config in force. Its Redactor also knows the secrets of other programs.
+	// Inspection is that of the config in force.
 	Inspection
 	// Stored says why that is the config last applied, where it is not the one on disk.
 	Stored string
@@ -56,32 +60,35 @@ const (
 	FilesOnly
 )
 
-// Snapshot looks at the node. It takes no lock and writes nothing.
-func (agent *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
-	a := *agent
-	n := &Snapshot{Root: a.Root, Now: time.Now(), LastRun: report.Last(a.Root), Kubeadm: kubeadm.ReadConfig(a.Root), Certificates: kubeadm.Certificates(a.Root)}
-	if a.Live != nil {
-		n.Observer = a.Live
+// Snapshot looks at the node. It takes no lock, writes nothing, and compiles each config once.
+func (a *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
+	n := &Snapshot{
+		Root: a.Root, Observer: a.Live, Now: time.Now(), LastRun: report.Last(a.Root),
+		Kubeadm: kubeadm.ReadConfig(a.Root), Certificates: kubeadm.Certificates(a.Root),
 	}
 	if scope == FilesOnly {
-		a.Live = nil
+		a = a.withoutLiveState()
 	}
-	var stdin []byte
-	if a.Stdin != nil && slices.Contains(a.ConfigPaths, "-") {
-		stdin, _ = io.ReadAll(io.LimitReader(a.Stdin, yamldoc.MaxFileSize+1)) // what is cut short will not parse
-	}
-	n.Sources, _ = config.Sources(a.Root, a.ConfigPaths, bytes.NewReader(stdin))
+	r, stateErr := a.beginPlan()
+	record := r.engine.Record()
+	n.State = a.summary(record)
 
-	inspect := func(look func() Inspection) Inspection {
-		a.Stdin = bytes.NewReader(stdin)
-		in := look()
-		if e := in.Plan.Error; e != nil && a.Live != nil && (e.Code == fault.Systemd || e.Code == fault.Sysctl) {
-			n.LiveError, a.Live, a.Stdin = e, nil, bytes.NewReader(stdin)
-			in = look()
+	inspect := func(in *input) Inspection {
+		res, err := r.compile(ctx, in)
+		err = cmp.Or(stateErr, err)
+		result := r.inspect(ctx, res, err)
+		if e := result.Plan.Error; e != nil && r.Live && (e.Code == fault.Systemd || e.Code == fault.Sysctl) {
+			// The files can still be compared.
+			n.LiveError = e
+			r.Live = false
+			r.engine = a.withoutLiveState().newEngine(engine.Manual)
+			result = r.inspect(ctx, res, cmp.Or(r.engine.Inspect(), err))
 		}
-		return in
+		return result
 	}
-	n.OnDisk = inspect(func() Inspection { return a.Inspect(ctx, nil) })
+	onDisk := r.configOnDisk(nil)
+	n.Sources = onDisk.sources
+	n.OnDisk = inspect(onDisk)
 	n.Inspection = n.OnDisk
 	if e := n.Plan.Error; e != nil && e.Code == fault.ConfigInvalid {
 		n.ConfigError = e
@@ -90,7 +97,8 @@ func (agent *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
 		switch {
 		case n.ConfigError != nil && !a.Root.Live() && len(n.Sources) == 0:
 			// A directory is usually filled by apply --config, and never boots.
-			n.Stored, n.ConfigError = "the directory holds no config", nil
+			n.Stored = "the directory holds no config"
+			n.ConfigError = nil
 		case n.ConfigError != nil:
 			n.Stored = "the config on disk is invalid"
 		case n.State.Hold != nil:
@@ -98,11 +106,31 @@ func (agent *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
 		}
 	}
 	if n.Stored != "" {
-		n.Inspection = inspect(func() Inspection { return a.InspectApplied(ctx) })
+		n.Inspection = inspect(loadStored(record.Inputs()))
 	}
 	n.Unmounted = n.unmounted()
-	n.Redactor = redact.New(n.secrets()...)
+	n.Redactor = redact.New(append(storedSecrets(record), n.secrets()...)...)
 	return n
+}
+
+func (a *Agent) withoutLiveState() *Agent {
+	files := *a
+	files.Live = nil
+	return &files
+}
+
+func (a *Agent) summary(record state.Record) report.State {
+	s := report.State{Applied: record.Current != nil, ConfigHash: record.Inputs().Hash, Pending: record.Pending}
+	if hold := record.Hold; hold != nil {
+		s.Hold = &report.Hold{Time: hold.Time, Reason: hold.Reason}
+	}
+	teleport, _ := state.Load(a.Root, state.Teleport) // the plan reports what is wrong with it
+	for _, owned := range slices.Concat(record.Ledger().Files, teleport.Record.Ledger().Files) {
+		if sum, ok := strings.CutPrefix(owned.Sum, string(state.File)+":"); ok {
+			s.Files = append(s.Files, report.OwnedFile{Path: owned.Path, SHA256: sum, Display: owned.Display})
+		}
+	}
+	return s
 }
 
 // Compiled reports whether the config in force is valid, so that Resolved says what the node should be.

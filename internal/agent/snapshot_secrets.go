@@ -18,7 +18,7 @@ import (
 // secrets returns whatever a log might quote. The config and the state may both be unreadable, so it also
 // looks where secrets end up.
 func (n *Snapshot) secrets() []string {
-	secrets := slices.Concat(n.StoredSecrets, kubeadm.Secrets(n.Root))
+	secrets := kubeadm.Secrets(n.Root)
 	if c := n.OnDisk.Resolved.Config; c.Parsed {
 		secrets = append(secrets, c.Secrets()...)
 	} else {

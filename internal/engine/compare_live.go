@@ -11,7 +11,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
-	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -254,5 +254,5 @@ func satisfied(s desired.Sysctl, have string) bool {
 		n, err := strconv.ParseUint(have, 10, 64)
 		return floorErr == nil && err == nil && n >= floor
 	}
-	return have == sysctlconf.Collapse(s.Value)
+	return have == charset.Collapse(s.Value)
 }

@@ -95,7 +95,7 @@ func checkSysctlKey(key string, r diag.Report) bool {
 
 // set replaces the value that s has by default, if any, and reports whether the new one is usable.
 func (s *sysctl) set(raw string, r diag.Report) bool {
-	value := sysctlconf.Collapse(raw)
+	value := charset.Collapse(raw)
 	switch {
 	case !charset.OneLine(strings.TrimSpace(raw)):
 		r.Errorf("the value has a line break or a control character").Hintf("write it on one line")

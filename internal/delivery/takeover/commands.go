@@ -8,6 +8,7 @@ import (
 	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -176,7 +177,7 @@ func (s *search) judgeSysctlCall(operands []string) verdict {
 		if !assigns {
 			return verdict{}
 		}
-		theirs[sysctlconf.Canonical(key)] = sysctlconf.Collapse(value)
+		theirs[sysctlconf.Canonical(key)] = charset.Collapse(value)
 	}
 	switch d := s.compareSysctls(theirs); {
 	case len(d.Changed) > 0:

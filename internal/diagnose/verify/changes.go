@@ -10,6 +10,7 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/nodeagent/nodeagent/internal/diagnose"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -105,7 +106,7 @@ func (v verifier) sysctlFiles() {
 	all := v.sysctlConfig()
 	for _, s := range v.node.Resolved.Node.Sysctls {
 		winner, ok := all.Winner(s.Key)
-		if !ok || s.Floor || winner.Value == sysctlconf.Collapse(s.Value) {
+		if !ok || s.Floor || winner.Value == charset.Collapse(s.Value) {
 			continue
 		}
 		line := fmt.Sprintf("%s:%d", winner.File, winner.Line)

@@ -25,3 +25,6 @@ func OneLine(s string) bool {
 		return r != ' ' && r != '\t' && (unicode.IsControl(r) || unicode.IsSpace(r))
 	})
 }
+
+// Collapse makes one line of a text, with one space between its words and none around them.
+func Collapse(s string) string { return strings.Join(strings.Fields(s), " ") }

@@ -5,6 +5,8 @@ package sysctlconf
 import (
 	"fmt"
 	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 )
 
 // File is the sysctl.d file that nodeagent owns.
@@ -39,14 +41,11 @@ func Parse(name string, content []byte) []Setting {
 			continue
 		}
 		settings = append(settings, Setting{
-			Key: key, Value: Collapse(value), Optional: dash && assigns, Exclude: !assigns, File: name, Line: i + 1,
+			Key: key, Value: charset.Collapse(value), Optional: dash && assigns, Exclude: !assigns, File: name, Line: i + 1,
 		})
 	}
 	return settings
 }
-
-// Collapse trims a value and leaves one space between its words.
-func Collapse(value string) string { return strings.Join(strings.Fields(value), " ") }
 
 // Append adds the line that sets key to a file's content. Neither key nor value may hold a line break.
 func Append(content []byte, key, value string, optional bool) []byte {

@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
@@ -80,7 +81,7 @@ func FuzzParse(f *testing.F) {
 	f.Fuzz(func(t *testing.T, content string) {
 		c := Load(facts.Facts{}, facts.File{Path: File, Content: []byte(content)})
 		for _, s := range Parse(File, []byte(content)) {
-			if s.Key == "" || s.Value != Collapse(s.Value) || s.Exclude && s.Value != "" {
+			if s.Key == "" || s.Value != charset.Collapse(s.Value) || s.Exclude && s.Value != "" {
 				t.Errorf("malformed setting %+v", s)
 			}
 			if winner, ok := c.Winner(s.Key); ok && winner.Exclude {

@@ -12,6 +12,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 )
 
 // searchPath replaces $PATH, which sudo, cloud-init and systemd each set differently.
@@ -61,7 +63,7 @@ func Run(ctx context.Context, timeout time.Duration, program string, args ...str
 	cmd.WaitDelay = killGrace
 
 	err = runOrAbandon(ctx, cmd)
-	diagnostics := strings.Join(strings.Fields(string(stderr.bytes())), " ")
+	diagnostics := charset.Collapse(string(stderr.bytes()))
 	exit, exited := errors.AsType[*exec.ExitError](err)
 	switch {
 	case err == nil, errors.Is(err, exec.ErrWaitDelay):

@@ -7,9 +7,9 @@ import (
 	"net/http"
 	"net/netip"
 	"strconv"
-	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -81,5 +81,5 @@ func getHealthz(ctx context.Context, address netip.AddrPort) error {
 		return nil
 	}
 	body, _ := io.ReadAll(io.LimitReader(response.Body, 512))
-	return fmt.Errorf("%s answered %d: %s", request.URL, response.StatusCode, strings.Join(strings.Fields(string(body)), " "))
+	return fmt.Errorf("%s answered %d: %s", request.URL, response.StatusCode, charset.Collapse(string(body)))
 }

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/host/cri"
@@ -66,7 +67,7 @@ func (o *Observer) Sysctl(key string) (string, error) {
 	if err != nil {
 		return "", fault.New(fault.Sysctl, "cannot read sysctl %s: %w", key, err)
 	}
-	return sysctlconf.Collapse(string(value)), nil
+	return charset.Collapse(string(value)), nil
 }
 
 // ModuleLoaded treats dashes and underscores alike, as modprobe does.
