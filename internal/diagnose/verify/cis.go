@@ -8,6 +8,8 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Result is the outcome of one CIS check.
@@ -119,7 +121,12 @@ func (f fileInfo) private() outcome {
 	if !f.exists {
 		return f.absent()
 	}
-	return verdict(f.mode&^0o600 == 0, fmt.Sprintf("%s is %04o", f.path, f.mode), "Run `chmod 600 "+f.path+"`.")
+	fix := "Run `chmod 600 " + f.path + "`."
+	if name, ok := strings.CutPrefix(f.path, paths.VendorUnitDir+"/"); ok {
+		fix = "That file is read-only. Override it with a copy, which updates will not reach: `install -D -m 600 " +
+			f.path + " " + desired.UnitDir + "/" + name + "`."
+	}
+	return verdict(f.mode&^0o600 == 0, fmt.Sprintf("%s is %04o", f.path, f.mode), fix)
 }
 
 func (h host) owner(f fileInfo) outcome {

@@ -154,6 +154,14 @@ func TestFilesAreVerifiedWithoutSystemd(t *testing.T) {
 	}
 }
 
+func TestCISFixForAUnitInASystemExtension(t *testing.T) {
+	const dropIn = "/systemd/system/kubelet.service.d/10-kubeadm.conf"
+	got := fileInfo{path: "/usr/lib" + dropIn, exists: true, mode: 0o644}.private()
+	if want := "`install -D -m 600 /usr/lib" + dropIn + " /etc" + dropIn + "`"; got.result != Fail || !strings.Contains(got.fix, want) {
+		t.Errorf("got %+v, want a failure with the fix %s", got, want)
+	}
+}
+
 func TestCIS(t *testing.T) {
 	n := healthy(t)
 	n.Run("9", "kube-proxy", "--config=/c.conf")
