@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/test/lab"
@@ -56,7 +57,14 @@ func testSysextFirstBoot(t *testing.T, n node, object lab.Node) {
 		lacks(t, "its log", n.Run("journalctl -b -q -u sshkeys"), "Started")
 	})
 	n.Step(t, "a pod runs from the mirror", func(t *testing.T) { n.pulls(t, "first") })
-	n.Step(t, "verify finds nothing", func(t *testing.T) { testVerifyHealthy(t, n) })
+	n.Step(t, "verify finds only the unit's mode, and its fix works", func(t *testing.T) {
+		checks := decode[verify.Report](t, n, 3, "nodeagent verify --cis -o json").CIS
+		equal(t, "the first check", checks[0].ID+" "+string(checks[0].Result), "4.1.1 fail")
+		_, command, _ := strings.Cut(strings.TrimSuffix(checks[0].Fix, "`."), "`")
+		n.mendWith(t, "rm -f /etc/systemd/system/kubelet.service.d/10-kubeadm.conf")
+		n.Run(command)
+		testVerifyHealthy(t, n)
+	})
 	n.Step(t, "status finds nothing", func(t *testing.T) { testStatusHealthy(t, n) })
 }
 
@@ -64,7 +72,8 @@ func testReboot(t *testing.T, n node) {
 	// coreos-cloudinit writes the original files again on every boot.
 	n.Put(lab.File{Path: passwordFile, Content: lab.RegistryPassword + "\n", Mode: 0o600})
 	n.Run("echo rotated-token >/etc/teleport-join-token; echo kept >/var/lib/scratch/data")
-	const managed = "/etc /var/lib/nodeagent/state.json"
+	// The extension's unit writes kubernetes-version at each start of the kubelet.
+	const managed = "/etc /var/lib/nodeagent/state.json ! -name kubernetes-version"
 	writes := n.writes(managed)
 	n.Reboot()
 	n.waitReady()

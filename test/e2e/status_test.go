@@ -44,7 +44,7 @@ func testFailedJoin(t *testing.T, n node) {
 	const expired = "oldtok.fedcba9876543210"
 	n.mendWith(t, "mv /etc/kubeadm.good /etc/kubeadm.yml")
 	n.Run(`cp /etc/kubeadm.yml /etc/kubeadm.good
-		sed -i -e 's/` + lab.JoinToken + `/` + expired + `/' -e 's/^discovery:/&\n  timeout: 3s/' /etc/kubeadm.yml`)
+		sed -i -e 's/` + lab.JoinToken + `/` + expired + `/' -e 's/^discovery:/timeouts: {discovery: 3s}\n&/' /etc/kubeadm.yml`)
 	n.retryBoot()
 
 	n.Step(t, "its cause reaches the console by itself", func(t *testing.T) {

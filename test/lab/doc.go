@@ -10,8 +10,8 @@
 //	func TestJoin(t *testing.T) {
 //		l := lab.New(t, lab.Options{})
 //		binary := l.Files.AddFile(nodeagentPath)
-//		rendered := render(t, binary.URL, binary.SHA512) // Ignition 3.3
-//		g := l.Boot(lab.Machine{Ignition: l.Ignition(lab.Bootstrap{}, rendered)})
+//		manifests := inject(t, binary.URL, binary.SHA512)
+//		g := l.Boot(lab.Machine{Ignition: []string{l.BootstrapData(manifests)}})
 //		g.WaitJoined()
 //		node := l.Cluster.WaitNode(g)
 //		l.Cluster.RunPod("first", "images.example/app:1")
@@ -29,50 +29,64 @@
 // # The host, 10.0.0.1
 //
 //   - [Cluster], https://api.lab.test:6443, is real etcd and kube-apiserver. The harness signs
-//     certificate requests. Nothing schedules pods or lifts taints.
+//     certificate requests. Nothing schedules pods or lifts taints. With Options.ControlPlane the
+//     host runs neither, and the Cluster is the one that kubeadm founds in the guest.
 //   - [Registry], https://registry.lab.test:5000, has every image name behind Basic
 //     authentication. The guest trusts it only if it is given [Lab.CA]. No other registry can be
-//     reached, so the pause image must come from here too, by name or through a mirror.
+//     reached, so the pause image must come from here too, by name or through a mirror. For a
+//     control plane it has images of the real etcd 3.5 and Kubernetes programs.
 //   - [FileServer], http://10.0.0.1, serves downloads.
+//   - [Proxy], with Options.Proxy, is a real tinyproxy. The Registry and the FileServer then hang
+//     up on the guest itself.
 //
-// A test may listen on any other port of [HostIP], for a mock or a proxy. There is no DNS: the
+// A test may listen on any other port of [HostIP] but 8000, for a mock. There is no DNS: the
 // guest knows the names in its /etc/hosts, and any other lookup fails at once.
 //
 // # The guest, 10.0.0.4
 //
-// Debian 12 with systemd 252 is shaped like Cluster API's Flatcar image; image/rootfs holds the
-// files that do it.
+// Debian 13, which has the systemd 257 and audit 4.0.2 of Flatcar 4593, is shaped like that Flatcar.
+// The files under image/ do it, and name their sources.
 //
-//   - /usr is read-only. os-release says flatcar, so Flatcar's system extensions are accepted.
-//   - /opt/bin has the kubelet, kubeadm and containerd that [Options] chose, and is on every
-//     unit's PATH. The other versions are under /opt/lab; "ln -f" one into /opt/bin to switch.
-//   - containerd.service is Flatcar's stock unit: it runs /usr/bin/containerd and ignores
-//     /etc/containerd. [ImageBuilderContainerd] is the drop-in that changes both.
-//   - kubelet.service is enabled, and fails every ten seconds until kubeadm has run.
-//   - Audit has Flatcar's three rule files and the units of audit 4, with auditd off.
-//   - The user core is in the groups docker, wheel and rkt.
+//   - /usr is read-only. /etc is an overlay over /usr/share/flatcar/etc. os-release says flatcar,
+//     so Flatcar's system extensions are accepted.
+//   - containerd 2.2 is a system extension with Flatcar's unit, which ignores /etc/containerd.
+//     Extensions are merged after systemd has planned the boot, and ensure-sysext starts their units.
+//   - Audit has Flatcar's three rule files, which drop every record, with auditd off.
+//   - The user core is in docker and wheel, in /etc/group and in /usr/share/baselayout/group.
+//     NSS reads both.
 //   - Data disks appear under /dev/disk/azure; see [Disk].
 //   - The journal persists across boots.
 //
+// By default it also has what image-builder adds for Cluster API:
+//
+//   - /opt/bin has the kubelet, kubeadm and containerd that [Options] chose, and is on every
+//     unit's PATH. [ImageBuilderContainerd] is the drop-in that switches to that containerd.
+//   - kubelet.service is enabled, and fails every ten seconds until kubeadm has run.
+//
+// Machine.Stock leaves that out. Kubernetes then comes from [Lab.KubernetesSysext], with its units
+// under /usr/lib and the kubelet kept up by Upholds=, as in Flatcar's sysext-bakery.
+//
 // These are stand-ins: /opt/bin/teleport (see cmd/teleport and [Guest.TeleportStarts]),
-// /opt/bin/crictl (only "info"), update-engine, locksmithd and sshkeys. Unlike Flatcar, the guest
-// has no SELinux, networkd or sshd, and it has Python, for cloud-init. Its address is set before
+// /opt/bin/crictl (only "info"), coreos-metadata, update-engine, locksmithd and sshkeys. SELinux is
+// off without Machine.SELinux, and its policy is a tiny one of ours. Unlike Flatcar, the guest has
+// no networkd, sudo or sshd, and it has Python, for cloud-init. Its address is set before
 // systemd starts, so network-online.target is reached at once. Commands go to a small agent, which
 // starts before any other unit and stays up when the boot fails.
 //
 // # First boot
 //
-// With [Machine.Ignition], real Ignition 2.14 runs in the initramfs against the root disk, and
-// systemd then enables units by preset, as on Flatcar. This Ignition reads specs 3.0 to 3.3 and
-// lacks Flatcar's translator for 2.x. Only its fetch and files stages run. If it fails, the guest
+// [Lab.BootstrapData] has Cluster API's own code turn manifests into a machine's user data; see
+// test/tools/capi. Boot only manifests that name no server but the lab's.
+//
+// With [Machine.Ignition], a real Ignition runs in the initramfs against the root disk, and systemd
+// then enables units by preset, as on Flatcar. Flatcar's Ignition 0.36.2 reads spec 2, which Cluster
+// API emits, and Debian's 2.14 reads spec 3. Today's Flatcar translates the one to the other
+// instead. Only files and units are written: no stage runs for disks. If Ignition fails, the guest
 // powers off with the reason on the console: use [Lab.PowerOn] and [Guest.WaitOff] to test that.
 //
 // With [Machine.CloudConfig], real cloud-init runs from a NoCloud seed, with the modules for
 // bootcmd, write_files and runcmd. As on any cloud, the last two run once for an instance;
 // "cloud-init clean" makes the next boot run them again.
-//
-// [Lab.Ignition] and [Lab.CloudConfig] add what Cluster API would: the kubeadm config, the
-// commands around the join, and the sentinel.
 //
 // # Later boots
 //
