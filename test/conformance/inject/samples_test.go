@@ -44,6 +44,7 @@ var (
 		{name: "image-builder", load: ours("image-builder.yaml"), variables: true, etcdDisk: "*-control-plane"},
 		{name: "private", load: ours("private.yaml"), variables: true, etcdDisk: "*-control-plane"},
 		{name: "clusterclass-v1beta2", load: ours("clusterclass-v1beta2.yaml")},
+		{name: "clusterclass-optional", load: ours("clusterclass-optional.yaml"), configuresNodes: true},
 		{name: "chart-v1beta1", load: chart("api=v1beta1"), configuresNodes: true, etcdDisk: "shop"},
 
 		realSysext, realPool, realClass, realChart8,
