@@ -12,7 +12,7 @@ import (
 )
 
 // The lab's image stands in for Flatcar's units.
-const imageRoot = "../../lab/image/rootfs"
+const imageRoot = "../../lab/image/"
 
 // clusterAPIUnits stand in for what Cluster API, its Azure templates and Flatcar's cloud-init add.
 var clusterAPIUnits = map[string]string{
@@ -21,6 +21,16 @@ var clusterAPIUnits = map[string]string{
 	"kubeadm.service.d/10-flatcar.conf": "[Unit]\nAfter=oem-cloudinit.service containerd.service\n",
 	"oem-cloudinit.service": "[Unit]\nWants=network-online.target\nAfter=network-online.target\n" +
 		"[Service]\nType=oneshot\nExecStart=/bin/bash\n[Install]\nWantedBy=multi-user.target\n",
+}
+
+// auditUnits have the dependencies of those in init.d of audit-userspace 4.0.2. The lab's guest has Debian's.
+var auditUnits = map[string]string{
+	"audit-rules.service": "[Unit]\nDefaultDependencies=no\nAfter=local-fs.target systemd-tmpfiles-setup.service\n" +
+		"[Service]\nType=oneshot\nExecStart=/usr/sbin/augenrules --load\n[Install]\nWantedBy=multi-user.target\n",
+	"auditd.service": "[Unit]\nDefaultDependencies=no\nRequires=audit-rules.service\n" +
+		"After=local-fs.target systemd-tmpfiles-setup.service audit-rules.service\n" +
+		"Before=sysinit.target shutdown.target\nConflicts=shutdown.target\n" +
+		"[Service]\nType=forking\nExecStart=/usr/sbin/auditd\n[Install]\nWantedBy=multi-user.target\n",
 }
 
 // provisioned returns a tree as Ignition leaves it, and what it put there.
@@ -81,8 +91,12 @@ func TestSystemdAcceptsTheBoot(t *testing.T) {
 func addImage(t *testing.T, root string) {
 	t.Helper()
 	const vendorDir = "/usr/lib/systemd/system/"
-	must(t, os.CopyFS(root+vendorDir, os.DirFS(imageRoot+vendorDir)))
-	must(t, os.CopyFS(root+vendorDir, os.DirFS(imageRoot+unitDir)))
+	for _, dir := range []string{"rootfs" + vendorDir, "sysext-containerd" + vendorDir, "image-builder" + unitDir} {
+		must(t, os.CopyFS(root+vendorDir, os.DirFS(imageRoot+dir)))
+	}
+	for name, content := range auditUnits {
+		write(t, root+vendorDir+name, 0o644, content)
+	}
 	targets, err := filepath.Glob("/lib/systemd/system/*.target")
 	must(t, err)
 	for _, target := range targets {
