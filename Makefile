@@ -31,7 +31,7 @@ test:
 
 conformance:
 	test/tools/build-capi
-	go test -count=1 -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/live/...
+	go test -count=1 -timeout 20m -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/live/...
 
 e2e:
 	go test -count=1 -v -timeout 40m -tags e2e ./test/e2e

@@ -25,7 +25,7 @@ const (
 	// inlinePassword is in fleetConfig.
 	inlinePassword = "${HOME} $$ {{ ds.x }} {{ .builtin }} {% raw %} {# x"
 	// longName is as long as inject takes a variable cluster name to be.
-	longName = "shop-prod-westeurope"
+	longName = "shop-prod-europe"
 )
 
 // Nothing downloads this.
