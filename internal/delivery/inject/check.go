@@ -73,6 +73,9 @@ func (r *run) sizeOf(t *target, whole *kubeadmspec.Spec) kubeadmspec.Size {
 	if !kubeadmspec.HasVariable(t.cluster) {
 		machine.Cluster = t.cluster
 	}
+	if cluster := r.stream.find("Cluster", t.namespace, t.cluster); cluster != nil {
+		machine.Endpoint = cluster.node.Text("spec", "controlPlaneEndpoint", "host")
+	}
 	return whole.Size(machine)
 }
 

@@ -44,8 +44,8 @@ type format struct {
 }
 
 var (
-	ignition    = format{fixed: 1010, file: 92, owner: 47, command: 3, mount: 190, text: customdata.PercentEncodedSize, perLine: 2, perPEMByte: 7}
-	cloudConfig = format{fixed: 575, file: 51, owner: 21, command: 7, mount: 20, text: indentedSize, perLine: 6}
+	ignition    = format{fixed: 1010, file: 92, owner: 38, command: 3, mount: 160, text: customdata.PercentEncodedSize, perLine: 2, perPEMByte: 7}
+	cloudConfig = format{fixed: 575, file: 51, owner: 12, command: 7, mount: 20, text: indentedSize, perLine: 6}
 )
 
 func indentedSize(content []byte) int { return len(content) + 6*(bytes.Count(content, []byte("\n"))+1) }
@@ -54,7 +54,8 @@ func indentedSize(content []byte) int { return len(content) + 6*(bytes.Count(con
 type Machine struct {
 	ControlPlane bool
 	Version      facts.Version
-	Cluster      string
+	// Endpoint is the API server's host.
+	Cluster, Endpoint string
 }
 
 func (m Machine) nameLength() int { return cmp.Or(len(m.Cluster), unknownNameLength) }
@@ -83,8 +84,12 @@ func (s *Spec) Size(m Machine) Size {
 	if m.ControlPlane {
 		add("the cluster's keys", s.keysSize(f))
 	}
+	if s.Node.Get("joinConfiguration", "discovery", "file", "kubeConfig") != nil {
+		const kubeconfigWithCA = 1980
+		add("the discovery kubeconfig", kubeconfigWithCA)
+	}
 	if s.additional != nil {
-		add("additionalConfig", ignitionSize(s.additional.Root, m))
+		add("additionalConfig", additionalSize(s.additional.Root, m))
 	}
 	for _, key := range []string{"users", "ntp", "diskSetup", "mounts"} {
 		add(key, s.sectionSize(f, key, m))
@@ -96,13 +101,15 @@ func isAzureJSON(f File) bool { return path.Base(f.Path) == "azure.json" }
 
 func (s *Spec) fileSize(f format, file File, m Machine) int {
 	size := f.file + len(file.Path)
-	if file.Node.Text("owner") != "" {
-		size += f.owner
+	if owner := file.Node.Text("owner"); owner != "" {
+		size += f.owner + len(owner)
 	}
 	encoding := file.Node.Text("encoding")
 	content := file.Content
 	switch {
-	case file.Known && !s.Ignition && encoding != "":
+	case !s.Ignition && file.Secret == "" && encoding != "":
+		content = []byte(file.Node.Text("content"))
+	case !s.Ignition && file.Known && encoding != "":
 		content = make([]byte, (len(content)+2)/3*4)
 	case file.Known && encoding == "" && file.Secret == "":
 		content = []byte(m.fill(string(content)))
@@ -137,7 +144,7 @@ func (s *Spec) commandsSize(f format, m Machine) (size int) {
 
 // keysSize is for three CAs and the service accounts' key pair, in PEM.
 func (s *Spec) keysSize(f format) int {
-	key, certificate, public := 1679, 1110, 451 // RSA with 2048 bits
+	key, certificate, public := 1679, 1080, 451 // RSA with 2048 bits
 	switch s.Node.Text("clusterConfiguration", "encryptionAlgorithm") {
 	case "RSA-3072":
 		key, certificate, public = 2459, 1500, 625
@@ -148,9 +155,10 @@ func (s *Spec) keysSize(f format) int {
 	case "ECDSA-P384":
 		key, certificate, public = 306, 700, 215
 	}
-	const files, pathLength, lineLength = 8, 31, 64
+	const files, nameLength, lineLength = 8, 11, 64
+	dir := cmp.Or(s.Node.Text("clusterConfiguration", "certificatesDir"), "/etc/kubernetes/pki")
 	pem := 4*key + 3*certificate + public
-	return pem + pem*f.perPEMByte/100 + (pem/lineLength+files)*f.perLine + files*(f.file+f.owner+pathLength)
+	return pem + pem*f.perPEMByte/100 + (pem/lineLength+files)*f.perLine + files*(f.file+f.owner+len("root:root")+len(dir)+nameLength)
 }
 
 // sectionSize is for the sections that Cluster API translates field by field.
@@ -160,20 +168,26 @@ func (s *Spec) sectionSize(f format, key string, m Machine) int {
 		return 0
 	}
 	if !s.Ignition {
-		return len(appendYAML(nil, node, 2, false)) + len(key) + 12*len(node.Items())
+		return len(appendYAML(nil, node, 2, false)) + len(key) + 4*len(node.Items())
 	}
 	size := ignitionSize(node, m)
 	switch key {
 	case "mounts":
-		size += size + len(node.Items())*f.mount // each name appears twice
+		for _, d := range s.Disks {
+			if d.MountPoint != "" {
+				size += f.mount + len(d.MountPoint) // it is the unit's name too
+			}
+		}
 	case "ntp":
 		const ntpConf = 850
-		size += ntpConf
+		if size = 0; node.Text("enabled") != "false" {
+			size = ntpConf + 2*ignitionSize(node, m)
+		}
 	case "users":
-		const sudoers, sshdConfig = 150, 450
+		const sudoers, sshdConfig = 110, 500
 		for _, user := range node.Items() {
 			if user.Text("sudo") != "" {
-				size += sudoers
+				size += sudoers + 2*len(user.Text("name")) + f.text([]byte(user.Text("sudo"))) - len(user.Text("sudo"))
 			}
 		}
 		if slices.ContainsFunc(node.Items(), func(user *yamledit.Node) bool { return user.Text("lockPassword") == "false" }) {
@@ -185,21 +199,37 @@ func (s *Spec) sectionSize(f format, key string, m Machine) int {
 	return size
 }
 
+func additionalSize(root *yamledit.Node, m Machine) int {
+	size := ignitionSize(root, m)
+	for _, section := range root.Items() {
+		switch section.Key { // each of these becomes a file or a unit
+		case "etcd", "flannel":
+			size += 240
+		case "update", "locksmith", "docker":
+			size += 110
+		}
+	}
+	return size
+}
+
 // ignitionSize measures a part of a Container Linux Config as JSON, which has nearly the same shape.
 func ignitionSize(n *yamledit.Node, m Machine) int {
 	if n.IsNull() {
 		return 0
 	}
 	size := len(`"",`)
-	if n.Key == "remote" { // Ignition has no such level
+	switch n.Key {
+	case "remote": // Ignition has no such level
 		size = -len(`"remote":`) + len("source") - len("url")
+	case "verification": // the file's own share has the key
+		return len(`"hash":"sha512-"`) + len(n.Text("hash", "sum"))
 	}
 	if n.Key != "" {
 		size += len(n.Key) + len(`"":`)
 	}
 	switch text := m.fill(n.Text()); n.Key {
 	case "inline":
-		size += len("data:,") + customdata.PercentEncodedSize([]byte(text))
+		size += len("data:,") + customdata.PercentEncodedSize(n.Bytes())
 	default:
 		// JSON escapes the first three with one more byte, and Go the others with five.
 		for i := range len(text) {

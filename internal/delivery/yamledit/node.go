@@ -90,6 +90,15 @@ func (n *Node) Text(keys ...string) string {
 	return n.value
 }
 
+// Bytes returns a scalar's text, or what it encodes if it has the tag !!binary.
+func (n *Node) Bytes() []byte {
+	var decoded string
+	if n.source != nil && n.source.Tag == "!!binary" && n.source.Decode(&decoded) == nil {
+		return []byte(decoded)
+	}
+	return []byte(n.Text())
+}
+
 // Items returns the elements of the list, or the values of the map, at the keys. Later changes do not alter
 // the slice.
 func (n *Node) Items(keys ...string) []*Node {
