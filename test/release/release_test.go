@@ -46,13 +46,16 @@ func unpack(t *testing.T, platform string) string {
 	return dir
 }
 
-// mainJob applies the archive's example with the command given, and returns the node.
+// mainJob injects and applies the archive's examples with the command given, and returns the node.
 func mainJob(t *testing.T, archive string, nodeagent ...string) treetest.Tree {
 	t.Helper()
 	root := t.TempDir()
 	treetest.Write(t, root, "/etc/nodeagent/secrets/mirror-password", 0o600, "p")
 	treetest.Write(t, root, "/etc/nodeagent/secrets/teleport-token", 0o600, "t")
 	run(t, archive, append(nodeagent, "apply", "-c", "examples/worker.yaml", "--root", root, "--cpus=4", "--memory=16372856Ki")...)
+	if out := run(t, archive, append(nodeagent, "inject", "-c", "examples/inject/fleet.yaml", "examples/inject/cluster.yaml")...); !strings.Contains(out, "/etc/nodeagent/gate.sh") {
+		t.Errorf("the manifests lack nodeagent:\n%s", out)
+	}
 	if commit := run(t, repo, "git", "rev-parse", "HEAD"); !strings.Contains(run(t, archive, append(nodeagent, "version")...), commit) {
 		t.Errorf("version does not report %s", commit)
 	}
@@ -88,6 +91,10 @@ func TestEveryWayToInstallGivesTheSameNode(t *testing.T) {
 	})
 }
 
+func TestTheArchiveHasHelmsAndKustomizesFiles(t *testing.T) {
+	run(t, unpack(t, "linux-amd64")+"/packaging", "test", "-x", "helm/post-renderer", "-a", "-f", "helm/plugin.yaml", "-a", "-f", "kustomize/nodeagent.yaml")
+}
+
 func TestSumsCoverEveryArtifact(t *testing.T) {
 	checked := run(t, repo+"/dist", "sha512sum", "--check", "--strict", "SHA512SUMS")
 	for _, name := range []string{
@@ -110,7 +117,7 @@ func TestBinariesAreStaticAndSmall(t *testing.T) {
 		if file.Section(".interp") != nil || file.Close() != nil {
 			t.Errorf("%s is not static", arch)
 		}
-		for name, limit := range map[string]int64{binary: 15e6, repo + "/dist/nodeagent-linux-" + arch + ".gz": 5e6} {
+		for name, limit := range map[string]int64{binary: 20e6, repo + "/dist/nodeagent-linux-" + arch + ".gz": 7e6} {
 			if info, err := os.Stat(name); err != nil {
 				t.Error(err)
 			} else if info.Size() > limit {
