@@ -12,7 +12,7 @@ TAGS := conformance,e2e,release
 FUZZTIME ?= 2m
 DEMO := bin/node
 
-.PHONY: demo build test conformance e2e lint fuzz bench dist test-release clean
+.PHONY: demo build test race conformance e2e lint fuzz bench dist test-release clean
 
 # Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
@@ -29,9 +29,13 @@ build:
 test:
 	go test ./...
 
+# The race detector needs a C compiler.
+race:
+	CGO_ENABLED=1 go test -race ./...
+
 conformance:
 	test/tools/build-capi
-	go test -count=1 -timeout 20m -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/live/...
+	go test -count=1 -timeout 20m -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/datadisk/...
 
 e2e:
 	go test -count=1 -v -timeout 40m -tags e2e ./test/e2e

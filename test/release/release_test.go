@@ -130,6 +130,15 @@ func TestBinariesAreStaticAndSmall(t *testing.T) {
 	}
 }
 
+func TestTheBinaryHasItsLibraries(t *testing.T) {
+	modules := run(t, unpack(t, "linux-amd64"), "go", "version", "-m", "nodeagent")
+	for _, module := range []string{"coreos/go-systemd/v22", "pelletier/go-toml/v2", "containerd/containerd", "flatcar/ignition", "shirou/gopsutil/v3"} {
+		if !strings.Contains(modules, "\tgithub.com/"+module+"\t") {
+			t.Errorf("no %s in:\n%s", module, modules)
+		}
+	}
+}
+
 // The second build is of a copy in another place, at a later time.
 func TestReleaseIsReproducible(t *testing.T) {
 	elsewhere := t.TempDir()
