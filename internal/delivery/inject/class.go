@@ -113,7 +113,7 @@ func (r *run) injectSlot(t *target, d definitions) {
 		applyOperations(patched, patch.operations)
 		again := makeLists(patched, t.specPath(), additions, (*yamledit.Node).IsNull)
 		d.add(listsPatchAfter(patch.node), t.slot, again)
-		patches[i].operations = append(patch.operations, again...)
+		patches[i].operations = slices.Concat(patch.operations, again)
 	}
 	r.checkOutcomes(t, p, outcomesOf(base, t.specPath(), patches))
 

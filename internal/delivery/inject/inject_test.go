@@ -204,25 +204,3 @@ containerd: {registries: {docker.io: {mirrors: [{endpoint: "https://mirror.examp
 		t.Error("an empty ignition section is left")
 	}
 }
-
-func BenchmarkInject(b *testing.B) {
-	for _, c := range []struct {
-		name, file string
-	}{{"clusters", "../../../examples/inject/cluster.yaml"}, {"charts", "testdata/chart.yaml"}} {
-		one := readFile(b, c.file)
-		for _, documents := range []int{1000, 10000} {
-			var manifests strings.Builder
-			for i := range documents / strings.Count(one, "\nkind:") {
-				manifests.WriteString("---\n" + strings.ReplaceAll(one, "shop", fmt.Sprint("shop", i)))
-			}
-			opts := options(withTeleport)
-			opts.Replace, opts.HashNames = true, true
-			b.Run(fmt.Sprint(c.name, "/", documents), func(b *testing.B) {
-				b.ReportAllocs()
-				for b.Loop() {
-					mustInject(b, manifests.String(), opts)
-				}
-			})
-		}
-	}
-}

@@ -79,7 +79,7 @@ func callsOfStatement(statement *syntax.Stmt, script string) []call {
 		return []call{{writes: redirected}}
 	}
 	c := call{program: path.Base(words[0]), word: words[0], args: words[1:]}
-	c.writes = append(redirected, c.changedFiles()...)
+	c.writes = slices.Concat(redirected, c.changedFiles())
 	return []call{c}
 }
 

@@ -27,7 +27,7 @@ func FormatMillis(n int64) string {
 func FormatCount(n int64) string {
 	suffix := ""
 	for units := "kMGTPE"; n != 0 && n%1000 == 0; units = units[1:] {
-		n = n / 1000
+		n /= 1000
 		suffix = units[:1]
 	}
 	return strconv.FormatInt(n, 10) + suffix

@@ -5,7 +5,7 @@ package unitconf
 import (
 	"bytes"
 	"maps"
-	"os"
+	"os" //nolint:depguard // only for Expand, which does no I/O
 	"path"
 	"slices"
 	"strings"
