@@ -1,6 +1,7 @@
 package helmimport
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
@@ -11,7 +12,6 @@ import (
 	"slices"
 	"strings"
 	"testing"
-	"bytes"
 
 	"github.com/pelletier/go-toml/v2"
 	"go.yaml.in/yaml/v3"
