@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
@@ -34,7 +35,7 @@ type Snapshot struct {
 	Inspection
 	// Stored says why that is the config last applied, where it is not the one on disk.
 	Stored string
-	// OnDisk is the config that apply would read, and Sources are its files.
+	// OnDisk is the config that apply would read, and Sources are its files, as UTF-8.
 	OnDisk  Inspection
 	Sources []config.Source
 	// ConfigError says why apply would refuse it.
@@ -87,7 +88,9 @@ func (a *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
 		return result
 	}
 	onDisk := r.configOnDisk(nil)
-	n.Sources = onDisk.sources
+	for _, source := range onDisk.sources {
+		n.Sources = append(n.Sources, config.Source{Name: source.Name, Data: yamldoc.UTF8(source.Data)})
+	}
 	n.OnDisk = inspect(onDisk)
 	n.Inspection = n.OnDisk
 	if e := n.Plan.Error; e != nil && e.Code == fault.ConfigInvalid {

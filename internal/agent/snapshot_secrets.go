@@ -8,7 +8,6 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
-	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -23,7 +22,7 @@ func (n *Snapshot) secrets() []string {
 		secrets = append(secrets, c.Secrets()...)
 	} else {
 		for _, source := range n.Sources {
-			secrets = append(secrets, guessSecrets(string(yamldoc.UTF8(source.Data)))...)
+			secrets = append(secrets, guessSecrets(string(source.Data))...)
 		}
 	}
 	read := func(name string) []byte {

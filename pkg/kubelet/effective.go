@@ -15,8 +15,7 @@ import (
 )
 
 const (
-	dropInPattern       = kubeletflags.ConfigDir + "/*.conf"
-	nestedDropInPattern = kubeletflags.ConfigDir + "/*/*.conf"
+	dropInPattern = kubeletflags.ConfigDir + "/**.conf"
 
 	cpuManagerState    = paths.KubeletRoot + "/cpu_manager_state"
 	memoryManagerState = paths.KubeletRoot + "/memory_manager_state"

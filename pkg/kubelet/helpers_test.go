@@ -71,7 +71,7 @@ func renderConfig(t *testing.T, c Config, options ...option) result {
 	in.Facts.Files = slices.DeleteFunc(in.Facts.Files, func(f facts.File) bool {
 		return !slices.ContainsFunc(c.Needs().Read, func(pattern string) bool {
 			ok, _ := path.Match(pattern, f.Path)
-			return ok
+			return ok || pattern == dropInPattern && strings.HasPrefix(f.Path, kubeletflags.ConfigDir)
 		})
 	})
 	in.Facts.Existing = slices.DeleteFunc(in.Facts.Existing, func(name string) bool { return !slices.Contains(c.Needs().Exist, name) })

@@ -19,7 +19,7 @@ import (
 func (c Config) Needs() facts.Needs {
 	needs := facts.Needs{Read: append(imageFiles(), kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags)}
 	needs.Read = append(needs.Read, facts.KubeadmConfigs()...)
-	needs.Read = append(needs.Read, dropInPattern, nestedDropInPattern, cpuManagerState, memoryManagerState)
+	needs.Read = append(needs.Read, dropInPattern, cpuManagerState, memoryManagerState)
 	if acr := c.ACRCredentialProvider; acr.Enabled {
 		needs.Exist = []string{acr.binary(), acr.cloudConfig()}
 	}

@@ -11,7 +11,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/diagnose/status"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 )
@@ -48,7 +47,7 @@ func configItems(n *agent.Snapshot) []item {
 		const sections = "cluster:\nnode:\nkubelet:\ncontainerd:\nregistries:\nmirrors:\ncredentials:\nproxy:\nhardening:\nauditd:\nteleport:\ndisks:\nazure:\n"
 		for i, source := range n.Sources {
 			name := fmt.Sprintf("config/%d-%s.shape", i+1, path.Base(source.Name))
-			list = append(list, fixed(name, n.Redactor.Opaque(yamldoc.UTF8(source.Data), applied, []byte(sections))))
+			list = append(list, fixed(name, n.Redactor.Opaque(source.Data, applied, []byte(sections))))
 		}
 	}
 	return list

@@ -6,7 +6,6 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"math/big"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,11 +13,11 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/host/hosttest"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -84,12 +83,7 @@ func (n *Node) Apply(sections string) {
 }
 
 // Write puts a file into the tree, with mode 0600.
-func (n *Node) Write(name, content string) {
-	n.t.Helper()
-	if err := engine.WritePrivate(filepath.Clean(n.Root.Host(name)), []byte(content)); err != nil {
-		n.t.Fatal(err)
-	}
-}
+func (n *Node) Write(name, content string) { treetest.Write(n.t, n.Dir, name, 0o600, content) }
 
 // Run starts a process in a service's cgroup.
 func (n *Node) Run(pid, service string, args ...string) {

@@ -26,6 +26,10 @@ func Answer(root tree.Root, f *facts.Facts, needs facts.Needs) error {
 	}
 	var names []string
 	for _, pattern := range patterns {
+		if dir, ending, ok := strings.Cut(pattern, "/**"); ok {
+			names = append(names, slices.DeleteFunc(root.Walk(dir), func(name string) bool { return !strings.HasSuffix(name, ending) })...)
+			continue
+		}
 		if !strings.ContainsAny(path.Base(pattern), "*?[") {
 			names = append(names, pattern)
 			continue

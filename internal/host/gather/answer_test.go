@@ -9,6 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp/cmpopts"
 
 	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -61,5 +62,17 @@ func TestOnlyRootOnANodeMustSeeEverything(t *testing.T) {
 	}
 	if err := readFailure(tree.New("/"), fs.ErrPermission); (fault.CodeOf(err) == fault.Permission) != (os.Geteuid() == 0) {
 		t.Errorf("on a node as user %d: %v", os.Geteuid(), err)
+	}
+}
+
+func TestAnswerWalksATree(t *testing.T) {
+	dir := t.TempDir()
+	for _, name := range []string{"/d/.a.conf", "/d/b/c/d.conf", "/d/e.conf.bak", "/f.conf"} {
+		treetest.Write(t, dir, name, 0o600, "x")
+	}
+	var f facts.Facts
+	err := Answer(tree.New(dir), &f, facts.Needs{Read: []string{"/d/**.conf", "/absent/**.conf"}})
+	if err != nil || len(f.Files) != 2 || f.Files[0].Path != "/d/.a.conf" || f.Files[1].Path != "/d/b/c/d.conf" {
+		t.Errorf("got %v, %v", f.Files, err)
 	}
 }
