@@ -26,7 +26,8 @@ func (a *Agent) Apply(ctx context.Context, opts ApplyOptions) *report.Run {
 }
 
 func (r *run) apply(ctx context.Context, opts ApplyOptions) error {
-	a, e := r.agent, r.engine
+	a := r.agent
+	e := r.engine
 	// The lock comes first, so that a run which had to wait sees the config and the state as they are
 	// now. But the very first lock creates the state directory, which a bad config must not.
 	first := !e.Initialised()

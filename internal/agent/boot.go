@@ -37,7 +37,8 @@ func isDiskFault(err error) bool {
 }
 
 func (r *run) bootWith(ctx context.Context, in *input) error {
-	a, record := r.agent, r.engine.Record()
+	a := r.agent
+	record := r.engine.Record()
 	if hold := record.Hold; hold != nil && in.Parsed && a.holds(hold) {
 		held := fault.New(fault.Held, "the config on disk is not applied, because it was rolled back (%s)", hold.Reason)
 		if record.Current == nil || !r.agent.joined() {

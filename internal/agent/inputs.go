@@ -85,7 +85,8 @@ func (a *Agent) readSecrets(in *input, earlier []state.Override, fresh []state.S
 		}
 		overridden := override.Name != "" && !bytes.Equal(override.Data, data)
 		if overridden {
-			data, err = override.Data, nil
+			data = override.Data
+			err = nil
 		}
 		if err == nil && !seen[name] {
 			in.stored.SecretFiles = append(in.stored.SecretFiles, state.Source{Name: name, Data: data})
@@ -98,7 +99,8 @@ func (a *Agent) readSecrets(in *input, earlier []state.Override, fresh []state.S
 	}, sections...)
 	slices.SortFunc(in.stored.Overrides, func(a, b state.Override) int { return strings.Compare(a.Name, b.Name) })
 	if in.Parsed {
-		in.stored.Hash, in.stored.Fingerprint = in.Hash(), in.Fingerprint()
+		in.stored.Hash = in.Hash()
+		in.stored.Fingerprint = in.Fingerprint()
 	}
 }
 

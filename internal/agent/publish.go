@@ -78,7 +78,8 @@ func (r *run) journal() {
 	}
 	message := fmt.Sprintf("%s by %s: %s", r.Command, r.User, r.Outcome)
 	if r.Error != nil {
-		fields["NODEAGENT_ERROR_CODE"], fields["NODEAGENT_ERROR"] = string(r.Error.Code), r.Error.Message
+		fields["NODEAGENT_ERROR_CODE"] = string(r.Error.Code)
+		fields["NODEAGENT_ERROR"] = r.Error.Message
 		message += " (" + string(r.Error.Code) + ")"
 	}
 	r.agent.Journal(r.Error != nil, message, fields)

@@ -121,9 +121,11 @@ func (r *run) metadata(ctx context.Context, c *azure.Config, f facts.Facts) (*fa
 		defer cancel()
 	}
 	var err error
-	if r.azure, err = imds.Fetch(ctx, c.Endpoint); err != nil && optional {
+	r.azure, err = imds.Fetch(ctx, c.Endpoint)
+	if err != nil && optional {
 		r.warn(fault.Metadata, err.Error()+"; the labels stay as they were")
-		r.azure, err = cached, nil
+		r.azure = cached
+		return cached, nil
 	}
 	return r.azure, err
 }

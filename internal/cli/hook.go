@@ -55,7 +55,8 @@ func hookCommand(a *app) *cobra.Command {
 }
 
 func (a *app) runHook(h hook) error {
-	a.timeout, a.lockTimeout = h.timeout, defaultLockTimeout
+	a.timeout = h.timeout
+	a.lockTimeout = defaultLockTimeout
 	ag, err := a.agent()
 	if err != nil {
 		return err

@@ -186,7 +186,7 @@ func TestSyncOrder(t *testing.T) {
 		synctest.Test(t, func(t *testing.T) {
 			ops, _, after := trace(t, s)
 			unsynced := map[string]bool{}
-			journalled := false
+			logged := false
 			for _, op := range ops {
 				op, name := op[0], op[1]
 				inHome := strings.HasPrefix(name, state.Home)
@@ -194,7 +194,7 @@ func TestSyncOrder(t *testing.T) {
 				case op == "sync":
 					delete(unsynced, name)
 				case !strings.HasPrefix(name, "/"), name == state.Node.Copy, name == sidePart.Files.Copy && s.name == "side part alone":
-				case !inHome && (!journalled || unsynced[state.Home] && len(unsynced) == 1 && op == "create"):
+				case !inHome && (!logged || unsynced[state.Home] && len(unsynced) == 1 && op == "create"):
 					t.Fatalf("%s: %s %s before the WAL is durable", s.name, op, name)
 				case op == "write":
 					unsynced[path.Dir(name)+"/."+path.Base(name)+".nodeagent-tmp"] = true
@@ -210,7 +210,7 @@ func TestSyncOrder(t *testing.T) {
 					unsynced[name] = true
 				case op == "replace", op == "remove", op == "make directory":
 					unsynced[path.Dir(name)] = true
-					journalled = journalled || strings.HasSuffix(name, "journal.json")
+					logged = logged || strings.HasSuffix(name, "journal.json")
 				}
 			}
 		})

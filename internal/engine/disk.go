@@ -155,7 +155,8 @@ func (d disk) chmod(name string, e state.Entry) error {
 const maxSyncs = 16
 
 // sync makes files and directories durable. It asks for several at once, so that the filesystem can serve
-// them with one commit. syncfs would be a single call, but would wait for every container's writes too.
+// them with one commit; one after another, a first apply takes about twice as long.
+// syncfs would be a single call, but would wait for every container's writes too.
 func (d disk) sync(names ...string) error {
 	errs := make([]error, len(names))
 	workers := min(len(names), maxSyncs)

@@ -150,10 +150,3 @@ func (e *Engine) Close() {
 
 // Record returns the main part's state.
 func (e *Engine) Record() state.Record { return e.main.Record }
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
-}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/pause"
 )
 
 const (
@@ -71,7 +72,7 @@ func (e *Engine) healthBefore(ctx context.Context, p *Plan) map[string]error {
 			if before[s.Unit] = e.opts.Live.Healthy(ctx, s.Unit); before[s.Unit] == nil {
 				break
 			}
-			sleep(ctx, healthPoll)
+			pause.For(ctx, healthPoll)
 		}
 	}
 	return before
@@ -119,7 +120,7 @@ func (e *Engine) awaitHealth(ctx context.Context, s Service, timeout time.Durati
 		if crashed && crashIsFinal {
 			break
 		}
-		sleep(limited, healthPoll)
+		pause.For(limited, healthPoll)
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return fault.FromContext(ctx, "waiting for "+unit)

@@ -15,6 +15,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/pause"
 )
 
 // The lock is a POSIX record lock: the kernel drops it when its holder dies, and names the holder without
@@ -76,7 +77,7 @@ func (e *Engine) acquire(ctx context.Context, wait time.Duration) error {
 		if !time.Now().Before(deadline) {
 			return fault.New(fault.Locked, "%s still holds %s after %s", e.Holder(), lockFile, wait)
 		}
-		if sleep(ctx, lockPoll); ctx.Err() != nil {
+		if pause.For(ctx, lockPoll); ctx.Err() != nil {
 			return fault.FromContext(ctx, "waiting for "+e.Holder())
 		}
 	}

@@ -174,8 +174,9 @@ func (c *comparison) editGroups(name string, lines []string) (edited, details []
 
 // revertLines takes one transaction's changes out of a text that others have edited since. It reports
 // whether it found all of them.
-func revertLines(current []byte, change state.TextChange) (reverted []byte, whole bool) {
-	before, after, lines := splitLines(change.Before), splitLines(change.After), splitLines(current)
+func revertLines(current []byte, edit state.TextChange) (reverted []byte, whole bool) {
+	before, after := splitLines(edit.Before), splitLines(edit.After)
+	lines := splitLines(current)
 	removed := slices.DeleteFunc(slices.Clone(before), func(l string) bool { return slices.Contains(after, l) })
 	whole = true
 	for _, added := range after {

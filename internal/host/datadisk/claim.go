@@ -59,7 +59,7 @@ func (r rawDisk) writeClaim(text []byte) error {
 }
 
 // checkBlank returns nil if a disk without a signature has zeroes at both ends, or our claim. It reads the ends in
-// either case, since the probes take a block that they cannot read for one without a signature.
+// either case, since blkid and wipefs take a block that they cannot read for one without a signature.
 func checkBlank(device string) error {
 	return withDisk(device, os.O_RDONLY, func(r rawDisk) error {
 		edges := make([]byte, 2*edgeSize)

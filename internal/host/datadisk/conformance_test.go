@@ -109,9 +109,9 @@ func TestRealSignaturesAreLeftAlone(t *testing.T) {
 	}
 }
 
-func TestRealProbeFailureIsNotBlank(t *testing.T) {
+func TestRealScanFailureIsNotBlank(t *testing.T) {
 	r, _ := realRig(t, "ext4")
-	if found, err := (host{root: r.root, run: command.Run}).probe(t.Context(), &disk{device: "/dev/gone"}); err == nil {
+	if found, err := (host{root: r.root, run: command.Run}).scan(t.Context(), &disk{device: "/dev/gone"}); err == nil {
 		t.Errorf("a device that cannot be opened gave %+v", found)
 	}
 }

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	probeTimeout   = 20 * time.Second
+	scanTimeout    = 20 * time.Second
 	syscallTimeout = 30 * time.Second
 	workTimeout    = 90 * time.Second
 	// fillTimeout covers copying one disk's files and writing them out. That is 1 GB at 5 MB/s.
@@ -108,7 +108,8 @@ func (h host) bringUp(ctx context.Context, d *disk) (facts.MountedDisk, error) {
 			if err := h.format(ctx, d); err != nil {
 				return result, err
 			}
-			result.Formatted, filesystem = true, d.Filesystem
+			result.Formatted = true
+			filesystem = d.Filesystem
 			if err := h.fill(ctx, d); err != nil {
 				return result, err
 			}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/pause"
 )
 
 const (
@@ -37,11 +38,9 @@ func (h host) findAll(ctx context.Context, wanted []desired.Disk) ([]*disk, erro
 		if len(missing) == 0 {
 			return disks, h.settle(disks)
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, findPoll) {
 			return nil, fault.New(fault.DiskMissing, "no disk at %s, as %sN or %sN: %w",
 				strings.Join(missing, " or "), scsiPrefix, byLUNPrefix, context.Cause(ctx))
-		case <-time.After(findPoll):
 		}
 	}
 }

@@ -17,7 +17,7 @@ const (
 	blkidAmbivalent = 8
 )
 
-// signature is what a probe found. The zero value means that it looked and found nothing.
+// signature is what a scan found. The zero value means that it looked and found nothing.
 type signature struct {
 	kind, usage, label, partitionTable string
 	ambivalent                         bool
@@ -43,7 +43,7 @@ func (h host) inspect(ctx context.Context, d *disk, mounts []mountinfo.Mount) er
 	if use != "" {
 		return d.notBlank(use)
 	}
-	found, err := h.probe(ctx, d)
+	found, err := h.scan(ctx, d)
 	switch {
 	case err != nil:
 		return d.failed(fmt.Errorf("cannot tell what it holds: %w", err))
@@ -121,9 +121,9 @@ func (h host) kernelUse(d *disk) (string, error) {
 	return "", nil
 }
 
-// probe reads the disk itself, not blkid's cache or udev's database.
-func (h host) probe(ctx context.Context, d *disk) (signature, error) {
-	out, err := h.run(ctx, probeTimeout, "blkid", "-p", "-o", "export", h.root.Host(d.device))
+// scan reads the disk itself, not blkid's cache or udev's database.
+func (h host) scan(ctx context.Context, d *disk) (signature, error) {
+	out, err := h.run(ctx, scanTimeout, "blkid", "-p", "-o", "export", h.root.Host(d.device))
 	if exit, ok := errors.AsType[*command.ExitError](err); ok {
 		switch {
 		case exit.Status == blkidAmbivalent:
@@ -138,10 +138,10 @@ func (h host) probe(ctx context.Context, d *disk) (signature, error) {
 	return parseSignature(string(out))
 }
 
-// confirmNothing asks wipefs, because blkid's "nothing" is also its answer for a device that it could not probe.
+// confirmNothing asks wipefs, because blkid's "nothing" is also its answer for a device that it could not read.
 // wipefs reports that as a failure, and lists damaged signatures too.
 func (h host) confirmNothing(ctx context.Context, d *disk) (signature, error) {
-	out, err := h.run(ctx, probeTimeout, "wipefs", "--no-act", "--noheadings", "--output", "TYPE", h.root.Host(d.device))
+	out, err := h.run(ctx, scanTimeout, "wipefs", "--no-act", "--noheadings", "--output", "TYPE", h.root.Host(d.device))
 	if kinds := strings.Fields(string(out)); len(kinds) > 0 {
 		return signature{kind: "remains of " + kinds[0]}, err
 	}

@@ -8,12 +8,12 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"time"
 
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/pause"
 )
 
 const (
@@ -88,10 +88,8 @@ func (n *Node) awaitIdle(ctx context.Context, unit string) error {
 		if err != nil || units[0].JobId == 0 && units[0].ActiveState != "activating" {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, n.jobPoll/10) {
 			return context.Cause(ctx)
-		case <-time.After(n.jobPoll / 10):
 		}
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/pause"
 )
 
 const pidFilePoll = 100 * time.Millisecond
@@ -34,9 +35,7 @@ func ReloadTeleport(ctx context.Context, pidFile, mainPID string) error {
 		case signalled != 0 && pid != signalled, pid == 0 && hasExited(mainPID):
 			return nil
 		}
-		select {
-		case <-time.After(pidFilePoll):
-		case <-ctx.Done():
+		if !pause.For(ctx, pidFilePoll) {
 			if signalled == 0 {
 				return fault.New(fault.UnitFailed, "cannot reload Teleport: %s names no Teleport process", pidFile)
 			}

@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/host/sdbus"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/pause"
 )
 
 // The refusals of systemd that need more than a report.
@@ -128,10 +129,8 @@ func (n *Node) terminate(ctx context.Context, unit string, wait bool) error {
 		if err != nil && ctx.Err() == nil {
 			return err
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, n.jobPoll/10) {
 			return fault.New(fault.UnitFailed, "cannot stop %s with SIGTERM: %w", unit, context.Cause(ctx))
-		case <-time.After(n.jobPoll / 10):
 		}
 	}
 }

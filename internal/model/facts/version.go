@@ -26,7 +26,8 @@ func ParseVersion(s string) (Version, error) {
 	ok := len(parts) == 2 || len(parts) == 3
 	for i := 0; ok && i < len(parts); i++ {
 		n, err := strconv.ParseUint(parts[i], 10, 16)
-		numbers[i], ok = int(n), err == nil
+		numbers[i] = int(n)
+		ok = err == nil
 	}
 	if !ok {
 		return Version{}, fmt.Errorf("%q is not a version such as 1.30 or v1.30.3", s)

@@ -39,7 +39,7 @@ const (
 func runCodes() []Entry {
 	return []Entry{
 		{Usage, "A command, flag or argument is wrong.", "See `nodeagent COMMAND --help`."},
-		{ConfigInvalid, "The config or a secret file is missing or wrong.", "Mend the lines named; `nodeagent validate FILE` checks a config anywhere."},
+		{ConfigInvalid, "The config or a secret file is missing or wrong.", "Fix the lines named; `nodeagent validate FILE` checks a config anywhere."},
 		{FactsUnknown, "The CPU count, the memory or a program's version could not be read.", "Install the program, or state the fact with --cpus, --memory, --kubelet-version or --containerd-version."},
 		{NotRoot, "The command needs root on this machine.", "Run it as root, or work on a directory with --root DIR."},
 		{Locked, "Another run kept the lock past the deadline.", "Wait for the process named, or stop it; the next run cleans up after it."},
@@ -54,7 +54,7 @@ func runCodes() []Entry {
 		{StateTooNew, "A newer nodeagent wrote /var/lib/nodeagent.", "Put the newer binary back."},
 		{NoRollback, "No earlier generation is stored.", "Apply the config that you want instead; only the last change can be rolled back."},
 		{RollbackFailed, "Undoing a change failed as well.", "Remove the cause named, then run `nodeagent apply` or reboot: both finish the undoing first."},
-		{Held, "A rollback is being held, so the config on disk is not in force.", "Mend the config, or run `nodeagent apply` to try it again."},
+		{Held, "A rollback is being held, so the config on disk is not in force.", "Fix the config, or run `nodeagent apply` to try it again."},
 		{Systemd, "systemd did not answer over D-Bus in time.", "Check `systemctl is-system-running`; reboot if that hangs too."},
 		{UnitFailed, "systemd could not start, stop or reload a unit.", "Read `journalctl -u UNIT`."},
 		{Unhealthy, "containerd's CRI or the kubelet's health check did not answer.", "Read the unit's log lines for the setting that it rejects."},
@@ -65,7 +65,7 @@ func runCodes() []Entry {
 		{DiskNotBlank, "A data disk has no usable filesystem and is not provably blank, so it was not formatted.", "Attach an empty disk, or wipe this one yourself if its data may go."},
 		{DiskFailed, "Formatting, filling or mounting a data disk failed.", "Read the tool's message, and `dmesg`."},
 		{Metadata, "Azure's metadata service did not answer.", "Check the route to it, or take the azure section out."},
-		{ProbeFailed, "A mirror refused its credentials or could not be asked.", "Mend the credentials or the mirror; without --probe the config is applied unasked."},
+		{ProbeFailed, "A mirror refused its credentials or could not be asked.", "Fix the credentials or the mirror; without --probe the config is applied unasked."},
 		{Download, "The binary could not be downloaded, or its SHA-512 differs.", "Check --binary-url and --binary-sha512, the proxy and the CA, then render again."},
 		{NotDelivered, "A file of nodeagent's is missing from the bootstrap data, so kubeadm did not run.", "Find the patch or edit that replaces `files` after `nodeagent inject`, and run inject last."},
 		{TooLarge, "The rendered output exceeds Azure's or Cluster API's size limit.", "Shrink the largest parts named, or bake them into the image."},
