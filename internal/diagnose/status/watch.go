@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/pause"
 )
 
 const (
@@ -43,7 +44,7 @@ type Watcher struct {
 // Watch returns when the join has succeeded or failed, or when there turns out to be none.
 func (w Watcher) Watch(ctx context.Context) {
 	if w.sleep == nil {
-		w.sleep = sleep
+		w.sleep = func(ctx context.Context, d time.Duration) { pause.For(ctx, d) }
 	}
 	var said diagnose.Finding
 	report := func() {
@@ -93,11 +94,4 @@ func (w Watcher) uptime() time.Duration {
 	whole, _, _ := strings.Cut(string(content), ".")
 	seconds, _ := strconv.Atoi(whole)
 	return time.Duration(seconds) * time.Second
-}
-
-func sleep(ctx context.Context, d time.Duration) {
-	select {
-	case <-ctx.Done():
-	case <-time.After(d):
-	}
 }
