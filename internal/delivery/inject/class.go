@@ -115,7 +115,7 @@ func (r *run) injectSlot(t *target, d definitions) {
 		d.add(listsPatchAfter(patch.node), t.slot, again)
 		patches[i].operations = slices.Concat(patch.operations, again)
 	}
-	r.checkOutcomes(t, p, outcomesOf(base, t.specPath(), patches))
+	r.checkOutcomes(t, p, outcomesOf(base, t.specPath(), patches), variablesSize(t.slot.class, patches))
 
 	var last []*yamledit.Node
 	for _, a := range additions {

@@ -110,7 +110,10 @@ func TestClassRefusals(t *testing.T) {
 			"{op: add, path: /spec/template/spec/files/-, value: {path: /etc/containerd/config.toml, permissions: '0644', content: 'root = \"/x\"'}}"))),
 		"1.yaml:17: ClusterClass fleet: /a is written twice": withTemplates(class(ownPatch("", "{op: add, path: /spec/template/spec/files/-, value: {path: /a, permissions: '0644'}}"))),
 		"kubelet 1.25 is too old":                            join(withTemplates(class("")), "apiVersion: cluster.x-k8s.io/v1beta2\nkind: Cluster\nspec: {topology: {classRef: {name: fleet}, version: v1.25.0}}"),
-		"shares ta with a ClusterClass":                      join(withTemplates(class("")), user("MachineDeployment", "p", "shop", "KubeadmConfigTemplate", "ta")),
+		"largest: the class's variables (70000)": join(
+			withTemplates(class(ownPatch("", "{op: add, path: /spec/template/spec/files/-, valueFrom: {template: \"{path: /v, permissions: '0644', content: '{{ .big }}'}\"}}"))+"  variables: [{name: big}]\n"),
+			"apiVersion: cluster.x-k8s.io/v1beta1\nkind: Cluster\nspec: {topology: {class: fleet, variables: [{name: big, value: "+strings.Repeat("x", 70000)+"}]}}"),
+		"shares ta with a ClusterClass": join(withTemplates(class("")), user("MachineDeployment", "p", "shop", "KubeadmConfigTemplate", "ta")),
 	} {
 		opts := options("")
 		opts.Replace = true

@@ -7,7 +7,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/delivery"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 const (
@@ -29,8 +28,8 @@ type object struct {
 	references []reference
 	// chosen counts the references of ClusterClasses that get nodeagent.
 	chosen int
-	// topology is, for a ClusterClass, the version of a Cluster that uses it.
-	topology facts.Version
+	// topologies are, for a ClusterClass, those of the Clusters that use it.
+	topologies []*yamledit.Node
 }
 
 type objectKey struct{ kind, namespace, name string }
@@ -75,7 +74,7 @@ func (s *stream) link() {
 		}
 		topology := from.node.Get("spec", "topology")
 		if class := s.find("ClusterClass", from.namespace, cmp.Or(topology.Text("class"), topology.Text("classRef", "name"))); class != nil {
-			class.topology, _ = facts.ParseVersion(topology.Text("version")) // it may be a variable
+			class.topologies = append(class.topologies, topology)
 		}
 	}
 }

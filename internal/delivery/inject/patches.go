@@ -7,6 +7,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -121,7 +122,7 @@ func valueOf(op *yamledit.Node) *yamledit.Node {
 }
 
 // checkOutcomes judges what the class's patches add, which --replace cannot remove, and the whole with nodeagent in it.
-func (r *run) checkOutcomes(t *target, p *pool, outcomes []outcome) {
+func (r *run) checkOutcomes(t *target, p *pool, outcomes []outcome, variables int) {
 	var largest kubeadmspec.Size
 	for _, o := range outcomes {
 		own, ok := r.read(t, o.spec, nothing)
@@ -142,5 +143,40 @@ func (r *run) checkOutcomes(t *target, p *pool, outcomes []outcome) {
 			largest = size
 		}
 	}
+	largest.Total += variables
+	largest.Parts = append(largest.Parts, customdata.Part{Name: "the class's variables", Size: variables})
 	r.reportSize(t, largest)
+}
+
+// variablesSize measures the class's variables that the patches put in, each at its longest value in the input.
+func variablesSize(class *object, patches []patch) (total int) {
+	var used strings.Builder
+	for _, p := range patches {
+		for _, op := range p.operations {
+			used.WriteString(op.Text("valueFrom", "template") + " ." + op.Text("valueFrom", "variable") + " ")
+		}
+	}
+	for _, variable := range class.node.Items("spec", "variables") {
+		name := variable.Text("name")
+		if !strings.Contains(used.String(), "."+name) {
+			continue
+		}
+		longest := valueSize(variable.Get("schema", "openAPIV3Schema", "default"))
+		for _, topology := range class.topologies {
+			for _, given := range topology.Items("variables") {
+				if given.Text("name") == name {
+					longest = max(longest, valueSize(given.Get("value")))
+				}
+			}
+		}
+		total += longest
+	}
+	return total
+}
+
+func valueSize(value *yamledit.Node) (size int) {
+	for node := range value.All() {
+		size += customdata.PercentEncodedSize([]byte(node.Text()))
+	}
+	return size
 }

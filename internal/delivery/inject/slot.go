@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // slot is a place where a ClusterClass names a template: its control plane, or one class of workers.
@@ -45,7 +46,10 @@ func (r *run) classTargets(class *object) []*target {
 		}
 		t := &target{
 			object: template, slot: s, controlPlane: s.resource == controlPlaneResource, cluster: "{{ .builtin.cluster.name }}",
-			infrastructure: s.infrastructure, machines: r.stream.resolve(class, s.infrastructure), kubernetes: class.topology,
+			infrastructure: s.infrastructure, machines: r.stream.resolve(class, s.infrastructure),
+		}
+		if len(class.topologies) > 0 {
+			t.kubernetes, _ = facts.ParseVersion(class.topologies[0].Text("version")) // it may be a variable
 		}
 		if !t.controlPlane {
 			t.pool = "{{ .builtin." + strings.TrimSuffix(s.resource, "Class") + ".topologyName }}"
