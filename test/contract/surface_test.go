@@ -32,7 +32,7 @@ type surface []string
 
 func (s *surface) add(format string, args ...any) { *s = append(*s, fmt.Sprintf(format, args...)) }
 
-// TestSurface fails when something recorded is gone, and -update cannot mend that.
+// TestSurface fails when something recorded is gone, and -update cannot fix that.
 func TestSurface(t *testing.T) {
 	var now surface
 	root := cli.Command()

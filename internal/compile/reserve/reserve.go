@@ -93,7 +93,7 @@ func compare(cfg kubelet.Config, f facts.Facts) (Result, diag.Problems) {
 		result.outcomes = append(result.outcomes, o)
 	}
 	if fits {
-		// The table shows each misfit. Only a config that fails under every formula is refused.
+		// The table shows each formula that does not fit. Only a config that fails under every formula is refused.
 		ownProblems = slices.DeleteFunc(ownProblems, func(p diag.Problem) bool { return p.Severity == diag.Error })
 	}
 	return result, ownProblems

@@ -12,6 +12,7 @@ import (
 const maxFindingSeries = 100
 
 // Prometheus returns the report in the text exposition format, as node-exporter's textfile collector reads it.
+// The format is a few lines to write, and Prometheus' client library would add megabytes to the binary.
 func (r *Report) Prometheus() []byte {
 	var e exposition
 	e.family("nodeagent_verify_success", "Whether the last verification could check everything that it should.")
