@@ -42,7 +42,9 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 			Hintf("set node.role: control-plane, or list a worker's disks in disks.data")
 	}
 	entries := c.entries(r)
-	if !validate(entries) {
+	before := len(r.Problems().Errors())
+	validate(entries)
+	if len(r.Problems().Errors()) > before {
 		return
 	}
 	// The order of the list must not change a delivered byte.

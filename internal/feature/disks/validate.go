@@ -16,41 +16,36 @@ const (
 	maxUnitName  = 255
 )
 
-// validate reports whether the disks can be rendered. The characters that it lets through need no
-// quoting in a unit file, on a command line or in the mount table.
-func validate(entries []entry) bool {
-	ok := true
+// validate lets through only characters that need no quoting in a unit file, on a command line or in the
+// mount table.
+func validate(entries []entry) {
 	luns := map[int]Disk{}
 	labels := map[string]Disk{}
 	mountPoints := map[string]Disk{}
 	for _, d := range entries {
-		fail := func(at diag.Report, format string, args ...any) *diag.Problem {
-			ok = false
-			return at.Errorf(format, args...)
-		}
 		if d.LUN < 0 || d.LUN > maxLUN {
-			fail(d.at.At("lun"), "%d is not from 0 to %d", d.LUN, maxLUN)
+			d.at.At("lun").Errorf("%d is not from 0 to %d", d.LUN, maxLUN)
 		}
 		if d.Filesystem != ext4 && d.Filesystem != xfs {
-			fail(d.at.At("filesystem"), "%q is not a supported filesystem", d.Filesystem).Suggest(d.Filesystem, []string{ext4, xfs})
+			d.at.At("filesystem").Errorf("%q is not a supported filesystem", d.Filesystem).Suggest(d.Filesystem, []string{ext4, xfs})
 		}
-		ok = validateLabel(d.Disk, d.at.At("label")) && ok
-		ok = validateMountPoint(d.MountPoint, d.at.At("mountPoint")) && ok
+		validateLabel(d.Disk, d.at.At("label"))
+		validateMountPoint(d.MountPoint, d.at.At("mountPoint"))
 		for i, option := range d.Options {
-			ok = validateOption(option, d.at.At("options").Index(i)) && ok
+			validateOption(option, d.at.At("options").Index(i))
 		}
 
 		if other, taken := claim(luns, d.LUN, d.Disk); taken {
-			fail(d.at.At("lun"), "LUN %d is also that of the disk %q", d.LUN, other.Label).Hintf("give each disk its own LUN")
+			d.at.At("lun").Errorf("LUN %d is also that of the disk %q", d.LUN, other.Label).Hintf("give each disk its own LUN")
 		}
 		if other, taken := claim(labels, d.Label, d.Disk); taken {
-			fail(d.at.At("label"), "%q is also the label of the disk at LUN %d", d.Label, other.LUN).Hintf("give each disk its own label")
+			d.at.At("label").Errorf("%q is also the label of the disk at LUN %d", d.Label, other.LUN).Hintf("give each disk its own label")
 		}
 		if other, taken := claim(mountPoints, d.MountPoint, d.Disk); taken {
-			fail(d.at.At("mountPoint"), "the disk at LUN %d is mounted on %q too", other.LUN, d.MountPoint).Hintf("give each disk its own directory")
+			d.at.At("mountPoint").Errorf("the disk at LUN %d is mounted on %q too", other.LUN, d.MountPoint).Hintf("give each disk its own directory")
 		}
 	}
-	return validateNesting(entries, mountPoints) && ok
+	validateNesting(entries, mountPoints)
 }
 
 // claim gives key to d, or returns the disk that has it already.
@@ -61,24 +56,21 @@ func claim[K comparable](owners map[K]Disk, key K, d Disk) (other Disk, taken bo
 	return other, taken
 }
 
-func validateNesting(entries []entry, mountPoints map[string]Disk) bool {
-	ok := true
+func validateNesting(entries []entry, mountPoints map[string]Disk) {
 	for _, d := range entries {
 		if len(d.MountPoint) > maxUnitName {
 			continue // refused already
 		}
 		for dir := path.Dir(d.MountPoint); len(dir) > 1; dir = path.Dir(dir) {
 			if other, nested := mountPoints[dir]; nested {
-				ok = false
 				d.at.At("mountPoint").Errorf("%q lies inside %q, where the disk at LUN %d is mounted", d.MountPoint, dir, other.LUN).
 					Hintf("mount disks side by side")
 			}
 		}
 	}
-	return ok
 }
 
-func validateLabel(d Disk, r diag.Report) bool {
+func validateLabel(d Disk, r diag.Report) {
 	limit := maxExt4Label
 	if d.Filesystem == xfs {
 		limit = maxXFSLabel
@@ -92,13 +84,10 @@ func validateLabel(d Disk, r diag.Report) bool {
 		r.Errorf("%q is longer than the %d characters that %s keeps", d.Label, limit, d.Filesystem).Hintf("shorten it")
 	case slices.Contains(reserved, d.Label):
 		r.Errorf("the next boot would take a disk labelled %s for one of the system's", d.Label).Hintf("choose another label")
-	default:
-		return true
 	}
-	return false
 }
 
-func validateMountPoint(dir string, r diag.Report) bool {
+func validateMountPoint(dir string, r diag.Report) {
 	switch {
 	case !path.IsAbs(dir) || path.Clean(dir) != dir:
 		r.Errorf("%q is not a plain absolute path", dir).Hintf("write it like /var/lib/data, without . or .. or double slashes")
@@ -109,10 +98,7 @@ func validateMountPoint(dir string, r diag.Report) bool {
 	case isInUse(dir):
 		r.Errorf("a disk on %s would hide files that are in use before it is mounted", dir).
 			Hintf("choose a directory of its own, such as /var/lib/data or /mnt/data")
-	default:
-		return true
 	}
-	return false
 }
 
 // isInUse reports whether the system, Teleport or nodeagent itself needs dir, or something below it.
@@ -127,7 +113,7 @@ func isInUse(dir string) bool {
 	})
 }
 
-func validateOption(option string, r diag.Report) bool {
+func validateOption(option string, r diag.Report) {
 	name, _, _ := strings.Cut(option, "=")
 	switch {
 	case !charset.Only(option, "=_./:+-") || option[0] == '-':
@@ -135,8 +121,5 @@ func validateOption(option string, r diag.Report) bool {
 	case slices.Contains([]string{"ro", "bind", "rbind", "move", "remount", "loop", "noauto", "nofail"}, name),
 		strings.HasPrefix(strings.ToLower(name), "x-"):
 		r.Errorf("%q does not apply: nodeagent mounts each disk itself, writable, and services require it", option).Hintf("remove it")
-	default:
-		return true
 	}
-	return false
 }
