@@ -5,7 +5,6 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
@@ -91,10 +90,7 @@ func isEndpoint(s string) bool {
 		return address.Addr().Zone() == "" && address.Port() != 0
 	}
 	host, port, hasPort := strings.Cut(s, ":")
-	if n, err := strconv.ParseUint(port, 10, 16); hasPort && (err != nil || n == 0) {
-		return false
-	}
-	return netname.IsSubdomain(strings.ToLower(host))
+	return netname.IsHostName(host) && (!hasPort || netname.IsPort(port))
 }
 
 func validateCIDRs(cidrs []string, r diag.Report) {

@@ -38,17 +38,28 @@ func isAddress(s string) bool {
 	return err == nil && addr.Zone() == ""
 }
 
+// CutPort takes what follows the last colon outside brackets for a port. It checks neither part.
+func CutPort(s string) (host, port string, found bool) {
+	if i := strings.LastIndexByte(s, ':'); i > strings.LastIndexByte(s, ']') {
+		return s[:i], s[i+1:], true
+	}
+	return s, "", false
+}
+
+// IsPort reports whether s is a number from 1 to 65535.
+func IsPort(s string) bool {
+	n, err := strconv.ParseUint(s, 10, 16)
+	return err == nil && n > 0
+}
+
 // Split reads HOST or HOST:PORT, where HOST is a name or an address. An IPv6 address loses its brackets.
 func Split(s string) (host, port string, ok bool) {
 	if isAddress(s) {
 		return s, "", true
 	}
-	host = s
-	if i := strings.LastIndexByte(s, ':'); i > strings.LastIndexByte(s, ']') {
-		host, port = s[:i], s[i+1:]
-		if n, err := strconv.ParseUint(port, 10, 16); err != nil || n == 0 {
-			return "", "", false
-		}
+	host, port, hasPort := CutPort(s)
+	if hasPort && !IsPort(port) {
+		return "", "", false
 	}
 	bracketed := strings.HasPrefix(host, "[") && strings.HasSuffix(host, "]")
 	if bracketed {

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"net/netip"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
@@ -118,7 +117,7 @@ func CheckName(name string) error {
 }
 
 func checkHost(hostPort string) error {
-	host, port, hasPort := splitPort(hostPort)
+	host, port, hasPort := netname.CutPort(hostPort)
 	switch {
 	case strings.HasPrefix(host, "["):
 		if ip, err := netip.ParseAddr(strings.TrimSuffix(host[1:], "]")); err != nil || !ip.Is6() || !strings.HasSuffix(host, "]") || strings.ContainsAny(host, ".%") {
@@ -129,16 +128,8 @@ func checkHost(hostPort string) error {
 	case len(hostPort) > maxHost || !netname.IsHostName(host):
 		return errors.New("the host is not a DNS name or an IP address")
 	}
-	if n, err := strconv.ParseUint(port, 10, 16); hasPort && (err != nil || n == 0 || port[0] == '0') {
+	if hasPort && (!netname.IsPort(port) || port[0] == '0') {
 		return errors.New("the port must be a number from 1 to 65535")
 	}
 	return nil
-}
-
-func splitPort(hostPort string) (host, port string, ok bool) {
-	i := strings.LastIndexByte(hostPort, ':')
-	if i < 0 || strings.HasSuffix(hostPort, "]") {
-		return hostPort, "", false
-	}
-	return hostPort[:i], hostPort[i+1:], true
 }
