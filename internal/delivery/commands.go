@@ -4,10 +4,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/feature/proxy"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
@@ -43,7 +43,7 @@ func startCommands(p payload) []string {
 func waitCommands() []string {
 	return []string{
 		systemd.Binary + " hook pre-kubeadm || exit 1",
-		"if test -f " + proxy.EnvFile + "; then set -a; . " + proxy.EnvFile + "; set +a; fi",
+		"if test -f " + paths.ProxyEnv + "; then set -a; . " + paths.ProxyEnv + "; set +a; fi",
 	}
 }
 

@@ -1,13 +1,7 @@
 // Package proxy sends containerd, the kubelet, kubeadm and Teleport through an HTTP proxy.
 package proxy
 
-import (
-	"github.com/nodeagent/nodeagent/internal/model/paths"
-	"github.com/nodeagent/nodeagent/internal/model/spec"
-)
-
-// EnvFile holds the proxy variables. The units name it whether or not it exists.
-const EnvFile = paths.ProxyEnv
+import "github.com/nodeagent/nodeagent/internal/model/spec"
 
 // Config is the proxy section. The URLs are secrets because they may hold a password.
 type Config struct {

@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -48,7 +49,7 @@ https_proxy="http://<redacted>@proxy.example.com:3128"
 NO_PROXY="` + bypass + `"
 no_proxy="` + bypass + "\"\n"
 	want := desired.File{
-		Path: EnvFile, Mode: 0o600, Display: []byte(display), Content: []byte(strings.ReplaceAll(display, spec.Redacted, `me:pa\$\$`)),
+		Path: paths.ProxyEnv, Mode: 0o600, Display: []byte(display), Content: []byte(strings.ReplaceAll(display, spec.Redacted, `me:pa\$\$`)),
 		Effects: []desired.Effect{{Action: desired.Restart, Unit: desired.Containerd}, {Action: desired.Restart, Unit: desired.Kubelet}},
 	}
 	if diff := cmp.Diff([]desired.File{want}, got.Files); diff != "" {
@@ -66,7 +67,7 @@ func TestEmptyNoProxyStillBypassesThePlatform(t *testing.T) {
 func TestUnreadFileIsNotAnError(t *testing.T) {
 	got := render(Config{HTTPS: spec.Secret{File: "/url"}})
 	got.Expect(t)
-	if display := string(got.File(EnvFile).Display); !strings.HasPrefix(display, `HTTPS_PROXY="<redacted>"`) {
+	if display := string(got.File(paths.ProxyEnv).Display); !strings.HasPrefix(display, `HTTPS_PROXY="<redacted>"`) {
 		t.Error(display)
 	}
 }
@@ -78,7 +79,7 @@ func TestBadURLsAreRefusedUnquoted(t *testing.T) {
 	} {
 		got := render(https(raw))
 		got.Expect(t, "error: https: the URL")
-		if shown := strings.Join(got.Report(), "") + string(got.File(EnvFile).Display); strings.Contains(shown, "hunter2") {
+		if shown := strings.Join(got.Report(), "") + string(got.File(paths.ProxyEnv).Display); strings.Contains(shown, "hunter2") {
 			t.Errorf("%q shows as %s", raw, shown)
 		}
 	}
@@ -102,8 +103,8 @@ func TestPasswordsReadBack(t *testing.T) {
 	featuretest.Property(t, func(t *rapid.T) {
 		raw := (&url.URL{Scheme: "http", Host: "p:1", User: url.UserPassword("me", rapid.String().Draw(t, "password"))}).String()
 		got := render(https(raw))
-		value, _ := envfile.Lookup(envfile.Parse(got.File(EnvFile).Content), "HTTPS_PROXY")
-		shown, _ := envfile.Lookup(envfile.Parse(got.File(EnvFile).Display), "HTTPS_PROXY")
+		value, _ := envfile.Lookup(envfile.Parse(got.File(paths.ProxyEnv).Content), "HTTPS_PROXY")
+		shown, _ := envfile.Lookup(envfile.Parse(got.File(paths.ProxyEnv).Display), "HTTPS_PROXY")
 		if len(got.Problems) > 0 || value != raw || shown != "http://<redacted>@p:1" {
 			t.Fatalf("%q reads back as %q and shows as %q; %q", raw, value, shown, got.Report())
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -37,7 +38,7 @@ func (c Config) Env(cluster spec.Cluster) []envfile.Var {
 // isSet takes an empty string as no proxy, so that a later file can switch one off.
 func isSet(url spec.Secret) bool { return url.File != "" || url.Reveal() != "" }
 
-// Render validates the section and adds EnvFile to out.
+// Render validates the section and adds the file of variables to out. Other units name it whether or not it exists.
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	validateURL(c.HTTP, r.At("http"))
 	validateURL(c.HTTPS, r.At("https"))
@@ -56,7 +57,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	}
 	content, display := envfile.Encode(vars)
 	out.Files = append(out.Files, desired.File{
-		Path: EnvFile, Mode: 0o600, Content: content, Display: display,
+		Path: paths.ProxyEnv, Mode: 0o600, Content: content, Display: display,
 		Effects: []desired.Effect{{Action: desired.Restart, Unit: desired.Containerd}, {Action: desired.Restart, Unit: desired.Kubelet}},
 	})
 }
