@@ -9,9 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
-const (
-	oomScore = -999
-)
+const oomScore = -999
 
 // daemonConfig is config.toml.
 type daemonConfig struct {
@@ -100,10 +98,7 @@ func (c Config) configFile(rules rules, logins logins) desired.File {
 	file := desired.File{Path: paths.ContainerdConfig, Mode: 0o600, Effects: restart()}
 	file.Content = c.encodeDaemon(rules, logins.table(rules, spec.Secret.Reveal))
 	// Even without credentials of ours, the file that this one replaces may hold some.
-	file.Display = file.Content
-	if len(logins) > 0 {
-		file.Display = c.encodeDaemon(rules, logins.table(rules, redact))
-	}
+	file.Display = c.encodeDaemon(rules, logins.table(rules, redact))
 	return file
 }
 

@@ -26,11 +26,9 @@ type hostTable struct {
 func (rt route) files(rules rules) []desired.File {
 	dir := certsDir + "/" + rt[0].Registry + "/"
 	var files []desired.File
-	added := map[string]bool{}
 	add := func(name string, file desired.File) {
-		if name != "" && !added[name] {
-			added[name] = true
-			file.Path = dir + name
+		file.Path = dir + name
+		if name != "" && !slices.ContainsFunc(files, func(f desired.File) bool { return f.Path == file.Path }) {
 			files = append(files, file)
 		}
 	}

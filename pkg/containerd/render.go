@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/pkg/node"
 )
 
 const (
@@ -30,6 +31,10 @@ func (c Config) Endpoints() []registry.Endpoint {
 	}
 	return endpoints
 }
+
+// Files returns config.toml, each registry's hosts.toml and certificates, and the unit's drop-in, or all that is
+// wrong with the config.
+func (c Config) Files(m node.Machine) ([]node.File, error) { return feature.Files(m, c.Render) }
 
 // Render checks the section and adds containerd's files to out.
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {

@@ -135,8 +135,7 @@ func mirrorHops(mirrors []Mirror, r diag.Report) []hop {
 		r.Errorf("%d mirrors are more than the limit of %d", len(mirrors), maxMirrors).Hintf("keep the few that a pull should try")
 		mirrors = mirrors[:maxMirrors]
 	}
-	hops := make([]hop, 0, len(mirrors)+1)
-	seen := make(map[registry.Address]bool, len(mirrors))
+	var hops []hop
 	for i, m := range mirrors {
 		h := newHop(m, r.Index(i))
 		at := r.Index(i).At("endpoint")
@@ -145,14 +144,13 @@ func mirrorHops(mirrors []Mirror, r diag.Report) []hop {
 			at.Errorf("%v", err).Hintf("write it like https://mirror.example.com:5000")
 			continue
 		}
-		if seen[address] {
+		if slices.ContainsFunc(hops, func(other hop) bool { return other.address == address }) {
 			at.Errorf("%s is in the list twice", address.URL()).Hintf("remove one of them")
 			continue
 		}
 		if address.Scheme == "http" && h.hasTLS() {
 			at.Errorf("an http endpoint has no use for ca, clientCertificate or skipVerify").Hintf("use https, or remove them")
 		}
-		seen[address] = true
 		h.address = address
 		h.URL = address.URL()
 		hops = append(hops, h)

@@ -6,6 +6,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/pkg/node"
 )
 
 const (
@@ -40,6 +41,9 @@ func (a Audit) Needs() facts.Needs {
 	}
 	return needs
 }
+
+// Files returns auditd's config and rules, which are none unless it is Enabled, or all that is wrong with the config.
+func (a Audit) Files(m node.Machine) ([]node.File, error) { return feature.Files(m, a.Render) }
 
 // Render validates the section and adds what it asks for to out. A section that is switched off is
 // validated too, so that switching it on holds no surprise.

@@ -7,6 +7,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/pkg/node"
 )
 
 const header = "# Written by nodeagent. Change the NodeConfig instead.\n"
@@ -20,6 +21,10 @@ func (c Config) Needs() facts.Needs {
 	}
 	return needs
 }
+
+// Files returns the files for sysctls, kernel modules and SELinux, or all that is wrong with the config. Masks,
+// groups and the sysctls that are only ever raised are no files; nodeagent sets those on the running node.
+func (c Config) Files(m node.Machine) ([]node.File, error) { return feature.Files(m, c.Render) }
 
 // Render validates the section and adds what it asks for to out.
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {

@@ -1,7 +1,7 @@
 package hardening
 
 import (
-	"bytes"
+	"regexp"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -45,16 +45,9 @@ func renderSELinux(mode string, f facts.Facts, out *desired.State, r diag.Report
 // withSELinuxMode keeps every other line, since the image knows the name of its policy.
 func withSELinuxMode(config []byte, mode string) []byte {
 	setting := []byte("SELINUX=" + mode + "\n")
-	var content []byte
-	found := false
-	for line := range bytes.Lines(config) {
-		if bytes.HasPrefix(bytes.TrimSpace(line), []byte("SELINUX=")) {
-			line, found = setting, true
-		}
-		content = append(content, line...)
+	line := regexp.MustCompile(`(?m)^[^\S\n]*SELINUX=.*\n?`)
+	if !line.Match(config) {
+		return append(setting, config...)
 	}
-	if !found {
-		return append(setting, content...)
-	}
-	return content
+	return line.ReplaceAllLiteral(config, setting)
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
+	"github.com/nodeagent/nodeagent/pkg/node"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
@@ -33,6 +34,10 @@ func (c Config) Needs() facts.Needs {
 	}
 	return facts.Needs{Read: []string{paths.TeleportConfig}, Exist: []string{binary}}
 }
+
+// Files returns Teleport's config, token and units, or all that is wrong with the config. The units and the
+// label of the node's role run /opt/bin/nodeagent.
+func (c Config) Files(m node.Machine) ([]node.File, error) { return feature.Files(m, c.Render) }
 
 // Render validates the section and adds what it asks for to out. Facts decide only its warnings:
 // teleport-init.service renders the same files before the network is up.

@@ -212,23 +212,15 @@ func (f field) selects(record int64) bool {
 		record > n && (f.op == "!=" || strings.HasPrefix(f.op, ">"))
 }
 
-// recordType knows the names of our own records, and those at which a range usually starts.
+// recordTypes has the names of our own records, and those at which a range usually starts.
+var recordTypes = map[string]int64{
+	"USER_AUTH": 1100, "DAEMON_START": 1200, "CONFIG_CHANGE": 1305,
+	"SYSCALL": syscallRecord, "PATH": pathRecord, "EXECVE": execveRecord, "AVC": denialRecord,
+}
+
 func recordType(name string) (int64, bool) {
-	switch strings.ToUpper(name) {
-	case "USER_AUTH":
-		return 1100, true
-	case "DAEMON_START":
-		return 1200, true
-	case "SYSCALL":
-		return syscallRecord, true
-	case "PATH":
-		return pathRecord, true
-	case "CONFIG_CHANGE":
-		return 1305, true
-	case "EXECVE":
-		return execveRecord, true
-	case "AVC":
-		return denialRecord, true
+	if n, ok := recordTypes[strings.ToUpper(name)]; ok {
+		return n, true
 	}
 	n, err := strconv.ParseInt(name, 0, 64)
 	return n, err == nil

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -44,25 +45,13 @@ func Parse(line string) (Rule, error) {
 	return rule, nil
 }
 
-var unescaper = strings.NewReplacer(`\\`, `\`, `\ `, " ")
+var (
+	// word ends at a space, except one that follows a backslash. The backslashes stay.
+	word      = regexp.MustCompile(`(?:\\.|[^ ])+`)
+	unescaper = strings.NewReplacer(`\\`, `\`, `\ `, " ")
+)
 
-// words splits at spaces, except those that follow a backslash. The backslashes stay.
-func words(line string) []string {
-	var out []string
-	start := 0
-	for i := 0; i <= len(line); i++ {
-		switch {
-		case i+1 < len(line) && line[i] == '\\':
-			i++
-		case i == len(line) || line[i] == ' ':
-			if i > start {
-				out = append(out, line[start:i])
-			}
-			start = i + 1
-		}
-	}
-	return out
-}
+func words(line string) []string { return word.FindAllString(line, -1) }
 
 func options(words []string) (Rule, error) {
 	var rule Rule
