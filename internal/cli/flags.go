@@ -88,9 +88,6 @@ func (a *app) sizeFlags(cmd *cobra.Command) {
 	}}, "cpus", "logical CPUs, instead of detecting them")
 	cmd.Flags().Var(&value{kind: "quantity", parse: func(s string) (err error) {
 		a.stated.MemoryBytes, err = quantity.Bytes(s)
-		if q, ok := errors.AsType[*quantity.Error](err); ok && q.Hint != "" {
-			return fmt.Errorf("%s; %s", q.Message, q.Hint)
-		}
 		if err == nil && a.stated.MemoryBytes == 0 {
 			return errors.New("it must be more than zero")
 		}

@@ -88,17 +88,3 @@ func (r *renderer) checkAgainstBase() {
 		delete(r.passed, fields[i])
 	}
 }
-
-// kubeadmReserved returns the reservations in the base, which count wherever we set none.
-func (r *renderer) kubeadmReserved() (kube, system reserved) {
-	read := func(field string) reserved {
-		get := func(key string) string { return r.base.Scalar(field + "." + key) }
-		return readReserved(Reserved{get("cpu"), get("memory"), get("ephemeral-storage"), get("pid")}, diag.NewReport())
-	}
-	return read("kubeReserved"), read("systemReserved")
-}
-
-func (r *renderer) warnOfKubeadmReserved() {
-	r.report.Warnf("%s reserves resources that this config does not name, and they count against allocatable", r.baseFiles).
-		Hintf("give each an amount here, 0 included, or take it out of kubeadm's KubeletConfiguration and patches")
-}

@@ -62,6 +62,8 @@ func defaultDropIn() dropIn {
 	d := dropIn{
 		APIVersion:              "kubelet.config.k8s.io/v1beta1",
 		Kind:                    "KubeletConfiguration",
+		KubeReserved:            map[string]string{},
+		SystemReserved:          map[string]string{},
 		FeatureGates:            map[string]bool{},
 		CgroupDriver:            cgroupDriver,
 		ProtectKernelDefaults:   true,

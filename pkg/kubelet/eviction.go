@@ -21,20 +21,20 @@ const (
 	defaultMaxPodGracePeriod = 60
 )
 
-// signal is an eviction signal and its defaults.
-type signal struct{ name, hard, soft, grace, reclaim string }
+// defaults are the settings of one eviction signal.
+type defaults struct{ hard, soft, grace, reclaim string }
 
 // Every default is always written, because the kubelet forgets its own once kubeadm's config names one.
-var signals = []signal{
-	{memoryAvailable, "200Mi", "500Mi", "30s", "100Mi"},
-	{nodeFSAvailable, "10%", "15%", "2m", "5%"},
-	{"nodefs.inodesFree", "3%", "5%", "1m", ""},
-	{imageFSAvailable, "10%", "15%", "2m", "5%"},
-	{imageFSInodes, "5%", "", "", ""},
-	{"pid.available", "20%", "30%", "1m", ""},
-	{name: "allocatableMemory.available"},
-	{name: "containerfs.available"},
-	{name: "containerfs.inodesFree"},
+var signals = map[string]defaults{
+	memoryAvailable:               {"200Mi", "500Mi", "30s", "100Mi"},
+	nodeFSAvailable:               {"10%", "15%", "2m", "5%"},
+	"nodefs.inodesFree":           {"3%", "5%", "1m", ""},
+	imageFSAvailable:              {"10%", "15%", "2m", "5%"},
+	imageFSInodes:                 {"5%", "", "", ""},
+	"pid.available":               {"20%", "30%", "1m", ""},
+	"allocatableMemory.available": {},
+	"containerfs.available":       {},
+	"containerfs.inodesFree":      {},
 }
 
 // threshold is a quantity or a share of capacity. With neither, it is switched off.
@@ -66,21 +66,19 @@ type eviction struct{ hard, soft map[string]threshold }
 
 // reset puts a signal's thresholds back to the defaults.
 func (e eviction) reset(name string) {
-	for _, s := range signals {
-		if s.name == name && s.hard != "" {
-			e.hard[name], _ = readThreshold(name, s.hard, diag.NewReport())
-		}
-		if s.name == name && s.soft != "" {
-			e.soft[name], _ = readThreshold(name, s.soft, diag.NewReport())
-		}
+	if text := signals[name].hard; text != "" {
+		e.hard[name], _ = readThreshold(name, text, diag.NewReport())
+	}
+	if text := signals[name].soft; text != "" {
+		e.soft[name], _ = readThreshold(name, text, diag.NewReport())
 	}
 }
 
 func (r *renderer) readEviction() eviction {
 	e := eviction{hard: map[string]threshold{}, soft: map[string]threshold{}}
-	for _, s := range signals {
-		if s.name != imageFSInodes || r.release.Has(kubeletapi.ImageInodesDefault) {
-			e.reset(s.name)
+	for name := range signals {
+		if name != imageFSInodes || r.release.Has(kubeletapi.ImageInodesDefault) {
+			e.reset(name)
 		}
 	}
 	read := func(key string, given map[string]string, into map[string]threshold) {
@@ -97,13 +95,9 @@ func (r *renderer) readEviction() eviction {
 
 // eachSignal refuses unknown signals and visits the others in order.
 func eachSignal(given map[string]string, at diag.Report, visit func(name, text string, at diag.Report)) {
-	var known []string
-	for _, s := range signals {
-		known = append(known, s.name)
-	}
 	for _, name := range slices.Sorted(maps.Keys(given)) {
-		if !slices.Contains(known, name) {
-			at.Key(name).Errorf("%q is not an eviction signal", name).Suggest(name, known)
+		if _, known := signals[name]; !known {
+			at.Key(name).Errorf("%q is not an eviction signal", name).Suggest(name, slices.Collect(maps.Keys(signals)))
 			continue
 		}
 		if suffix, ok := strings.CutPrefix(name, "containerfs."); ok {
@@ -154,12 +148,12 @@ func (r *renderer) writeEviction(e eviction) {
 	at := r.report.At("eviction")
 	d.EvictionHard, d.EvictionSoft = texts(e.hard), texts(e.soft)
 	d.EvictionSoftGracePeriod, d.EvictionMinimumReclaim = map[string]string{}, map[string]string{}
-	for _, s := range signals {
+	for name, s := range signals {
 		if s.grace != "" {
-			d.EvictionSoftGracePeriod[s.name] = s.grace
+			d.EvictionSoftGracePeriod[name] = s.grace
 		}
 		if s.reclaim != "" {
-			d.EvictionMinimumReclaim[s.name] = s.reclaim
+			d.EvictionMinimumReclaim[name] = s.reclaim
 		}
 	}
 	eachSignal(given.SoftGracePeriod, at.At("softGracePeriod"), func(name, text string, at diag.Report) {
@@ -175,8 +169,8 @@ func (r *renderer) writeEviction(e eviction) {
 		}
 		d.EvictionMinimumReclaim[name] = t.text
 	})
-	for _, s := range signals {
-		r.checkSoft(s.name, e, at)
+	for _, name := range slices.Sorted(maps.Keys(signals)) {
+		r.checkSoft(name, e, at)
 	}
 
 	d.EvictionMaxPodGracePeriod = defaultMaxPodGracePeriod

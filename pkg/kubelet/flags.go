@@ -24,17 +24,17 @@ const (
 // flags of the unit's command, and those of the file.
 func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubeletflags.Flag) (command, extra fileFlags) {
 	ours := append([]kubeletflags.Flag{kubeletflags.New("config-dir", kubeletflags.ConfigDir)}, providerFlags...)
-	if r.in.SandboxImage != "" && !slices.Contains(r.release.RemovedFlags(), pauseFlag) {
+	if r.in.SandboxImage != "" && !r.removed(pauseFlag) {
 		ours = append(ours, kubeletflags.New(pauseFlag, r.in.SandboxImage))
 	}
 	if settings["resolvConf"] != nil && r.release.Has(kubeletapi.DropInLosesResolvConf) {
 		ours = append(ours, kubeletflags.New("resolv-conf", settings.Text("resolvConf")))
 	}
 
-	image := readImageUnit(r.in.Facts)
-	r.checkImageUnit(image, settings)
-	running := append(r.keptImageFlags(image.extra, ours, settings), ours...)
-	registration := r.registration(image.extra)
+	command, image := r.readImageUnit()
+	r.warnOfOverrides(command, settings)
+	running := append(r.keptImageFlags(image, ours, settings), ours...)
+	registration := r.registration(image)
 
 	file := desired.File{Path: kubeletflags.EnvFile, Mode: 0o644, Effects: restartKubelet()}
 	file.EffectKey, _ = r.environment(running)
@@ -45,7 +45,7 @@ func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubele
 		file.Display = display
 	}
 	r.out.Files = append(r.out.Files, file)
-	return image.command, fileFlags{image.extra.file, running}
+	return command, fileFlags{image.file, running}
 }
 
 func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []byte) {
@@ -73,7 +73,7 @@ func (r *renderer) keptImageFlags(image fileFlags, ours []kubeletflags.Flag, set
 		case f.Name == kubeletflags.LabelsFlag || f.Name == kubeletflags.TaintsFlag || isOurs && f.Value == ourValue:
 		case f.Name == "":
 			r.drop(f, image.file, "it is not a flag")
-		case slices.Contains(r.release.RemovedFlags(), f.Name):
+		case r.removed(f.Name):
 			r.drop(f, image.file, "kubelet "+r.release.String()+" no longer has it")
 		case f.Name == gatesFlag:
 			others, contested := r.splitGates(f.Value)
@@ -93,6 +93,8 @@ func (r *renderer) keptImageFlags(image fileFlags, ours []kubeletflags.Flag, set
 	}
 	return kept
 }
+
+func (r *renderer) removed(flag string) bool { return slices.Contains(r.release.RemovedFlags(), flag) }
 
 func (r *renderer) drop(f kubeletflags.Flag, file, reason string) {
 	r.summary.DroppedFlags = append(r.summary.DroppedFlags, kubeletplan.DroppedFlag{Flag: f.Redacted().String(), File: file, Reason: reason})

@@ -88,8 +88,9 @@ func coresEnd(text string, at diag.Report) (int64, bool) {
 
 func memoryEnd(text string, at diag.Report) (int64, bool) {
 	bytes, err := quantity.Bytes(text)
-	reportQuantity(err, at)
-	if err == nil && bytes == 0 {
+	if err != nil {
+		quantity.Report(err, at)
+	} else if bytes == 0 {
 		at.Errorf("a bracket cannot end at 0").Hintf("leave upTo out for a bracket without an end")
 	}
 	return bytes, bytes > 0

@@ -17,59 +17,57 @@ import (
 // imageEnvFiles are those that Cluster API's images read, in that order.
 var imageEnvFiles = []string{paths.KubeletSysconfig, paths.KubeletDefaults}
 
-func imageFiles() []string { return append(unitconf.Patterns(desired.Kubelet), imageEnvFiles...) }
-
 // fileFlags are flags and the file that sets them.
 type fileFlags struct {
 	file  string
 	flags []kubeletflags.Flag
 }
 
-// imageUnit is how kubelet.service would run without nodeagent.
-type imageUnit struct {
-	// command holds the flags written out in ExecStart, and extra those in KUBELET_EXTRA_ARGS.
-	command, extra fileFlags
-	// ignoresExtraArgs is set when ExecStart does not use that variable.
-	ignoresExtraArgs bool
-	// unread are environment files that Needs cannot foresee.
-	unread []string
-	// later are drop-ins whose environment files are read after ours.
-	later []string
-}
-
-// readImageUnit follows systemd: the last assignment wins, and any EnvironmentFile beats Environment.
-// It never reads nodeagent's own files, so a second run sees what the first saw.
-func readImageUnit(f facts.Facts) imageUnit {
+// readImageUnit returns the flags with which kubelet.service would run without nodeagent: those written out in
+// ExecStart, and those in KUBELET_EXTRA_ARGS. It warns of whatever in the unit keeps ours from counting.
+//
+// As in systemd, the last assignment wins, and any EnvironmentFile beats Environment. nodeagent's own files are
+// never read, so a second run sees what the first saw.
+func (r *renderer) readImageUnit() (command, extra fileFlags) {
 	ours := path.Base(kubeletflags.UnitDropIn)
-	files := slices.DeleteFunc(unitconf.Files(nodefiles.List(f.Files), desired.Kubelet), func(f facts.File) bool { return path.Base(f.Path) == ours })
+	files := unitconf.Files(nodefiles.List(r.in.Facts.Files), desired.Kubelet)
+	files = slices.DeleteFunc(files, func(f facts.File) bool { return path.Base(f.Path) == ours })
 	service := unitconf.Parse(files...)
 	start := service.Get("ExecStart")
-	extra := service.Variable(kubeletflags.ExtraArgs)
 	envFiles := service.EnvironmentFiles()
-	words := slices.DeleteFunc(kubeletflags.Split(start.Text), func(w string) bool { return strings.HasPrefix(w, "$") })
-	u := imageUnit{
-		command:          fileFlags{start.File, kubeletflags.ParseArgs(words[min(1, len(words)):])},
-		extra:            fileFlags{extra.File, kubeletflags.Parse(extra.Text)},
-		ignoresExtraArgs: start.File != "" && !strings.Contains(start.Text, kubeletflags.ExtraArgs),
+	if start.File == "" { // no unit at hand, as in a tree given with --root
+		envFiles = imageEnvFiles
+	} else if !strings.Contains(start.Text, kubeletflags.ExtraArgs) {
+		r.report.Warnf("ExecStart in %s does not use $%s, so the kubelet may get none of these settings", start.File, kubeletflags.ExtraArgs).
+			Hintf("end that command with $%s, as kubeadm's drop-in does", kubeletflags.ExtraArgs)
 	}
 	for _, file := range files {
 		if name := path.Base(file.Path); name != desired.Kubelet && name > ours && setsEnvironmentFile(file) {
-			u.later = append(u.later, file.Path)
+			r.report.Warnf("%s sets EnvironmentFile after nodeagent's drop-in, and may replace its flags", file.Path).
+				Hintf("rename it to sort before %s", kubeletflags.UnitDropIn)
 		}
 	}
-	if u.command.file == "" { // no unit at hand, as in a tree given with --root
-		envFiles = imageEnvFiles
-	}
+
+	variable := service.Variable(kubeletflags.ExtraArgs)
 	for _, name := range envFiles {
-		content, _ := f.File(name)
+		content, _ := r.in.Facts.File(name)
 		if line, ok := envfile.Lookup(envfile.Parse(content), kubeletflags.ExtraArgs); ok && name != kubeletflags.EnvFile {
-			u.extra = fileFlags{name, kubeletflags.Parse(line)}
+			variable = unitconf.Value{Text: line, File: name}
 		}
-		if !slices.Contains(imageEnvFiles, name) && name != facts.KubeadmFlags && name != paths.ProxyEnv {
-			u.unread = append(u.unread, name)
+		if !slices.Contains(imageEnvFiles, name) && name != facts.KubeadmFlags && name != paths.ProxyEnv { // Needs cannot foresee it
+			r.report.Notef("the kubelet's unit reads %s, and any %s there is replaced by nodeagent's", name, kubeletflags.ExtraArgs).
+				Hintf("flags that must stay belong in %s", paths.KubeletDefaults)
 		}
 	}
-	return u
+
+	words := slices.DeleteFunc(kubeletflags.Split(start.Text), func(w string) bool { return strings.HasPrefix(w, "$") })
+	command = fileFlags{start.File, kubeletflags.ParseArgs(words[min(1, len(words)):])}
+	for _, f := range command.flags {
+		if r.removed(f.Name) {
+			r.report.Warnf("ExecStart in %s has --%s, with which kubelet %s does not start", start.File, f.Name, r.release).Hintf("remove it there")
+		}
+	}
+	return command, fileFlags{variable.File, kubeletflags.Parse(variable.Text)}
 }
 
 // setsEnvironmentFile makes an exception for the proxy's file, which holds no flags.

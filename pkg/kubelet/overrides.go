@@ -4,31 +4,34 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/label"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
-// checkImageUnit warns of whatever in the image's unit keeps our settings from counting.
-func (r *renderer) checkImageUnit(u imageUnit, settings kubeletapi.Object) {
-	if u.ignoresExtraArgs {
-		r.report.Warnf("ExecStart in %s does not use $%s, so the kubelet may get none of these settings", u.command.file, kubeletflags.ExtraArgs).
-			Hintf("end that command with $%s, as kubeadm's drop-in does", kubeletflags.ExtraArgs)
+// checkKubeadm warns of what kubeadm has given the kubelet, or is about to, against this config. It returns
+// those flags.
+func (r *renderer) checkKubeadm(settings kubeletapi.Object) fileFlags {
+	config := kubeadm.ReadConfig(nodefiles.List(r.in.Facts.Files))
+	given := fileFlags{config.Path, config.KubeletFlags}
+	content, hasRun := r.in.Facts.File(facts.KubeadmFlags)
+	if hasRun {
+		given = fileFlags{facts.KubeadmFlags, kubeletflags.FromEnv(content, kubeletflags.KubeadmArgs)}
 	}
-	for _, file := range u.later {
-		r.report.Warnf("%s sets EnvironmentFile after nodeagent's drop-in, and may replace its flags", file).
-			Hintf("rename it to sort before %s", kubeletflags.UnitDropIn)
-	}
-	for _, file := range u.unread {
-		r.report.Notef("the kubelet's unit reads %s, and any %s there is replaced by nodeagent's", file, kubeletflags.ExtraArgs).
-			Hintf("flags that must stay belong in %s", imageEnvFiles[len(imageEnvFiles)-1])
-	}
-	for _, f := range u.command.flags {
-		if slices.Contains(r.release.RemovedFlags(), f.Name) {
-			r.report.Warnf("ExecStart in %s has --%s, with which kubelet %s does not start", u.command.file, f.Name, r.release).Hintf("remove it there")
+	r.warnOfOverrides(given, settings)
+	for _, f := range given.flags {
+		if r.removed(f.Name) {
+			r.drop(f, given.file, "kubelet "+r.release.String()+" no longer has it")
 		}
 	}
-	r.warnOfOverrides(u.command, settings)
+	if !hasRun && r.in.Node.IsControlPlane() && r.in.Node.Taints != nil && config.DefaultTaints {
+		r.report.Top().At("node", "taints").Warnf("%s lists no taints, so kubeadm adds its own control-plane taint", config.Path).
+			Hintf("write the list to nodeRegistration.taints too, as nodeagent render capi does")
+	}
+	return given
 }
 
 // warnOfOverrides names the flags that beat the drop-in and that nodeagent cannot take away.

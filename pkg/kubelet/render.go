@@ -1,14 +1,14 @@
 package kubelet
 
 import (
-	"errors"
+	"slices"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
-	"github.com/nodeagent/nodeagent/internal/format/quantity"
+	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -17,9 +17,8 @@ import (
 
 // Needs names the files of the image and of kubeadm that Render looks at.
 func (c Config) Needs() facts.Needs {
-	needs := facts.Needs{Read: append(imageFiles(), kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags)}
-	needs.Read = append(needs.Read, facts.KubeadmConfigs()...)
-	needs.Read = append(needs.Read, dropInPattern, cpuManagerState, memoryManagerState)
+	files := []string{kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags, dropInPattern, cpuManagerState, memoryManagerState}
+	needs := facts.Needs{Read: slices.Concat(files, unitconf.Patterns(desired.Kubelet), imageEnvFiles, facts.KubeadmConfigs())}
 	if acr := c.ACRCredentialProvider; acr.Enabled {
 		needs.Exist = []string{acr.binary(), acr.cloudConfig()}
 	}
@@ -97,13 +96,6 @@ func (r *renderer) refuseOrWarn(at diag.Report, format string, args ...any) *dia
 
 func restartKubelet() []desired.Effect {
 	return []desired.Effect{{Action: desired.Restart, Unit: desired.Kubelet}}
-}
-
-func reportQuantity(err error, at diag.Report) {
-	var bad *quantity.Error
-	if errors.As(err, &bad) {
-		at.Errorf("%s", bad.Message).Hintf("%s", bad.Hint)
-	}
 }
 
 func readDuration(text string, at diag.Report) (time.Duration, bool) {

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"math"
 	"strconv"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
@@ -21,88 +20,23 @@ const (
 	littleMemory = 1536 * mib
 )
 
-// budget is how one resource is divided.
-type budget struct {
-	key      string // in kubeReserved and systemReserved
-	capacity int64  // 0 when it is not known
-	format   func(int64) string
-	// compute applies a formula. It is nil for a resource that has none.
-	compute func(kubereserved.Policy) (amount, []kubereserved.Step, error)
-
-	// kube and system go into the drop-in. Where they are not set, kubeadm's values show through.
-	kube, system               *amount
-	kubeadmKube, kubeadmSystem amount
-	steps                      []kubereserved.Step
-	signal                     string // whose hard threshold is kept free
-	eviction                   eviction
-	hugePages                  int64
-}
-
-func (b *budget) hard() int64 { return b.eviction.hard[b.signal].of(b.capacity) }
-
-func (b *budget) left() int64 {
-	return b.capacity - cmp.Or(*b.kube, b.kubeadmKube).value - cmp.Or(*b.system, b.kubeadmSystem).value - b.hard() - b.hugePages
-}
-
-// describe lists what is taken from the capacity.
-func (b *budget) describe() string {
-	var parts []string
-	add := func(name string, a amount) {
-		if a.value > 0 {
-			parts = append(parts, name+" "+a.text)
-		}
-	}
-	add("kubeReserved", cmp.Or(*b.kube, b.kubeadmKube))
-	add("systemReserved", cmp.Or(*b.system, b.kubeadmSystem))
-	add("hard eviction", amount{b.eviction.hard[b.signal].text, b.hard()})
-	add("huge pages", amount{b.format(b.hugePages), b.hugePages})
-	return cmp.Or(strings.Join(parts, " + "), "nothing")
-}
-
-// apply replaces kubeReserved with the policy's result, if it has one.
-func (b *budget) apply(p kubereserved.Policy) error {
-	result, steps, err := b.compute(p)
-	if err == nil {
-		*b.kube = result
-		b.steps = steps
-	}
-	return err
-}
-
-// show spells a value that depends on the capacity.
-func (b *budget) show(value int64) string {
-	if b.capacity == 0 || value <= 0 {
-		return ""
-	}
-	return b.format(value)
-}
-
 // reserve works out the reservations and what they leave, and refuses those that leave nothing.
 func (r *renderer) reserve(e eviction) {
-	c := r.cfg.KubeReserved
+	kube, system := r.cfg.KubeReserved, r.cfg.SystemReserved
 	f := r.in.Facts
-	at := r.report.At("kubeReserved")
 	pods := r.maxPods()
-	policy := readPolicy(c, at)
-	kube := readReserved(Reserved{c.CPU, c.Memory, c.EphemeralStorage, c.PID}, at)
-	system := readReserved(r.cfg.SystemReserved, r.report.At("systemReserved"))
-	kubeadmKube, kubeadmSystem := r.kubeadmReserved()
+	policy := readPolicy(kube, r.report.At("kubeReserved"))
 	r.summary.Formula = string(policy.Formula)
-	if !f.Offline && (f.CPUs <= 0 || f.MemoryBytes <= 0) {
-		at.Errorf("the machine's size is not known").Hintf("state it with --cpus and --memory")
-	}
 
 	cpu := &budget{
-		key: "cpu", capacity: int64(f.CPUs) * 1000, format: quantity.FormatMillis,
-		kube: &kube.cpu, system: &system.cpu, kubeadmKube: kubeadmKube.cpu, kubeadmSystem: kubeadmSystem.cpu,
+		key: "cpu", resource: "cpu", capacity: int64(f.CPUs) * 1000, format: quantity.FormatMillis,
 		compute: func(p kubereserved.Policy) (amount, []kubereserved.Step, error) {
 			result, err := p.CPU(f.CPUs)
 			return amount{fmt.Sprintf("%dm", result.Value), result.Value}, result.Steps, err
 		},
 	}
 	memory := &budget{
-		key: "memory", capacity: f.MemoryBytes, format: quantity.FormatBytes,
-		kube: &kube.memory, system: &system.memory, kubeadmKube: kubeadmKube.memory, kubeadmSystem: kubeadmSystem.memory,
+		key: "memory", resource: "memory", capacity: f.MemoryBytes, format: quantity.FormatBytes,
 		signal: memoryAvailable, eviction: e, hugePages: f.HugePagesBytes,
 		compute: func(p kubereserved.Policy) (amount, []kubereserved.Step, error) {
 			result, err := p.Memory(f.MemoryBytes, pods)
@@ -110,9 +44,16 @@ func (r *renderer) reserve(e eviction) {
 		},
 	}
 	storage := &budget{
-		key: "ephemeralStorage", capacity: f.StorageBytes, format: quantity.FormatBytes,
-		kube: &kube.storage, system: &system.storage, kubeadmKube: kubeadmKube.storage, kubeadmSystem: kubeadmSystem.storage,
+		key: "ephemeralStorage", resource: "ephemeral-storage", capacity: f.StorageBytes, format: quantity.FormatBytes,
 		signal: nodeFSAvailable, eviction: e,
+	}
+	pid := &budget{key: "pid", resource: "pid"}
+	r.readReserved(cpu, readCPU, kube.CPU, system.CPU)
+	r.readReserved(memory, readBytes, kube.Memory, system.Memory)
+	r.readReserved(storage, readBytes, kube.EphemeralStorage, system.EphemeralStorage)
+	r.readReserved(pid, readCount, kube.PID, system.PID)
+	if !f.Offline && (f.CPUs <= 0 || f.MemoryBytes <= 0) {
+		r.report.At("kubeReserved").Errorf("the machine's size is not known").Hintf("state it with --cpus and --memory")
 	}
 	if r.passed.Is("localStorageCapacityIsolation", false) {
 		storage.capacity = 0 // the Node then reports none
@@ -121,7 +62,8 @@ func (r *renderer) reserve(e eviction) {
 	r.fill(memory, policy, policy.MemoryBrackets != nil)
 	if pinned := r.pinnedCPUs(); pinned > 0 {
 		// The kubelet puts the number of these CPUs in the place of both reservations.
-		kube.cpu, system.cpu = amount{"0", 0}, amount{strconv.Itoa(pinned), int64(pinned) * 1000}
+		cpu.kube.ours = amount{"0", 0}
+		cpu.system.ours = amount{strconv.Itoa(pinned), int64(pinned) * 1000}
 	} else {
 		r.fill(cpu, policy, policy.CPUBrackets != nil)
 	}
@@ -129,23 +71,52 @@ func (r *renderer) reserve(e eviction) {
 		r.checkFit(b, policy)
 	}
 	r.checkManagers(cpu, memory)
+	r.writeReserved(cpu, memory, storage, pid)
 
-	r.dropIn.KubeReserved, r.dropIn.SystemReserved = kube.forKubelet(), system.forKubelet()
-	s := &r.summary
-	s.KubeReserved, s.SystemReserved = kube.over(kubeadmKube).forSummary(), system.over(kubeadmSystem).forSummary()
-	if kube.over(kubeadmKube) != kube || system.over(kubeadmSystem) != system {
-		r.warnOfKubeadmReserved()
+	each := func(text func(*budget) string) kubeletplan.Resources {
+		return kubeletplan.Resources{CPU: text(cpu), Memory: text(memory), EphemeralStorage: text(storage), PID: text(pid)}
 	}
+	s := &r.summary
+	s.KubeReserved = each(func(b *budget) string { return b.kube.inForce().text })
+	s.SystemReserved = each(func(b *budget) string { return b.system.inForce().text })
+	s.Capacity = each(func(b *budget) string { return b.show(b.capacity) })
+	s.EvictionHard = each(func(b *budget) string { return b.show(b.hard()) })
+	s.Allocatable = each(func(b *budget) string { return b.show(b.left()) })
+	s.Capacity.Pods = r.podCapacity(pods)
+	s.Allocatable.Pods = s.Capacity.Pods
 	s.CPUSteps, s.MemorySteps = cpu.steps, memory.steps
 	s.HugePages = memory.show(memory.hugePages)
-	each := func(value func(*budget) int64, pods string) kubeletplan.Resources {
-		return kubeletplan.Resources{
-			CPU: cpu.show(value(cpu)), Memory: memory.show(value(memory)), EphemeralStorage: storage.show(value(storage)), Pods: pods,
+}
+
+// readReserved fills in what the config and kubeadm reserve of one resource.
+func (r *renderer) readReserved(b *budget, read func(string, diag.Report) amount, kube, system string) {
+	get := func(field, text string) reservation {
+		res := reservation{kubeadm: read(r.base.Scalar(field+"."+b.resource), diag.NewReport())}
+		if text != "" {
+			res.ours = read(text, r.report.At(field, b.key))
+		}
+		return res
+	}
+	b.kube, b.system = get("kubeReserved", kube), get("systemReserved", system)
+}
+
+// writeReserved puts our reservations in the drop-in, and warns if any of kubeadm's stay in force.
+func (r *renderer) writeReserved(budgets ...*budget) {
+	inherits := false
+	put := func(into map[string]string, resource string, res reservation) {
+		inherits = inherits || res.inForce() != res.ours
+		if res.ours.text != "" {
+			into[resource] = res.ours.text
 		}
 	}
-	s.Capacity = each(func(b *budget) int64 { return b.capacity }, r.podCapacity(pods))
-	s.EvictionHard = each((*budget).hard, "")
-	s.Allocatable = each((*budget).left, s.Capacity.Pods)
+	for _, b := range budgets {
+		put(r.dropIn.KubeReserved, b.resource, b.kube)
+		put(r.dropIn.SystemReserved, b.resource, b.system)
+	}
+	if inherits {
+		r.report.Warnf("%s reserves resources that this config does not name, and they count against allocatable", r.baseFiles).
+			Hintf("give each an amount here, 0 included, or take it out of kubeadm's KubeletConfiguration and patches")
+	}
 }
 
 func (r *renderer) maxPods() int {
@@ -171,8 +142,8 @@ func (r *renderer) podCapacity(maxPods int) string {
 // fill applies the formula, unless an amount overrides it or an error about it has been reported.
 func (r *renderer) fill(b *budget, p kubereserved.Policy, hasBrackets bool) {
 	switch {
-	case b.kube.text != "":
-		b.steps = []kubereserved.Step{{Kind: kubereserved.Flat, Value: b.kube.value}}
+	case b.kube.ours.text != "":
+		b.steps = []kubereserved.Step{{Kind: kubereserved.Flat, Value: b.kube.ours.value}}
 	case b.capacity <= 0, p.Formula == kubereserved.Fixed, p.Formula == kubereserved.Custom && !hasBrackets:
 	default:
 		if err := b.apply(p); err != nil {
@@ -205,10 +176,10 @@ func (r *renderer) checkFit(b *budget, p kubereserved.Policy) {
 
 // largestSetting points at the setting that takes the most.
 func (r *renderer) largestSetting(b *budget) diag.Report {
-	switch max(b.kube.value, b.system.value, b.hard()) {
-	case b.kube.value:
+	switch max(b.kube.ours.value, b.system.ours.value, b.hard()) {
+	case b.kube.ours.value:
 		return r.report.At("kubeReserved", b.key)
-	case b.system.value:
+	case b.system.ours.value:
 		return r.report.At("systemReserved", b.key)
 	}
 	return r.report.At("eviction", "hard", b.signal)
@@ -219,7 +190,7 @@ func (r *renderer) reduceToFit(b *budget, p kubereserved.Policy) bool {
 	zero := amount{"0", 0}
 	useFormula := func(p kubereserved.Policy) {
 		if b.compute == nil {
-			*b.kube = zero
+			b.kube.ours = zero
 		} else if b.apply(p) == nil {
 			r.summary.Formula = string(p.Formula)
 		}
@@ -227,7 +198,7 @@ func (r *renderer) reduceToFit(b *budget, p kubereserved.Policy) bool {
 	for _, step := range []func(){
 		func() { useFormula(p) },
 		func() { useFormula(kubereserved.Policy{Formula: kubereserved.GiantSwarm}) },
-		func() { *b.system = zero },
+		func() { b.system.ours = zero },
 		func() { b.eviction.reset(b.signal) },
 	} {
 		if step(); b.left() > 0 {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"maps"
-	"math"
 	"slices"
 	"strings"
 	"time"
@@ -91,9 +90,8 @@ func (r Release) checkValue(f field, value json.RawMessage, report diag.Report) 
 		report.Errorf("the value is empty").Hintf("give a value, or leave the field out; a drop-in cannot reliably unset one")
 		return
 	}
-	if want := f.kind.mismatch(value); want != "" {
-		p := report.Errorf("the value must be %s", want)
-		p.Hint = f.kind.hint(value)
+	if ok, want := f.kind.fits(value); !ok {
+		report.Errorf("the value must be %s", want).Hint = f.kind.hint(value)
 		return
 	}
 	element, _ := findField(f.path + ".*")
@@ -117,45 +115,36 @@ func (r Release) checkValue(f field, value json.RawMessage, report diag.Report) 
 	}
 }
 
-// mismatch describes the kind if value is not of it.
-func (k kind) mismatch(value json.RawMessage) string {
+// fits reports whether value is of the kind, and describes the kind.
+func (k kind) fits(value json.RawMessage) (ok bool, want string) {
 	text, isText := decode[string](value)
-	n, isInt := decode[int64](value)
-	_, durationErr := time.ParseDuration(text)
-	var ok bool
-	var want string
 	switch k {
 	case kindObject, kindMap:
-		_, ok = decode[Object](value)
-		want = "a map"
+		return is[Object](value), "a map"
 	case kindList:
-		_, ok = decode[[]json.RawMessage](value)
-		want = "a list"
+		return is[[]json.RawMessage](value), "a list"
 	case kindBool:
-		_, ok = decode[bool](value)
-		want = "true or false"
-	case kindString:
-		ok, want = isText, "a string"
+		return is[bool](value), "true or false"
 	case kindInt32:
-		ok, want = isInt && math.MinInt32 <= n && n <= math.MaxInt32, "a whole number that fits 32 bits"
+		return is[int32](value), "a whole number that fits 32 bits"
 	case kindUint32:
-		ok, want = isInt && 0 <= n && n <= math.MaxUint32, "a whole number from 0 that fits 32 bits"
+		return is[uint32](value), "a whole number from 0 that fits 32 bits"
 	case kindInt64:
-		ok, want = isInt, "a whole number"
+		return is[int64](value), "a whole number"
 	case kindFloat:
-		_, ok = decode[float64](value)
-		want = "a number"
+		return is[float64](value), "a number"
 	case kindDuration, kindDurationOrNanos:
-		ok, want = durationErr == nil || isInt && k == kindDurationOrNanos, "a duration"
+		_, err := time.ParseDuration(text)
+		return err == nil || k == kindDurationOrNanos && is[int64](value), "a duration"
 	case kindQuantity:
+		n, isInt := decode[int64](value)
 		_, err := quantity.Count(text)
-		ok, want = err == nil || isInt && n >= 0, "a quantity"
+		return err == nil || isInt && n >= 0, "a quantity"
 	}
-	if ok {
-		return ""
-	}
-	return want
+	return isText, "a string"
 }
+
+func is[T any](value json.RawMessage) bool { return json.Unmarshal(value, new(T)) == nil }
 
 func (k kind) hint(value json.RawMessage) string {
 	switch first := bytes.TrimSpace(value)[0]; {

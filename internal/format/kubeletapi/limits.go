@@ -3,7 +3,6 @@ package kubeletapi
 import (
 	"crypto/tls"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"math"
 	"net/netip"
@@ -37,7 +36,7 @@ func (r Release) checkLimits(f field, value json.RawMessage, report diag.Report)
 		}
 	case kindDuration:
 		text, _ := decode[string](value)
-		d, _ := time.ParseDuration(text) // mismatch has checked it
+		d, _ := time.ParseDuration(text) // fits has checked it
 		switch least, most := durationRange(f.path); {
 		case d < least && most == math.MaxInt64:
 			report.Errorf("%s is out of range", text).Hintf("use %s or more", least)
@@ -109,9 +108,8 @@ func (r Release) checkText(field, text string, report diag.Report) {
 	}
 	switch field {
 	case "containerLogMaxSize":
-		var bad *quantity.Error
-		if _, err := quantity.Bytes(text); errors.As(err, &bad) {
-			report.Errorf("%s", bad.Message).Hintf("%s", bad.Hint)
+		if _, err := quantity.Bytes(text); err != nil {
+			quantity.Report(err, report)
 		}
 	case "address", "healthzBindAddress", "clusterDNS.*":
 		if _, err := netip.ParseAddr(text); err != nil {
@@ -191,7 +189,7 @@ func CountCPUs(set string) (count, highest int, err error) {
 	if set == "" {
 		return 0, 0, nil
 	}
-	var ranges [][2]int
+	cpus := map[int]bool{}
 	for part := range strings.SplitSeq(set, ",") {
 		from, to, isRange := strings.Cut(part, "-")
 		if !isRange {
@@ -202,13 +200,10 @@ func CountCPUs(set string) (count, highest int, err error) {
 		if firstErr != nil || lastErr != nil || first > last {
 			return 0, 0, fmt.Errorf("%q is not a set of CPUs", set)
 		}
-		ranges = append(ranges, [2]int{int(first), int(last)})
+		for cpu := first; cpu <= last; cpu++ {
+			cpus[int(cpu)] = true
+		}
+		highest = max(highest, int(last))
 	}
-	slices.SortFunc(ranges, func(a, b [2]int) int { return a[0] - b[0] })
-	highest = -1
-	for _, r := range ranges {
-		count += max(0, r[1]-max(r[0]-1, highest))
-		highest = max(highest, r[1])
-	}
-	return count, highest, nil
+	return len(cpus), highest, nil
 }

@@ -26,9 +26,9 @@ func FormatMillis(n int64) string {
 // FormatCount spells n as Kubernetes does: 110, and 2k for 2000.
 func FormatCount(n int64) string {
 	suffix := ""
-	for units := "kMGTPE"; n != 0 && n%1000 == 0; units = units[1:] {
+	for larger := "kMGTPE"; n != 0 && n%1000 == 0; larger = larger[1:] {
 		n /= 1000
-		suffix = units[:1]
+		suffix = larger[:1]
 	}
 	return strconv.FormatInt(n, 10) + suffix
 }

@@ -10,12 +10,9 @@ import (
 	"math/big"
 	"strconv"
 	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
-
-// Error says why a text is refused, and what was probably meant.
-type Error struct{ Message, Hint string }
-
-func (e *Error) Error() string { return e.Message + "; " + e.Hint }
 
 const (
 	maxLength   = 64 // with maxExponent, keeps the arithmetic cheap
@@ -28,82 +25,81 @@ const (
 	prefixes = "KMGTPE"
 )
 
+// units gives each suffix's factor, as big.Rat reads it.
+var units = map[string]string{
+	"": "1", "n": "1e-9", "u": "1e-6", "m": "1e-3",
+	"k": "1e3", "M": "1e6", "G": "1e9", "T": "1e12", "P": "1e15", "E": "1e18",
+	"Ki": "1p10", "Mi": "1p20", "Gi": "1p30", "Ti": "1p40", "Pi": "1p50", "Ei": "1p60",
+}
+
+// Report records an error of this package, each of which ends in a hint.
+func Report(err error, at diag.Report) {
+	text := err.Error()
+	i := strings.LastIndex(text, "; ")
+	at.Errorf("%s", text[:i]).Hintf("%s", text[i+len("; "):])
+}
+
 // Bytes reads an amount of memory or disk space, rounded up to whole bytes.
 func Bytes(s string) (int64, error) {
 	number, suffix := split(s)
-	n, err := parse(s, 0, "write a number and a unit, such as 512Mi or 2Gi")
-	if err != nil {
-		if unit := meantUnit(suffix); unit != "" && unit != suffix && isNumber(number) {
-			err.Hint = fmt.Sprintf("did you mean %q?", number+unit)
-		}
-		return 0, err
+	hint := "write a number and a unit, such as 512Mi or 2Gi"
+	if unit := meantUnit(suffix); unit != "" && unit != suffix && isNumber(number) {
+		hint = fmt.Sprintf("did you mean %q?", number+unit)
 	}
+	n, err := parse(s, 1, hint)
 	switch {
 	case n == 0:
 	case suffix == "m" || suffix == "u" || suffix == "n":
-		return 0, &Error{fmt.Sprintf("%q counts fractions of a byte", s), fmt.Sprintf("did you mean %q?", number+"Mi")}
+		return 0, fmt.Errorf("%q counts fractions of a byte; did you mean %q?", s, number+"Mi")
 	case suffix == "" && n < leastBareBytes:
-		return 0, &Error{fmt.Sprintf("%q has no unit, so it counts bytes", s), fmt.Sprintf("did you mean %q or %q?", s+"Mi", s+"Gi")}
+		return 0, fmt.Errorf("%q has no unit, so it counts bytes; did you mean %q or %q?", s, s+"Mi", s+"Gi")
 	}
-	return n, nil
+	return n, err
 }
 
 // Millis reads an amount of CPU, rounded up to whole millicores.
 func Millis(s string) (int64, error) {
 	number, suffix := split(s)
-	hint := fmt.Sprintf("did you mean %q?", number+"m")
-	n, err := parse(s, 3, "write cores or millicores, such as 0.5 or 500m")
+	n, err := parse(s, 1000, "write cores or millicores, such as 0.5 or 500m")
 	switch {
-	case err != nil:
-		return 0, err
 	case n == 0:
 	case suffix == "" && n >= leastOddCores*1000:
-		return 0, &Error{fmt.Sprintf("%q has no unit, so it counts whole cores", s), hint}
+		return 0, fmt.Errorf("%q has no unit, so it counts whole cores; did you mean %q?", s, number+"m")
 	case suffix != "m" && meantUnit(suffix) != "":
-		return 0, &Error{fmt.Sprintf("%q has a unit of memory, not of CPU", s), hint}
+		return 0, fmt.Errorf("%q has a unit of memory, not of CPU; did you mean %q?", s, number+"m")
 	}
-	return n, nil
+	return n, err
 }
+
+const countHint = "write a number, such as 1000 or 10k"
 
 // Count reads a number of things, rounded up. Any unit will do.
-func Count(s string) (int64, error) { return plain(s, 0) }
+func Count(s string) (int64, error) { return parse(s, 1, countHint) }
 
 // Thousandths is Count in units of a thousandth.
-func Thousandths(s string) (int64, error) { return plain(s, 3) }
+func Thousandths(s string) (int64, error) { return parse(s, 1000, countHint) }
 
-func plain(s string, scale int) (int64, error) {
-	n, err := parse(s, scale, "write a number, such as 1000 or 10k")
-	if err != nil {
-		return 0, err
-	}
-	return n, nil
-}
-
-// parse returns the value of s times 10^scale, rounded up.
-func parse(s string, scale int, hint string) (int64, *Error) {
+// parse returns the value of s times scale, rounded up.
+func parse(s string, scale int64, hint string) (int64, error) {
 	if len(s) > maxLength {
-		return 0, &Error{fmt.Sprintf("%q… is too long for a quantity", s[:maxLength]), hint}
+		return 0, fmt.Errorf("%q… is too long for a quantity; %s", s[:maxLength], hint)
 	}
 	number, suffix := split(s)
-	exp2, exp10, ok := exponents(suffix)
+	factor, ok := factorOf(suffix)
 	if !ok || !isNumber(number) {
-		return 0, &Error{fmt.Sprintf("%q is not a quantity", s), hint}
+		return 0, fmt.Errorf("%q is not a quantity; %s", s, hint)
 	}
-	integer, fraction, _ := strings.Cut(number, ".")
-	n, _ := new(big.Int).SetString(integer+fraction, 10) // isNumber has checked the digits
-	if n.Sign() < 0 {
-		return 0, &Error{fmt.Sprintf("%q is negative", s), hint}
+	value, _ := new(big.Rat).SetString(number) // isNumber has checked it
+	if value.Sign() < 0 {
+		return 0, fmt.Errorf("%q is negative; %s", s, hint)
 	}
-	n.Lsh(n, exp2)
-	exp10 += scale - len(fraction)
-	power := new(big.Int).Exp(big.NewInt(10), big.NewInt(int64(max(exp10, -exp10))), nil)
-	if exp10 >= 0 {
-		n.Mul(n, power)
-	} else {
-		n.Add(n, power).Sub(n, big.NewInt(1)).Quo(n, power)
+	value.Mul(value, factor).Mul(value, big.NewRat(scale, 1))
+	n := new(big.Int).Quo(value.Num(), value.Denom())
+	if !value.IsInt() {
+		n.Add(n, big.NewInt(1))
 	}
 	if !n.IsInt64() {
-		return 0, &Error{fmt.Sprintf("%q is too large", s), hint}
+		return 0, fmt.Errorf("%q is too large; %s", s, hint)
 	}
 	return n.Int64(), nil
 }
@@ -114,34 +110,20 @@ func split(s string) (number, suffix string) {
 }
 
 func isNumber(s string) bool {
-	if s != "" && (s[0] == '+' || s[0] == '-') {
-		s = s[1:]
-	}
-	digits := strings.Replace(s, ".", "", 1)
-	return digits != "" && strings.Trim(digits, "0123456789") == ""
+	_, err := strconv.ParseFloat(s, 64) // split has left only signs, dots and digits
+	return err == nil
 }
 
-// exponents returns the powers of 2 and of 10 that a suffix stands for.
-func exponents(suffix string) (exp2 uint, exp10 int, ok bool) {
-	switch {
-	case suffix == "":
-		return 0, 0, true
-	case len(suffix) == 1:
-		i := strings.Index("num\x00kMGTPE", suffix)
-		return 0, 3 * (i - 3), i >= 0 && i != 3
-	case suffix[1:] == "i":
-		i := strings.IndexByte(prefixes, suffix[0])
-		return uint(10 * (i + 1)), 0, i >= 0
-	case isExponent(suffix):
-		n, _ := strconv.Atoi(suffix[1:]) // isExponent has checked it
-		return 0, n, true
+// factorOf reads a unit, or an exponent such as e3.
+func factorOf(suffix string) (*big.Rat, bool) {
+	if factor, ok := units[suffix]; ok {
+		return new(big.Rat).SetString(factor)
 	}
-	return 0, 0, false
-}
-
-func isExponent(suffix string) bool {
 	n, err := strconv.Atoi(suffix[1:])
-	return (suffix[0] == 'e' || suffix[0] == 'E') && err == nil && -maxExponent <= n && n <= maxExponent
+	if !strings.EqualFold(suffix[:1], "e") || err != nil || n < -maxExponent || n > maxExponent {
+		return nil, false
+	}
+	return new(big.Rat).SetString("1" + suffix)
 }
 
 // meantUnit returns the binary unit that spellings such as GB, gi and " GiB" aim at.
