@@ -43,7 +43,7 @@ func (r *run) apply(ctx context.Context, opts ApplyOptions) error {
 	if err == nil && first {
 		err = r.open(ctx)
 		if r.phase("lock"); err == nil && e.Record().Current != nil {
-			// Another run was quicker, so what this one read before the lock is out of date.
+			// Another run was first after all. It may have mounted disks, or set a secret that must be kept.
 			r.machine = nil
 			in = reload(in.stored)
 			res, err = r.resolve(ctx, in, opts)

@@ -86,7 +86,7 @@ func (r *run) fallBack(ctx context.Context) error {
 // rescueDisks mounts a joined node's disks when all else has failed, because its services require them.
 func (r *run) rescueDisks(ctx context.Context, in *input) {
 	disks := r.engine.Record().Ledger().Disks
-	if r.engine.Record().Current == nil {
+	if r.engine.Record().Current == nil && in.Parsed {
 		if res := r.agent.compileWith(reload(in.stored), gather.Offline(r.agent.Stated)); len(res.Problems.Errors()) == 0 {
 			disks = res.Node.Disks
 		}

@@ -15,9 +15,8 @@ import (
 // input is a loaded config with what is needed to load it again.
 type input struct {
 	*config.Loaded
+	// stored has the files that could be read, also when others could not.
 	stored state.Inputs
-	// sources are the files that could be read, also when others could not.
-	sources []config.Source
 	// fromState is set for the config of a generation, which is compiled leniently.
 	fromState bool
 }
@@ -25,16 +24,11 @@ type input struct {
 // readConfig reads the files named, or those in the default place. No secret file is read yet.
 func (a *Agent) readConfig(paths []string) *input {
 	sources, problems := config.Sources(a.Root, paths, a.Stdin)
-	if len(problems.Errors()) > 0 {
-		return &input{Loaded: &config.Loaded{Problems: problems}, sources: sources}
+	in := &input{Loaded: new(config.Loaded)}
+	if len(problems.Errors()) == 0 {
+		in.Loaded = config.Load(sources)
 	}
-	in := loadSources(sources)
 	in.Problems = append(problems, in.Problems...)
-	return in
-}
-
-func loadSources(sources []config.Source) *input {
-	in := &input{Loaded: config.Load(sources), sources: sources}
 	for _, s := range sources {
 		in.stored.Sources = append(in.stored.Sources, state.Source(s))
 	}
@@ -47,7 +41,7 @@ func reload(stored state.Inputs) *input {
 	for _, s := range stored.Sources {
 		sources = append(sources, config.Source(s))
 	}
-	return loadSources(sources)
+	return &input{Loaded: config.Load(sources), stored: state.Inputs{Sources: stored.Sources}}
 }
 
 // loadStored loads a generation's config as it was applied.

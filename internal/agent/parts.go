@@ -32,8 +32,12 @@ var (
 
 // newEngine keeps the order of the parts fixed, because every release must agree on their locks.
 func (a *Agent) newEngine(mode engine.Mode) *engine.Engine {
+	wait := a.LockTimeout
+	if mode == engine.Early {
+		wait = 3 * time.Second // an apply that holds Teleport's lock for longer is writing the same files itself
+	}
 	return engine.New(engine.Options{
-		Root: a.Root, Live: a.Live, Mode: mode,
+		Root: a.Root, Live: a.Live, Mode: mode, LockWait: wait, Waiting: a.Waiting,
 		Parts: []*engine.Part{nodePart, teleportPart}, Only: teleportPart,
 	})
 }

@@ -51,6 +51,26 @@ func TestApplyCompilesOnceUnlessItMountsADisk(t *testing.T) {
 	}
 }
 
+func TestApplyThatLosesTheRaceToBeFirstKeepsTheWinnersSecret(t *testing.T) {
+	v := newVM(t)
+	winner := *v.Agent
+	var raced atomic.Bool
+	// The metadata is asked for between the first look at the state and the lock.
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if raced.CompareAndSwap(false, true) {
+			winner.Apply(r.Context(), newPassword("rotated"))
+		}
+		_, _ = fmt.Fprint(w, `{"vmSize": "Standard_D4s_v5", "compute": {"vmSize": "Standard_D4s_v5"}}`)
+	}))
+	defer server.Close()
+	v.configure(mirror + "azure: {endpoint: '" + server.URL + "'}\n")
+	v.want(v.apply(), report.Unchanged, "")
+	v.wantIn("/etc/containerd/config.toml", "'rotated'")
+	if loser := v.Compiles(); winner.Compiles() != 1 || loser != 2 {
+		t.Errorf("the loser compiled %d times", loser)
+	}
+}
+
 func TestRefusedEndpointIsNotAsked(t *testing.T) {
 	v := newVM(t)
 	endpoint, requests := mockMetadata(t)

@@ -27,7 +27,7 @@ func (r *run) rollbackByHand(ctx context.Context, reason string) error {
 	err := e.Inspect()
 	if err == nil && !r.DryRun && (e.Initialised() || e.Record().Current != nil) {
 		e.Warnings = nil // Recover says more
-		err = r.lock(ctx)
+		err = e.Lock(ctx)
 	}
 	if err != nil {
 		return err

@@ -23,9 +23,8 @@ import (
 // run is one command under way, and the report that it builds up.
 type run struct {
 	*report.Run
-	agent    *Agent
-	engine   *engine.Engine
-	lockWait time.Duration
+	agent  *Agent
+	engine *engine.Engine
 
 	began, phaseBegan time.Time
 	// inputs holds every config seen, for its secrets.
@@ -44,25 +43,13 @@ func (a *Agent) begin(command string, mode engine.Mode) *run {
 			Command: command, Live: a.Live != nil, ConfigPaths: a.ConfigPaths,
 			Changes: []change.Change{}, Effects: []desired.Effect{},
 		},
-		agent: a, engine: a.newEngine(mode), lockWait: a.LockTimeout, began: began, phaseBegan: began,
+		agent: a, engine: a.newEngine(mode), began: began, phaseBegan: began,
 	}
-}
-
-// lock takes the engine's lock, and says so when it has to wait.
-func (r *run) lock(ctx context.Context) error {
-	err := r.engine.Lock(ctx, 0)
-	if fault.CodeOf(err) != fault.Locked || r.lockWait <= 0 {
-		return err
-	}
-	if r.agent.Waiting != nil {
-		r.agent.Waiting(r.engine.Holder())
-	}
-	return r.engine.Lock(ctx, r.lockWait)
 }
 
 // open takes the lock, and undoes any run that was cut short.
 func (r *run) open(ctx context.Context) error {
-	if err := r.lock(ctx); err != nil {
+	if err := r.engine.Lock(ctx); err != nil {
 		return err
 	}
 	return r.engine.Recover(ctx)

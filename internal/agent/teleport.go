@@ -2,7 +2,6 @@ package agent
 
 import (
 	"context"
-	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
@@ -12,13 +11,9 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
-// An apply that holds Teleport's lock for longer is writing the same files itself.
-const teleportLockWait = 3 * time.Second
-
 // TeleportInit puts Teleport's files in place, as a transaction of their own. A failure leaves the last good ones.
 func (a *Agent) TeleportInit(ctx context.Context) *report.Run {
 	r := a.begin("teleport-init", engine.Early)
-	r.lockWait = teleportLockWait
 	r.Outcome = report.Unchanged
 	defer r.engine.Close()
 	r.stamp(r.teleportInit(ctx))

@@ -17,10 +17,8 @@ func (e *Engine) actuate(ctx context.Context, p *Plan, before map[string]error) 
 	if e.opts.Live == nil {
 		return nil
 	}
-	if len(p.modules) > 0 {
-		if err := e.opts.Live.LoadModules(ctx, p.modules...); err != nil {
-			return err
-		}
+	if err := e.opts.Live.LoadModules(ctx, p.modules...); err != nil {
+		return err
 	}
 	for _, s := range p.sysctls {
 		if err := e.opts.Live.SetSysctl(s.Key, s.Value); err != nil && (!s.Optional || !errors.Is(err, fs.ErrNotExist)) {
@@ -56,8 +54,8 @@ func (e *Engine) actuate(ctx context.Context, p *Plan, before map[string]error) 
 	return nil
 }
 
-// actuateLeniently is for undoing: it does all that it can, and warns of the rest.
-func (e *Engine) actuateLeniently(ctx context.Context, p *Plan) {
+// actuateUndo is for undoing: it does all that it can, and warns of the rest.
+func (e *Engine) actuateUndo(ctx context.Context, p *Plan) {
 	for _, s := range p.sysctls {
 		if err := e.opts.Live.SetSysctl(s.Key, s.Value); err != nil {
 			e.warn(err)

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"reflect"
 	"slices"
 	"time"
@@ -109,35 +108,31 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 // transact writes the WAL, makes the changes, and commits by renaming the WAL over the state.
 func (e *Engine) transact(ctx context.Context, p *Plan, next state.Record, hold *state.Hold) error {
 	files := e.own.Files
-	wal, err := e.disk.inHome(files.WAL)
-	if err != nil {
-		return err
-	}
 	content := state.Encode(next)
 	if len(content) > tree.MaxFileSize {
 		return fault.New(fault.NoSpace, "the files to be replaced are too large to keep in %s", state.Home)
 	}
 	healthy := e.healthBefore(ctx, p)
-	interrupted := func() error { return fault.FromContext(ctx, "writing files") }
 
-	if err = interrupted(); err == nil {
+	err := fault.FromContext(ctx, "writing files")
+	if err == nil {
 		err = e.writeDurably(files.WAL, content)
 	}
 	if err == nil {
-		err = e.disk.execute(p.view.steps, interrupted)
+		err = e.disk.execute(ctx, p.view.steps)
 	}
 	wentLive := err == nil
 	if err == nil {
 		err = e.actuate(ctx, p, healthy)
 	}
 	if err == nil {
-		err = e.disk.rename(wal, path.Join(path.Dir(wal), path.Base(files.State)))
+		err = e.disk.rename(e.inHome(files.WAL), e.inHome(files.State))
 	}
 	if err != nil {
 		return e.abort(ctx, p, &RolledBack{Err: err}, wentLive, hold)
 	}
 	e.own.Record = next
-	if err := e.disk.sync(path.Dir(wal)); err != nil {
+	if err := e.disk.sync(e.home); err != nil {
 		e.warn(fmt.Errorf("the change is made, but a power cut may still undo it: %w", err))
 	}
 	e.saveCopy(files, content)

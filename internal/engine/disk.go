@@ -1,12 +1,14 @@
 package engine
 
 import (
+	"context"
 	"errors"
 	"io/fs"
 	"os"
 	"path"
-	"sync"
 	"syscall"
+
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
@@ -23,6 +25,8 @@ type disk struct {
 	// intercept lets tests fail any operation before it happens.
 	intercept func(op, path string) error
 	flush     func(host string) error
+	// maxSyncs bounds the threads that wait for the disk at once.
+	maxSyncs int
 }
 
 const modeBits = fs.ModePerm | fs.ModeSetuid | fs.ModeSetgid | fs.ModeSticky
@@ -83,26 +87,15 @@ func (d disk) read(name string, withContent bool) (state.Entry, error) {
 
 func link(target string) state.Entry { return state.Entry{Kind: state.Link, Content: []byte(target)} }
 
-// stage writes a file or link under name's temporary name.
+// stage writes a file or link under name's temporary name. A file is private until it has its content and its owner.
 func (d disk) stage(name string, e state.Entry) error {
-	create := func() error {
-		if e.Kind == state.Link {
-			return d.do("link", name, func(host string) error { return os.Symlink(string(e.Content), tempName(host)) })
-		}
-		return d.createTemp(name, e)
+	// An old one is never reused: someone may hold it open, or it may be a link.
+	if err := d.removeTemp(name); err != nil {
+		return err
 	}
-	err := create()
-	if errors.Is(err, fs.ErrExist) {
-		// Never reused: someone may hold it open, or it may be a link.
-		if err = d.remove(tempName(name)); err == nil {
-			err = create()
-		}
+	if e.Kind == state.Link {
+		return d.do("link", name, func(host string) error { return os.Symlink(string(e.Content), tempName(host)) })
 	}
-	return err
-}
-
-// createTemp keeps the file private until it has its content and its owner.
-func (d disk) createTemp(name string, e state.Entry) error {
 	var f *os.File
 	if err := d.do("create", name, func(host string) (err error) {
 		f, err = os.OpenFile(tempName(host), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
@@ -122,9 +115,6 @@ func (d disk) createTemp(name string, e state.Entry) error {
 		return err
 	})
 }
-
-// publish moves what stage wrote into place.
-func (d disk) publish(name string) error { return d.rename(tempName(name), name) }
 
 func (d disk) rename(from, to string) error {
 	return d.do("replace", to, func(host string) error { return syscall.Rename(d.root.Host(from), host) })
@@ -151,35 +141,16 @@ func (d disk) chmod(name string, e state.Entry) error {
 	})
 }
 
-// maxSyncs bounds the threads that wait for the disk at once.
-const maxSyncs = 16
-
 // sync makes files and directories durable. It asks for several at once, so that the filesystem can serve
 // them with one commit; one after another, a first apply takes about twice as long.
 // syncfs would be a single call, but would wait for every container's writes too.
 func (d disk) sync(names ...string) error {
-	errs := make([]error, len(names))
-	workers := min(len(names), maxSyncs)
-	if d.intercept != nil {
-		workers = 1 // tests count on the order
+	var group errgroup.Group
+	group.SetLimit(d.maxSyncs)
+	for _, name := range names {
+		group.Go(func() error { return d.do("sync", name, d.flush) })
 	}
-	work := func(first int) {
-		for i := first; i < len(names); i += workers {
-			errs[i] = d.do("sync", names[i], d.flush)
-		}
-	}
-	var wg sync.WaitGroup
-	for w := 1; w < workers; w++ {
-		wg.Go(func() { work(w) })
-	}
-	work(0)
-	wg.Wait()
-	for _, err := range errs {
-		if err != nil {
-			return err
-		}
-	}
-	return nil
+	return group.Wait()
 }
 
 func fsync(host string) error {
@@ -198,7 +169,7 @@ func (d disk) replace(name string, content []byte, durable bool, dirs ...string)
 		err = d.sync(append([]string{tempName(name)}, dirs...)...)
 	}
 	if err == nil {
-		err = d.publish(name)
+		err = d.rename(tempName(name), name)
 	}
 	if err != nil {
 		_ = d.removeTemp(name) // the first error says more
@@ -224,12 +195,8 @@ func (d disk) privateDir(name string) (string, error) {
 	if err := v.wantDir(name, 0o700); err != nil {
 		return "", err
 	}
-	dir, err := v.dir(name, false)
-	if err != nil {
-		return "", err
-	}
 	d.flush = func(string) error { return nil }
-	return dir, d.execute(v.steps, nil)
+	return v.dirs[name], d.execute(context.Background(), v.steps)
 }
 
 // ancestors lists the directories above name, which must be durable for name to be found again.
@@ -240,10 +207,4 @@ func ancestors(name string) []string {
 		dirs = append(dirs, name)
 	}
 	return dirs
-}
-
-// inHome returns the path without symlinks of a file in the state directory.
-func (d disk) inHome(name string) (string, error) {
-	home, err := d.root.Resolve(state.Home)
-	return path.Join(home, path.Base(name)), fault.FromOS(err)
 }

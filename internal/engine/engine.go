@@ -24,6 +24,9 @@ type Options struct {
 	Parts []*Part
 	// Only is the part that mode Early works on.
 	Only *Part
+	// LockWait is how long Lock waits. Waiting, if set, is told for whom.
+	LockWait time.Duration
+	Waiting  func(holder string)
 }
 
 // Engine works on one machine. It is not safe for concurrent use.
@@ -32,7 +35,9 @@ type Engine struct {
 	disk   disk
 	lock   *os.File
 	locked bool
-	parts  []*part
+	// home is the state directory without symlinks. Lock sets it.
+	home  string
+	parts []*part
 	// main is the first of parts, and own the one that this engine's transactions commit to.
 	main, own *part
 	// stopped holds the services that were stopped to mount a disk, and disks what was mounted.
@@ -53,7 +58,7 @@ func (e *Engine) warn(err error) {
 
 // New returns an engine that has not looked at the machine yet.
 func New(opts Options) *Engine {
-	d := disk{root: opts.Root, privileged: os.Geteuid() == 0, boots: opts.Live != nil, flush: fsync}
+	d := disk{root: opts.Root, privileged: os.Geteuid() == 0, boots: opts.Live != nil, flush: fsync, maxSyncs: 16}
 	e := &Engine{opts: opts, disk: d, reached: map[string]bool{}}
 	for _, p := range opts.Parts {
 		e.parts = append(e.parts, &part{Part: p})
@@ -99,16 +104,15 @@ func (e *Engine) Locked() bool { return e.locked }
 // Initialised reports whether Lock has ever run here. Only the first Lock writes anything.
 func (e *Engine) Initialised() bool { return e.opts.Root.Exists(lockFile) }
 
-// Lock takes the lock and reads the state. It may be called again when the wait has ended with fault.Locked.
-// The caller must Close the engine, also after an error.
-func (e *Engine) Lock(ctx context.Context, wait time.Duration) error {
+// Lock takes the lock and reads the state. Call it once, and Close the engine, also after an error.
+func (e *Engine) Lock(ctx context.Context) error {
 	// Even creating the lock would touch a newer version's directory.
 	if !e.Initialised() {
 		if err := e.load(); err != nil {
 			return err
 		}
 	}
-	if err := e.acquire(ctx, wait); err != nil {
+	if err := e.acquire(ctx); err != nil {
 		return err
 	}
 	err := e.load()
@@ -141,11 +145,8 @@ func (e *Engine) load() (err error) {
 
 // Close releases the lock.
 func (e *Engine) Close() {
-	if e.lock != nil {
-		_ = e.lock.Close() // nothing was written to it
-		e.lock = nil
-		e.locked = false
-	}
+	_ = e.lock.Close() // nothing was written to it, and it may never have been opened
+	e.locked = false
 }
 
 // Record returns the main part's state.

@@ -1,18 +1,20 @@
 package engine
 
 import (
+	"context"
 	"maps"
 	"path"
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // execute takes the steps and makes them durable. Everything that needs space is written and synced
 // before the first file is replaced, so a full disk changes nothing and a power cut tears nothing.
-// It gives up when interrupted, which may be nil, returns an error.
-func (d disk) execute(steps []*step, interrupted func() error) error {
+// Up to that point it gives up when ctx ends.
+func (d disk) execute(ctx context.Context, steps []*step) error {
 	var staged []string
 	for _, s := range steps {
 		if err := d.prepare(s); err != nil {
@@ -25,10 +27,8 @@ func (d disk) execute(steps []*step, interrupted func() error) error {
 	if err := d.sync(staged...); err != nil {
 		return err
 	}
-	if interrupted != nil {
-		if err := interrupted(); err != nil {
-			return err
-		}
+	if err := fault.FromContext(ctx, "writing files"); err != nil {
+		return err
 	}
 	// unsynced holds the directories and modes that have changed since the last sync.
 	unsynced := map[string]bool{}
@@ -112,5 +112,5 @@ func (d disk) finish(s *step) error {
 			return err
 		}
 	}
-	return d.publish(s.Path)
+	return d.rename(tempName(s.Path), s.Path)
 }

@@ -4,6 +4,7 @@ package engine
 // disk, which keeps thousands of transactions quick.
 func (e *Engine) Intercept(f func(op, path string) error) {
 	e.disk.intercept, e.disk.flush = f, func(string) error { return nil }
+	e.disk.maxSyncs = 1 // tests count on the order
 }
 
 var RevertLines = revertLines

@@ -68,7 +68,7 @@ func (m *machine) run(ctx context.Context, f func(*engine.Engine) error) error {
 	}
 	m.last.Intercept(intercept)
 	m.node.Intercept = intercept
-	if err := m.last.Lock(ctx, 0); err != nil {
+	if err := m.last.Lock(ctx); err != nil {
 		return err
 	}
 	if err := m.last.Recover(ctx); err != nil || f == nil {

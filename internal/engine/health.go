@@ -80,10 +80,7 @@ func (e *Engine) healthBefore(ctx context.Context, p *Plan) map[string]error {
 
 // AwaitServices waits for each service that is expected to run.
 func (e *Engine) AwaitServices(ctx context.Context) error {
-	for _, s := range e.main.Services {
-		if !e.expected(s) {
-			continue
-		}
+	for _, s := range e.checkable() {
 		if err := e.Await(ctx, s, healthTimeout); err != nil {
 			return err
 		}

@@ -25,21 +25,20 @@ const (
 	lockPoll = 10 * time.Millisecond
 )
 
-func (e *Engine) openLock() error {
+func (e *Engine) openLock() (err error) {
 	if err := os.MkdirAll(e.opts.Root.Host("/"), 0o755); err != nil {
 		return fault.FromOS(err)
 	}
-	home, err := e.disk.privateDir(state.Home)
 	// Runs that start together race to create the directory, each level of it.
-	for range strings.Count(state.Home, "/") {
-		if errors.Is(err, fs.ErrExist) {
-			home, err = e.disk.privateDir(state.Home)
+	for range strings.Count(state.Home, "/") + 1 {
+		if e.home, err = e.disk.privateDir(state.Home); !errors.Is(err, fs.ErrExist) {
+			break
 		}
 	}
 	if err != nil {
 		return err
 	}
-	e.lock, err = os.OpenFile(e.opts.Root.Host(home+"/lock"), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
+	e.lock, err = os.OpenFile(e.opts.Root.Host(e.inHome(lockFile)), os.O_RDWR|os.O_CREATE|syscall.O_NOFOLLOW, 0o600)
 	if err != nil {
 		return fault.FromOS(tree.Relabel(err, lockFile))
 	}
@@ -49,24 +48,17 @@ func (e *Engine) openLock() error {
 	return nil
 }
 
-// lockRange covers the parts that the engine works on.
-func (e *Engine) lockRange() syscall.Flock_t {
+func (e *Engine) acquire(ctx context.Context) error {
+	if err := e.openLock(); err != nil {
+		return err
+	}
+	want := syscall.Flock_t{Type: syscall.F_WRLCK, Len: int64(len(e.parts))}
 	if e.opts.Mode == Early {
-		return syscall.Flock_t{Type: syscall.F_WRLCK, Start: int64(slices.Index(e.parts, e.own)), Len: 1}
+		want.Start = int64(slices.Index(e.parts, e.own))
+		want.Len = 1
 	}
-	return syscall.Flock_t{Type: syscall.F_WRLCK, Len: int64(len(e.parts))}
-}
-
-func (e *Engine) acquire(ctx context.Context, wait time.Duration) error {
-	// The file is opened only once, because closing any descriptor of it drops the lock.
-	if e.lock == nil {
-		if err := e.openLock(); err != nil {
-			return err
-		}
-	}
-	want := e.lockRange()
-	deadline := time.Now().Add(wait)
-	for {
+	deadline := time.Now().Add(e.opts.LockWait)
+	for tries := 0; ; tries++ {
 		err := syscall.FcntlFlock(e.lock.Fd(), syscall.F_SETLK, &want)
 		if err == nil {
 			return nil
@@ -75,17 +67,19 @@ func (e *Engine) acquire(ctx context.Context, wait time.Duration) error {
 			return fault.FromOS(&fs.PathError{Op: "lock", Path: lockFile, Err: err})
 		}
 		if !time.Now().Before(deadline) {
-			return fault.New(fault.Locked, "%s still holds %s after %s", e.Holder(), lockFile, wait)
+			return fault.New(fault.Locked, "%s still holds %s after %s", e.holder(want), lockFile, e.opts.LockWait)
 		}
-		if pause.For(ctx, lockPoll); ctx.Err() != nil {
-			return fault.FromContext(ctx, "waiting for "+e.Holder())
+		if tries == 0 && e.opts.Waiting != nil {
+			e.opts.Waiting(e.holder(want))
+		}
+		if !pause.For(ctx, lockPoll) {
+			return fault.FromContext(ctx, "waiting for "+e.holder(want))
 		}
 	}
 }
 
-// Holder names the process in the way of a Lock that failed with fault.Locked.
-func (e *Engine) Holder() string {
-	lock := e.lockRange()
+// holder names the process in the way of a lock.
+func (e *Engine) holder(lock syscall.Flock_t) string {
 	if syscall.FcntlFlock(e.lock.Fd(), syscall.F_GETLK, &lock) != nil || lock.Pid <= 0 {
 		return "another process"
 	}

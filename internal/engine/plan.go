@@ -116,9 +116,6 @@ func (p *Plan) pruneDirs(parts []*comparison) error {
 			occupied[path.Dir(s.Path)] = true
 		}
 	}
-	if len(emptied) == 0 {
-		return nil
-	}
 	ours := map[string]bool{}
 	for _, c := range parts {
 		for _, dir := range c.next.Dirs {

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"path"
@@ -14,7 +15,7 @@ import (
 func (e *Engine) recover(ctx context.Context, p *part) error {
 	files := p.Files
 	for _, name := range []string{files.State, files.WAL, files.Copy} {
-		if err := e.atHome(name, e.disk.removeTemp); err != nil {
+		if err := e.disk.removeTemp(e.inHome(name)); err != nil {
 			return err
 		}
 	}
@@ -41,7 +42,7 @@ func (e *Engine) recover(ctx context.Context, p *part) error {
 	if p.WAL == nil {
 		return nil
 	}
-	if err := e.undo(ctx, abortOf(*p.WAL), true); err != nil {
+	if err := e.undo(ctx, *abortOf(p.WAL), true); err != nil {
 		return fault.New(fault.RollbackFailed, "cannot undo a run that was cut short: %w", err)
 	}
 	if err := e.dropWAL(files); err != nil {
@@ -51,15 +52,7 @@ func (e *Engine) recover(ctx context.Context, p *part) error {
 	return e.load() // a side part's state may be among the restored files
 }
 
-func abortOf(wal state.Record) state.Undo {
-	switch {
-	case wal.Abort != nil:
-		return *wal.Abort
-	case wal.Rollback != nil:
-		return *wal.Rollback
-	}
-	return state.Undo{}
-}
+func abortOf(wal *state.Record) *state.Undo { return cmp.Or(wal.Abort, wal.Rollback, new(state.Undo)) }
 
 // undo takes back an uncommitted transaction. Live state is touched only if the transaction may have got
 // that far. Only a failure to restore the files is an error: the WAL must then stay. What a service
@@ -72,20 +65,15 @@ func (e *Engine) undo(ctx context.Context, undo state.Undo, live bool) error {
 	if err := e.planRestoreLive(ctx, p, undo); err != nil {
 		e.warn(fmt.Errorf("the old files are back, but services may still run on the new ones: %w", err))
 	}
-	e.actuateLeniently(ctx, p)
+	e.actuateUndo(ctx, p)
 	return nil
 }
 
-func (e *Engine) atHome(name string, f func(resolved string) error) error {
-	resolved, err := e.disk.inHome(name)
-	if err != nil {
-		return err
-	}
-	return f(resolved)
-}
+// inHome returns the path without symlinks of a file in the state directory.
+func (e *Engine) inHome(name string) string { return path.Join(e.home, path.Base(name)) }
 
 func (e *Engine) setAside(name string) error {
-	err := e.atHome(name, func(resolved string) error { return e.disk.rename(resolved, resolved+".damaged") })
+	err := e.disk.rename(e.inHome(name), e.inHome(name)+".damaged")
 	if tree.Absent(err) {
 		return nil
 	}
@@ -94,15 +82,14 @@ func (e *Engine) setAside(name string) error {
 
 // dropWAL syncs, because a WAL that came back after a power cut would undo later runs.
 func (e *Engine) dropWAL(files state.Files) error {
-	return e.atHome(files.WAL, func(wal string) error {
-		if found, err := e.disk.read(wal, false); err != nil || found.Kind == state.Absent {
-			return err
-		}
-		if err := e.disk.remove(wal); err != nil {
-			return err
-		}
-		return e.disk.sync(path.Dir(wal))
-	})
+	wal := e.inHome(files.WAL)
+	if found, err := e.disk.read(wal, false); err != nil || found.Kind == state.Absent {
+		return err
+	}
+	if err := e.disk.remove(wal); err != nil {
+		return err
+	}
+	return e.disk.sync(e.home)
 }
 
 // save replaces the state outside a transaction.
@@ -118,17 +105,15 @@ func (e *Engine) save(files state.Files, r state.Record) error {
 // writeDurably writes a file in the state directory. Before the first generation, that directory itself
 // may be new.
 func (e *Engine) writeDurably(name string, content []byte) error {
-	return e.atHome(name, func(resolved string) error {
-		var dirs []string
-		if e.own.Record.Current == nil {
-			dirs = ancestors(path.Dir(resolved))
-		}
-		return e.disk.replace(resolved, content, true, dirs...)
-	})
+	var dirs []string
+	if e.own.Record.Current == nil {
+		dirs = ancestors(e.home)
+	}
+	return e.disk.replace(e.inHome(name), content, true, dirs...)
 }
 
 func (e *Engine) saveCopy(files state.Files, content []byte) {
-	if err := e.atHome(files.Copy, func(name string) error { return e.disk.replace(name, content, false) }); err != nil {
+	if err := e.disk.replace(e.inHome(files.Copy), content, false); err != nil {
 		e.warn(err)
 	}
 }

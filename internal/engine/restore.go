@@ -103,5 +103,5 @@ func (e *Engine) restoreFiles(undo state.Undo) (*Plan, error) {
 	if err != nil {
 		return nil, err
 	}
-	return p, e.disk.execute(p.view.steps, nil)
+	return p, e.disk.execute(context.Background(), p.view.steps)
 }

@@ -9,8 +9,7 @@ import (
 // Unfinished returns what undoes an apply that was cut short, or nil. Recover carries it out.
 func (e *Engine) Unfinished() *state.Undo {
 	if wal := e.main.WAL; wal != nil && wal.Serial > e.main.Record.Serial {
-		undo := abortOf(*wal)
-		return &undo
+		return abortOf(wal)
 	}
 	return nil
 }

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"context"
 	"path"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -23,5 +24,5 @@ func (e *Engine) Tighten(files []desired.Tighten) error {
 	if err := c.tighten(); err != nil {
 		return err
 	}
-	return e.disk.execute(c.view.steps, nil)
+	return e.disk.execute(context.Background(), c.view.steps)
 }

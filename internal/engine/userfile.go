@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
@@ -10,33 +11,27 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
-// WritePrivate atomically writes a file for its owner alone, at a path on this machine that a user chose.
-func WritePrivate(name string, content []byte) error {
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+// These writers take a path on this machine that a user chose. They leave nothing behind when they fail.
+
+// WritePrivate atomically replaces a file for its owner alone, in a directory that exists.
+func WritePrivate(name string, content []byte) error { return replaceUserFile(name, content, 0o600) }
+
+// WritePublic atomically replaces a file that anyone may read.
+func WritePublic(name string, content []byte) error {
+	if err := makePublicDir(filepath.Dir(name)); err != nil {
 		return fault.FromOS(err)
 	}
-	return disk{flush: fsync}.replace(name, content, true)
+	return replaceUserFile(name, content, 0o644)
 }
 
-// WritePublic atomically replaces a file that anyone may read, at a path on this machine that a user chose.
-// Writers take no lock, so each has a temporary name of its own.
-func WritePublic(name string, content []byte) error {
+// replaceUserFile takes no lock, so each writer has a temporary name of its own.
+func replaceUserFile(name string, content []byte, mode fs.FileMode) error {
 	if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() {
 		return fault.New(fault.PathConflict, "%s is not a regular file", name)
 	}
-	dir := filepath.Dir(name)
-	if err := makePublicDir(dir); err != nil {
-		return fault.FromOS(err)
-	}
-	f, err := os.CreateTemp(dir, tempName(filepath.Base(name))+"-*")
-	if err != nil {
-		return fault.FromOS(tree.Relabel(err, name))
-	}
-	if err = fill(f, content, 0o644); err == nil {
-		err = os.Rename(f.Name(), name)
-	}
-	if err != nil {
-		_ = os.Remove(f.Name()) // the first error says more
+	f, err := os.CreateTemp(filepath.Dir(name), tempName(filepath.Base(name))+"-*")
+	if err == nil {
+		err = fill(f, content, mode, name)
 	}
 	return fault.FromOS(tree.Relabel(err, name))
 }
@@ -55,33 +50,26 @@ func makePublicDir(dir string) error {
 	return os.Chmod(dir, 0o755)
 }
 
-// WriteNew creates a file for its owner alone, at a path on this machine that a user chose. It refuses a
-// path at which anything stands, even a link, and leaves nothing behind when it fails.
+// WriteNew creates a file for its owner alone. It refuses a path at which anything stands, even a link.
 func WriteNew(name string, content []byte) error {
 	f, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if errors.Is(err, fs.ErrExist) {
 		return fault.New(fault.PathConflict, "%s exists already", name)
 	}
-	if err != nil {
-		return fault.FromOS(err)
-	}
-	if err = fill(f, content, 0o600); err != nil {
-		_ = os.Remove(name) // the first error says more
+	if err == nil {
+		err = fill(f, content, 0o600, name)
 	}
 	return fault.FromOS(err)
 }
 
-// fill writes, syncs and closes f.
-func fill(f *os.File, content []byte, mode fs.FileMode) error {
+// fill writes, syncs and closes a new file, and moves it to name unless it is there. After an error it removes the file.
+func fill(f *os.File, content []byte, mode fs.FileMode, name string) error {
 	_, err := f.Write(content)
-	if err == nil {
-		err = f.Chmod(mode)
+	if err = cmp.Or(err, f.Chmod(mode), f.Sync(), f.Close()); err == nil {
+		err = os.Rename(f.Name(), name)
 	}
-	if err == nil {
-		err = f.Sync()
-	}
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
+	if err != nil {
+		_ = os.Remove(f.Name()) // the first error says more
 	}
 	return err
 }

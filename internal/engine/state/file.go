@@ -1,9 +1,7 @@
 package state
 
 import (
-	"bytes"
 	"encoding/json"
-	"errors"
 	"fmt"
 
 	"github.com/nodeagent/nodeagent/internal/host/tree"
@@ -38,46 +36,32 @@ func Encode(r Record) []byte {
 	if err != nil {
 		panic(err) // a Record holds nothing that JSON cannot
 	}
-	return append(append(header(Sum(body)), body...), trailer...)
+	return wrap(body)
 }
 
-const trailer = "}\n"
-
-func header(sum string) []byte {
-	return fmt.Appendf(nil, `{"format":%d,"sha256":%q,"record":`, Format, sum)
+func wrap(body []byte) []byte {
+	return fmt.Appendf(nil, `{"format":%d,"sha256":%q,"record":%s}`+"\n", Format, Sum(body), body)
 }
 
 // Decode reads what Encode wrote. Its errors quote nothing from the file, which holds secrets.
 func Decode(data []byte) (Record, error) {
-	body, err := unwrap(data)
-	if err != nil {
-		return Record{}, err
+	var envelope struct {
+		Format int
+		SHA256 string
+		Record json.RawMessage
 	}
 	var r Record
-	if json.Unmarshal(body, &r) != nil {
+	switch err := json.Unmarshal(data, &envelope); {
+	case envelope.Format > Format: // its other fields may have any shape
+		return Record{}, fault.New(fault.StateTooNew, "it has format %d, and this nodeagent reads up to %d", envelope.Format, Format)
+	case err != nil:
+		return Record{}, fault.New(fault.StateDamaged, "it is not a whole JSON document")
+	case envelope.Format != Format || envelope.SHA256 != Sum(envelope.Record):
+		return Record{}, fault.New(fault.StateDamaged, "its checksum does not match")
+	case json.Unmarshal(envelope.Record, &r) != nil:
 		return Record{}, fault.New(fault.StateDamaged, "its record has the wrong shape")
 	}
 	return r, nil
-}
-
-func unwrap(data []byte) ([]byte, error) {
-	// An intact file of this format is cut open without parsing it twice.
-	if start := len(header(Sum(nil))); len(data) > start+len(trailer) {
-		body := data[start : len(data)-len(trailer)]
-		if bytes.Equal(data[:start], header(Sum(body))) {
-			return body, nil
-		}
-	}
-	var envelope struct {
-		Format int `json:"format"`
-	}
-	if json.Unmarshal(data, &envelope) != nil {
-		return nil, fault.New(fault.StateDamaged, "it is not a whole JSON document")
-	}
-	if envelope.Format > Format {
-		return nil, fault.New(fault.StateTooNew, "it has format %d, and this nodeagent reads up to %d", envelope.Format, Format)
-	}
-	return nil, fault.New(fault.StateDamaged, "its checksum does not match")
 }
 
 // Read returns the record in one file. A missing file is not found, and no error.
@@ -131,7 +115,4 @@ func Load(root tree.Root, files Files) (Loaded, error) {
 	return l, nil
 }
 
-func damaged(err error) bool {
-	e, ok := errors.AsType[*fault.Error](err)
-	return ok && e.Code == fault.StateDamaged
-}
+func damaged(err error) bool { return fault.CodeOf(err) == fault.StateDamaged }

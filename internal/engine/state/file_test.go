@@ -14,7 +14,7 @@ func FuzzDecode(f *testing.F) {
 	f.Add([]byte(`{"format":1,"record":{"serial":"hunter2"}}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		// The second input carries a right checksum, so that the record's own parser is reached.
-		for _, input := range [][]byte{data, append(append(header(Sum(data)), data...), trailer...)} {
+		for _, input := range [][]byte{data, wrap(data)} {
 			r, err := Decode(input)
 			if err != nil {
 				if code := fault.CodeOf(err); code != fault.StateDamaged && code != fault.StateTooNew || strings.Contains(err.Error(), "hunter2") {
