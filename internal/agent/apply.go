@@ -101,7 +101,6 @@ func (r *run) converge(ctx context.Context, in *input, res *Resolved) error {
 		return err
 	}
 	r.recordPlan(p)
-	r.noteRegistration(res)
 	commit := engine.Commit{Inputs: in.stored}
 	if !p.Empty() && r.engine.Record().Current != nil {
 		commit.Hold = new(r.agent.hold())

@@ -112,7 +112,7 @@ func TestLabelsRestartNothingAndPlanSaysWhy(t *testing.T) {
 		v.join("node: {labels: {team: a}}\n")
 		v.configure("node: {labels: {team: b}, taints: ['x:NoSchedule']}\n")
 		plan := v.Inspect(t.Context(), nil).Plan
-		if len(plan.Changes) == 0 || len(plan.Effects) > 0 || !strings.Contains(text(plan.Notes), "only when a node registers") {
+		if len(plan.Changes) == 0 || len(plan.Effects) > 0 || strings.Count(text(plan), "labels apply only when a node registers") != 1 || strings.Contains(text(plan.Notes), "registers") {
 			t.Error(text(plan))
 		}
 	})

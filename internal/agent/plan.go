@@ -3,7 +3,6 @@ package agent
 import (
 	"cmp"
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/aymanbagabas/go-udiff"
@@ -11,8 +10,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
-	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -67,7 +64,6 @@ func (r *run) diff(ctx context.Context, res *Resolved) error {
 		return err
 	}
 	r.recordPlan(p)
-	r.noteRegistration(res)
 	redactor := r.redactor()
 	for i, c := range r.Changes {
 		before, after := c.Texts(redactor)
@@ -84,24 +80,4 @@ func (r *run) diff(ctx context.Context, res *Resolved) error {
 		}
 	}
 	return nil
-}
-
-// noteRegistration says so when a joined node's labels or taints change, since that has no effect.
-func (r *run) noteRegistration(res *Resolved) {
-	old, err := r.agent.Root.ReadFile(kubeletflags.EnvFile)
-	if err != nil || !res.Facts.Joined {
-		return
-	}
-	for _, f := range res.Node.Files {
-		if f.Path == kubeletflags.EnvFile && registration(f.Content) != registration(old) {
-			r.note(fmt.Sprintf("labels and taints apply only when a node registers, so this Node keeps its own and %s is not restarted for them", desired.Kubelet))
-		}
-	}
-}
-
-func registration(envFile []byte) [2]string {
-	flags := kubeletflags.FromEnv(envFile, kubeletflags.ExtraArgs)
-	labels, _ := kubeletflags.Lookup(flags, kubeletflags.LabelsFlag)
-	taints, _ := kubeletflags.Lookup(flags, kubeletflags.TaintsFlag)
-	return [2]string{labels, taints}
 }

@@ -23,9 +23,6 @@ func (r *run) publish(err error) *report.Run {
 	a := r.agent
 	// What stands in the state directory is only replaced under its lock, and a refusal touches nothing.
 	mayStore := r.engine.Locked() && r.Outcome != report.Refused
-	if mayStore && r.versions != nil {
-		r.store(versionsFile, r.versions)
-	}
 	if mayStore && (r.Outcome != report.Unchanged || r.lastRunFailed()) {
 		r.store(report.LastChange, r.Run)
 	}

@@ -3,14 +3,11 @@ package agent
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/feature/azure"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/host/imds"
@@ -19,8 +16,6 @@ import (
 )
 
 const (
-	// versionsFile spares a running node from starting the kubelet and containerd to ask their versions.
-	versionsFile = state.Home + "/versions.json"
 	// At boot, DHCP may not have finished yet.
 	bootAddressWait = 20 * time.Second
 	// A node that has stored its metadata need not sit out Azure's 70 s of retries.
@@ -72,20 +67,14 @@ func (r *run) gather(ctx context.Context, in *input) (facts.Facts, error) {
 func (r *run) readMachine(ctx context.Context, in *input) (facts.Facts, error) {
 	a := r.agent
 	atBoot := r.engine.Mode().AtBoot()
-	opts := gather.Options{Stated: a.Stated, Known: r.versions}
+	opts := gather.Options{Stated: a.Stated}
 	if atBoot && in.Config.Node.Address == "" && !r.addressAwaited {
 		opts.AddressWait = bootAddressWait
 		r.addressAwaited = true
 	} else if r.machine != nil {
 		return *r.machine, nil
 	}
-	if data, err := a.Root.ReadFile(versionsFile); err == nil && r.versions == nil {
-		_ = json.Unmarshal(data, &opts.Known) // a damaged cache is an empty one
-	}
-	f, versions, err := gather.Machine(ctx, a.Root, opts)
-	if a.Live != nil && len(versions) > 0 && !slices.Equal(versions, opts.Known) {
-		r.versions = versions
-	}
+	f, err := gather.Machine(ctx, a.Root, opts)
 	if err != nil {
 		return f, err
 	}

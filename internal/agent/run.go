@@ -11,7 +11,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
-	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -30,7 +29,6 @@ type run struct {
 	// inputs holds every config seen, for its secrets.
 	inputs []*input
 	// What has been asked of the machine already, and is not asked again.
-	versions       []gather.Binary
 	machine        *facts.Facts
 	azure          *facts.Azure
 	addressAwaited bool

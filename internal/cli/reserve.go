@@ -59,7 +59,7 @@ func (a *app) reserve(formula string, maxPods int) error {
 		// No version matters here, and stating them keeps the programs from being asked.
 		stated := a.stated
 		stated.Kubelet, stated.Containerd = &f.Kubelet.Version, &f.Containerd.Version
-		if f, _, err = gather.Machine(a.context(), root, gather.Options{Stated: stated}); err != nil {
+		if f, err = gather.Machine(a.context(), root, gather.Options{Stated: stated}); err != nil {
 			return err
 		}
 	}

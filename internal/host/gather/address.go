@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"github.com/nodeagent/nodeagent/internal/model/pause"
 )
 
 const (
@@ -47,10 +49,8 @@ func (m machine) awaitAddress(ctx context.Context, wait time.Duration) (string, 
 		if !time.Now().Before(deadline) {
 			return address, nil
 		}
-		select {
-		case <-ctx.Done():
+		if !pause.For(ctx, addressPoll) {
 			return "", ctx.Err()
-		case <-time.After(addressPoll):
 		}
 	}
 }

@@ -28,8 +28,6 @@ type Stated struct {
 // Options steer Machine.
 type Options struct {
 	Stated Stated
-	// Known is what an earlier call of Machine found.
-	Known []Binary
 	// AddressWait is how long the default route may take to appear. After that the address stays unknown.
 	AddressWait time.Duration
 }
@@ -42,11 +40,11 @@ type machine struct {
 	addresses addressLister
 }
 
-// Machine gathers everything but Azure, Files and Existing. The binaries are for the next call's
-// Options.Known. Below a root other than the machine's own, nothing is ever executed.
+// Machine gathers everything but Azure, Files and Existing. Below a root other than the machine's own,
+// nothing is ever executed.
 //
 // With an error, the facts that could be read are still returned, so that a broken node can be diagnosed.
-func Machine(ctx context.Context, root tree.Root, opts Options) (f facts.Facts, binaries []Binary, err error) {
+func Machine(ctx context.Context, root tree.Root, opts Options) (facts.Facts, error) {
 	return machine{root: root, live: root.Live(), run: command.Run, addresses: interfaceAddresses}.gather(ctx, opts)
 }
 
@@ -61,22 +59,23 @@ func Offline(s Stated) facts.Facts {
 	}
 }
 
-func (m machine) gather(ctx context.Context, opts Options) (facts.Facts, []Binary, error) {
+func (m machine) gather(ctx context.Context, opts Options) (facts.Facts, error) {
 	f := facts.Facts{Live: m.live, OS: osName(m.root), Joined: m.root.Exists(facts.KubeletKubeconfig)}
 	capacityErr := readCapacity(ctx, m.root, opts.Stated, &f)
-	binaries, versionErr := m.readVersions(ctx, opts, &f)
-	var liveErr error
+	var kubeletErr, containerdErr, liveErr error
+	f.Kubelet, kubeletErr = m.detect(ctx, kubelet, opts.Stated.Kubelet)
+	f.Containerd, containerdErr = m.detect(ctx, containerd, opts.Stated.Containerd)
 	if m.live {
 		liveErr = m.readLive(ctx, opts.AddressWait, &f)
 	}
-	err := cmp.Or(capacityErr, versionErr, liveErr)
+	err := cmp.Or(capacityErr, kubeletErr, containerdErr, liveErr)
 	switch {
 	case err == nil:
-		return f, binaries, nil
+		return f, nil
 	case ctx.Err() != nil:
-		return f, binaries, fault.FromContext(ctx, "reading the machine's facts")
+		return f, fault.FromContext(ctx, "reading the machine's facts")
 	}
-	return f, binaries, &fault.Error{Code: fault.FactsUnknown, Err: err}
+	return f, &fault.Error{Code: fault.FactsUnknown, Err: err}
 }
 
 // readLive reads what only a running node has.

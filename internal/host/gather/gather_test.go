@@ -104,7 +104,7 @@ func TestCapacity(t *testing.T) {
 	}
 	for _, tt := range tests {
 		t.Run(tt.name, func(t *testing.T) {
-			f, _, err := Machine(t.Context(), tt.files.tree(t), Options{Stated: tt.stated})
+			f, err := Machine(t.Context(), tt.files.tree(t), Options{Stated: tt.stated})
 			if tt.err != "" {
 				wantUnknown(t, err, tt.err)
 				return
@@ -128,7 +128,7 @@ func TestATreeWithoutProcBorrowsOnlyTheMachinesSize(t *testing.T) {
 		"/etc/os-release": "-> ../usr/lib/os-release", "/usr/lib/os-release": "ID=flatcar\nVERSION_ID=4152.2.1\n",
 		facts.KubeletKubeconfig: "", "/run/systemd/units/invocation:kubelet.service": "-> 1f",
 	}.tree(t)
-	f, _, err := Machine(t.Context(), root, Options{})
+	f, err := Machine(t.Context(), root, Options{})
 	if err != nil || f.CPUs < runtime.NumCPU() || f.MemoryBytes < 1<<20 {
 		t.Fatalf("got %+v, %v", f, err)
 	}
@@ -184,7 +184,7 @@ func node(t *testing.T, extra files) machine {
 
 func TestLiveFacts(t *testing.T) {
 	m := node(t, files{"/proc/net/route": route4("eth0", "00000000", "100"), "/etc/os-release": `PRETTY_NAME="Flatcar 4152"`})
-	f, _, err := m.gather(t.Context(), Options{Stated: sized})
+	f, err := m.gather(t.Context(), Options{Stated: sized})
 	if err != nil || f.StorageBytes <= 0 {
 		t.Fatalf("got %+v, %v", f, err)
 	}
@@ -199,7 +199,7 @@ func TestLiveFacts(t *testing.T) {
 	}
 
 	files{"/run/systemd/units/invocation:containerd.service": "-> 0123abcd"}.write(t, m.root)
-	if f, _, _ := m.gather(t.Context(), Options{Stated: sized}); !f.MountsFrozen {
+	if f, _ := m.gather(t.Context(), Options{Stated: sized}); !f.MountsFrozen {
 		t.Error("mounts are not frozen while containerd runs")
 	}
 }

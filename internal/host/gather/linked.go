@@ -10,8 +10,8 @@ import (
 // linkedWindow is how far from the end of the read-only data the linker's strings may lie.
 const linkedWindow = 4 << 20
 
-// linkedVersion finds the version in a kubelet whose build info lacks it. That spares the first boot from
-// starting a cold 100 MB program only to ask.
+// linkedVersion finds the version in a kubelet whose build info lacks it. That spares each run from
+// starting a 100 MB program only to ask.
 func linkedVersion(file string) (facts.Version, bool) {
 	f, err := elf.Open(file)
 	if err != nil {

@@ -1,7 +1,6 @@
 package gather
 
 import (
-	"io/fs"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +14,7 @@ import (
 var binDirs = []string{"/opt/bin", "/usr/local/bin", "/usr/bin", "/usr/local/sbin", "/usr/sbin", "/bin"}
 
 // locate finds the binary that the program's unit runs, or failing that the first in binDirs.
-func (p program) locate(root tree.Root) (string, fs.FileInfo) {
+func (p program) locate(root tree.Root) string {
 	var candidates []string
 	if file := unitBinary(root, p.unit); path.IsAbs(file) && path.Base(file) == p.name {
 		candidates = append(candidates, file)
@@ -25,10 +24,10 @@ func (p program) locate(root tree.Root) (string, fs.FileInfo) {
 	}
 	for _, file := range candidates {
 		if info, err := root.Stat(file); err == nil && info.Mode().IsRegular() {
-			return file, info
+			return file
 		}
 	}
-	return "", nil
+	return ""
 }
 
 // unitBinary returns the program in the unit's last ExecStart. nodeagent's own drop-ins are passed over, so that

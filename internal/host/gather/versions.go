@@ -1,14 +1,11 @@
 package gather
 
 import (
-	"cmp"
 	"context"
 	"debug/buildinfo"
 	"fmt"
-	"io/fs"
 	"runtime/debug"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -17,16 +14,6 @@ import (
 
 // versionTimeout allows for a 100 MB binary on a cold, busy disk.
 const versionTimeout = 30 * time.Second
-
-// Binary is the version of one binary, with what tells that the file is still the same.
-type Binary struct {
-	Path string `json:"path"`
-	Size int64  `json:"size"`
-	// ModTime is in nanoseconds since 1970.
-	ModTime int64         `json:"modTime"`
-	Inode   uint64        `json:"inode"`
-	Version facts.Version `json:"version"`
-}
 
 // program says how to learn one program's version.
 type program struct {
@@ -47,53 +34,27 @@ var (
 	}
 )
 
-// detection is what was learnt of one program. binary is zero unless the version is the binary's own.
-type detection struct {
-	program facts.Program
-	binary  Binary
-	err     error
-}
-
-func (m machine) readVersions(ctx context.Context, opts Options, f *facts.Facts) ([]Binary, error) {
-	k := m.detect(ctx, kubelet, opts.Stated.Kubelet, opts.Known)
-	c := m.detect(ctx, containerd, opts.Stated.Containerd, opts.Known)
-	f.Kubelet = k.program
-	f.Containerd = c.program
-	var binaries []Binary
-	for _, d := range []detection{k, c} {
-		if d.binary.Path != "" {
-			binaries = append(binaries, d.binary)
-		}
+// detect prefers to read the version from the binary's bytes, so that a run seldom starts the program.
+func (m machine) detect(ctx context.Context, p program, stated *facts.Version) (facts.Program, error) {
+	found := p.undetected(stated)
+	found.Path = p.locate(m.root)
+	switch {
+	case stated != nil, found.Path == "" && !m.live:
+		return found, nil
+	case found.Path == "":
+		return found, fmt.Errorf("%s is not installed: it is in none of %s", p.name, strings.Join(binDirs, ", "))
 	}
-	return binaries, cmp.Or(k.err, c.err)
-}
-
-func (m machine) detect(ctx context.Context, p program, stated *facts.Version, known []Binary) detection {
-	d := detection{program: p.undetected(stated)}
-	file, info := p.locate(m.root)
-	if file == "" {
-		if m.live && stated == nil {
-			d.err = fmt.Errorf("%s is not installed: it is in none of %s", p.name, strings.Join(binDirs, ", "))
-		}
-		return d
+	if version, ok := m.builtVersion(p, found.Path); ok {
+		return facts.Program{Path: found.Path, Version: version}, nil
 	}
-	d.program.Path = file
-
-	binary, ok := recall(known, file, info)
-	if !ok && stated == nil {
-		binary.Version, ok = m.builtVersion(p, file)
-		if !ok && m.live {
-			binary.Version, d.err = m.printedVersion(ctx, p, file)
-			ok = d.err == nil
-		}
+	if !m.live {
+		return found, nil
 	}
-	if ok {
-		d.binary = binary
-		if stated == nil {
-			d.program = facts.Program{Path: file, Version: binary.Version}
-		}
+	version, err := m.printedVersion(ctx, p, found.Path)
+	if err != nil {
+		return found, err
 	}
-	return d
+	return facts.Program{Path: found.Path, Version: version}, nil
 }
 
 func (p program) undetected(stated *facts.Version) facts.Program {
@@ -101,22 +62,6 @@ func (p program) undetected(stated *facts.Version) facts.Program {
 		return facts.Program{Version: *stated}
 	}
 	return facts.Program{Version: p.assumed, Assumed: true}
-}
-
-// recall returns the known entry for an unchanged file, or else a new entry without a version.
-func recall(known []Binary, file string, info fs.FileInfo) (Binary, bool) {
-	current := Binary{Path: file, Size: info.Size(), ModTime: info.ModTime().UnixNano()}
-	if stat, ok := info.Sys().(*syscall.Stat_t); ok {
-		current.Inode = stat.Ino
-	}
-	for _, k := range known {
-		same := current
-		same.Version = k.Version
-		if k == same {
-			return k, true
-		}
-	}
-	return current, false
 }
 
 // builtVersion reads the version from a Go binary without running it.

@@ -8,8 +8,6 @@ import (
 	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
-
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
@@ -37,37 +35,28 @@ func TestLocate(t *testing.T) {
 		t.Run(tt.name, func(t *testing.T) {
 			root := files{"/opt/bin/containerd": "a", "/usr/bin/containerd": "b"}.tree(t)
 			tt.units.write(t, root)
-			if got, _ := containerd.locate(root); got != tt.want {
+			if got := containerd.locate(root); got != tt.want {
 				t.Errorf("got %q, want %q", got, tt.want)
 			}
 		})
 	}
 }
 
-func TestOnlyAChangedBinaryIsProbedAgain(t *testing.T) {
+func TestAStatedVersionIsNotAskedFor(t *testing.T) {
 	m := node(t, nil)
-	first, known, err := m.gather(t.Context(), Options{Stated: sized})
-	if err != nil || len(known) != 2 {
-		t.Fatal(known, err)
-	}
 	m.run = func(context.Context, time.Duration, string, ...string) ([]byte, error) {
-		return nil, errors.New("binary again")
+		return nil, errors.New("it was started")
 	}
-	second, binary, err := m.gather(t.Context(), Options{Stated: sized, Known: known})
-	if diff := cmp.Diff(first, second) + cmp.Diff(known, binary); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
-
 	stated := sized
-	stated.Kubelet = &facts.Version{Major: 1, Minor: 35}
-	third, binary, err := m.gather(t.Context(), Options{Stated: stated, Known: known})
-	if err != nil || third.Kubelet.Version != *stated.Kubelet || !cmp.Equal(known, binary) {
-		t.Errorf("a stated version gave %+v, %+v, %v", third.Kubelet, binary, err)
-	}
+	stated.Containerd = &facts.Version{Major: 2, Minor: 2}
+	_, err := m.gather(t.Context(), Options{Stated: stated})
+	wantUnknown(t, err, "cannot read the version of kubelet: it was started")
 
-	files{"/opt/bin/kubelet": "upgraded"}.write(t, m.root)
-	_, _, err = m.gather(t.Context(), Options{Stated: sized, Known: known})
-	wantUnknown(t, err, "cannot read the version of kubelet: binary again")
+	stated.Kubelet = &facts.Version{Major: 1, Minor: 35}
+	f, err := m.gather(t.Context(), Options{Stated: stated})
+	if want := (facts.Program{Path: "/opt/bin/kubelet", Version: *stated.Kubelet}); err != nil || f.Kubelet != want {
+		t.Errorf("got %+v, %v", f.Kubelet, err)
+	}
 }
 
 func TestANodeNeedsBothPrograms(t *testing.T) {
@@ -75,7 +64,7 @@ func TestANodeNeedsBothPrograms(t *testing.T) {
 	if err := os.Remove(m.root.Host("/opt/bin/kubelet")); err != nil {
 		t.Fatal(err)
 	}
-	f, _, err := m.gather(t.Context(), Options{Stated: sized})
+	f, err := m.gather(t.Context(), Options{Stated: sized})
 	wantUnknown(t, err, "kubelet is not installed")
 	if !f.Kubelet.Assumed || f.Containerd.Version.Major != 2 || len(f.MountPoints) == 0 {
 		t.Errorf("the other facts are missing: %+v", f)
@@ -85,10 +74,10 @@ func TestANodeNeedsBothPrograms(t *testing.T) {
 func TestNothingRunsBelowARoot(t *testing.T) {
 	m := node(t, nil)
 	m.live = false
-	f, binaries, err := m.gather(t.Context(), Options{Stated: sized})
+	f, err := m.gather(t.Context(), Options{Stated: sized})
 	want := facts.Program{Path: "/opt/bin/kubelet", Version: facts.DefaultKubelet, Assumed: true}
-	if err != nil || f.Kubelet != want || binaries != nil {
-		t.Errorf("got %+v, %v, %v", f.Kubelet, binaries, err)
+	if err != nil || f.Kubelet != want {
+		t.Errorf("got %+v, %v", f.Kubelet, err)
 	}
 }
 

@@ -22,7 +22,7 @@ func TestVersionIsReadFromRealKubelets(t *testing.T) {
 		}
 		dir := t.TempDir()
 		treetest.Write(t, dir, "/opt/bin/kubelet", 0o644, string(binary))
-		f, _, err := gather.Machine(t.Context(), tree.New(dir), gather.Options{})
+		f, err := gather.Machine(t.Context(), tree.New(dir), gather.Options{})
 		if err != nil || f.Kubelet.Assumed || f.Kubelet.Version.String() != version {
 			t.Errorf("%s gives %+v, %v", version, f.Kubelet, err)
 		}
