@@ -4,14 +4,11 @@ import (
 	"context"
 	"fmt"
 	"strings"
-	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
-
-const parallelProbes = 16
 
 // probe logs in to each endpoint that has credentials. One that cannot be asked fails too: a rotation
 // must not go on unchecked.
@@ -25,21 +22,9 @@ func (r *run) probe(ctx context.Context, res *Resolved) error {
 			seen[e.URL] = true
 		}
 	}
-	results := make([]probe.Result, len(endpoints))
-	slots := make(chan struct{}, parallelProbes)
-	var wg sync.WaitGroup
-	for i, e := range endpoints {
-		slots <- struct{}{}
-		wg.Go(func() {
-			results[i] = probe.Mirror(ctx, e, res.Proxy)
-			<-slots
-		})
-	}
-	wg.Wait()
-
 	var failures []string
 	rejected := false
-	for i, result := range results {
+	for i, result := range probe.Through(res.Proxy).Mirrors(ctx, endpoints) {
 		switch url := endpoints[i].URL; {
 		case result.Kind != probe.OK:
 			failures = append(failures, fmt.Sprintf("%s: %s: %s", url, result.Kind, result.Detail))

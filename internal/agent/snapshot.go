@@ -45,6 +45,11 @@ type Snapshot struct {
 	// LastRun is nil when nodeagent has left no report.
 	LastRun *report.Run
 
+	// Units are by name. UnitsError says why they lack their status although the node is running.
+	Units      map[string]*Unit
+	UnitsError *report.Error
+	Kubelet    Kubelet
+
 	// Unmounted are the config's disks that the running node has not mounted.
 	Unmounted    []desired.Disk
 	Kubeadm      kubeadm.Config
@@ -57,7 +62,7 @@ type Scope int
 const (
 	// FilesAndLiveState is what apply compares it with.
 	FilesAndLiveState Scope = iota
-	// FilesOnly waits neither for systemd nor for Azure.
+	// FilesOnly leaves the live state out of the plan, and does not wait for Azure.
 	FilesOnly
 )
 
@@ -113,6 +118,7 @@ func (a *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
 	}
 	n.Unmounted = n.unmounted()
 	n.Redactor = redact.New(append(storedSecrets(record), n.secrets()...)...)
+	n.readUnits(ctx)
 	return n
 }
 

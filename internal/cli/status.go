@@ -12,7 +12,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/status"
 	"github.com/nodeagent/nodeagent/internal/host/live"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
@@ -162,8 +161,8 @@ func watchJoinCommand(a *app) *cobra.Command {
 				return err
 			}
 			status.Watcher{
-				Root: ag.Root, Observer: ag.Live, Say: func(d diagnose.Finding) { announce(d, report.Read(ag.Root, report.ThisBoot)) },
-				Diagnose: func(ctx context.Context) *diagnose.Finding {
+				Root: ag.Root, Observer: ag.Live, Say: func(d status.Diagnosis) { announce(d, report.Read(ag.Root, report.ThisBoot)) },
+				Diagnose: func(ctx context.Context) *status.Diagnosis {
 					ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 					defer cancel()
 					return status.Run(ctx, ag.Snapshot(ctx, agent.FilesOnly), status.Options{JoinOverdue: true}).Diagnosis
@@ -176,7 +175,7 @@ func watchJoinCommand(a *app) *cobra.Command {
 
 // announce writes to the serial console, because Azure's boot diagnostics are all that the operator has of a
 // node that did not join.
-func announce(d diagnose.Finding, last *report.Run) {
+func announce(d status.Diagnosis, last *report.Run) {
 	live.Journal(journal.PriErr, strings.Join(status.Lines(d), "\n"), map[string]string{
 		"SYSLOG_IDENTIFIER": "nodeagent", "NODEAGENT_COMMAND": "watch-join", "NODEAGENT_LINK": d.Link, "NODEAGENT_ERROR_CODE": string(d.Code),
 	})

@@ -8,7 +8,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -135,7 +134,7 @@ func (a *app) printFindings(r *verify.Report) {
 	a.printf("%s\n", a.colour.Bold(summary+"."))
 }
 
-func (a *app) printFinding(f diagnose.Finding) {
+func (a *app) printFinding(f verify.Finding) {
 	code := a.colour.Red(string(f.Code))
 	if f.Severity == diag.Warning {
 		code = a.colour.Yellow("warning: " + string(f.Code))

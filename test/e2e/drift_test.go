@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/test/lab"
@@ -113,7 +112,7 @@ func breakages(t *testing.T, n node) {
 }
 
 // find breaks the node, checks that verify names the cause, and returns all findings.
-func (d drift) find(t *testing.T, n node) []diagnose.Finding {
+func (d drift) find(t *testing.T, n node) []verify.Finding {
 	t.Helper()
 	n.mendWith(t, d.repair)
 	n.Run(d.damage)
@@ -122,7 +121,7 @@ func (d drift) find(t *testing.T, n node) []diagnose.Finding {
 		exitCode = 2 // as for every command
 	}
 	findings := n.findings(t, exitCode)
-	if !slices.ContainsFunc(findings, func(f diagnose.Finding) bool {
+	if !slices.ContainsFunc(findings, func(f verify.Finding) bool {
 		return f.Code == d.code && f.Fix != "" && hasAll(fmt.Sprint(f), d.cause)
 	}) {
 		t.Errorf("no finding %s has %q: %+v", d.code, d.cause, findings)

@@ -7,7 +7,6 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -17,13 +16,13 @@ import (
 const groupKept fault.Code = "GROUP_KEPT"
 
 // findings runs verify, and leaves out what it says on every Flatcar node; testGroups checks that.
-func (n node) findings(t *testing.T, exitCode int) []diagnose.Finding {
+func (n node) findings(t *testing.T, exitCode int) []verify.Finding {
 	t.Helper()
 	return withoutKeptGroups(decode[verify.Report](t, n, exitCode, "nodeagent verify -o json").Findings)
 }
 
-func withoutKeptGroups(findings []diagnose.Finding) []diagnose.Finding {
-	return slices.DeleteFunc(findings, func(f diagnose.Finding) bool { return f.Code == groupKept })
+func withoutKeptGroups(findings []verify.Finding) []verify.Finding {
+	return slices.DeleteFunc(findings, func(f verify.Finding) bool { return f.Code == groupKept })
 }
 
 func testGroups(t *testing.T, n node) {

@@ -5,12 +5,11 @@ import (
 	"testing"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 func TestTheConsoleGetsEachFailureOnce(t *testing.T) {
-	d := diagnose.Finding{Code: fault.DiskMissing, Cause: "no disk", Fix: "Attach it."}
+	d := Diagnosis{Code: fault.DiskMissing, Cause: "no disk", Fix: "Attach it."}
 	all := []string{"nodeagent: DISK_MISSING: no disk", "  fix: Attach it."}
 	for name, c := range map[string]struct {
 		last *report.Run

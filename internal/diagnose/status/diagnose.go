@@ -25,25 +25,24 @@ func (e *evidence) joined() bool {
 		return strings.Contains(line, registered)
 	}
 	// Once kubeadm has succeeded, its config is moved away or is gone with the next boot.
-	return e.sentinel || e.kubeadm.Path == "" || e.hasPods
+	return e.sentinel || e.Kubeadm.Path == "" || e.hasPods
 }
 
 // nodeagentPassed reports whether the boot let kubeadm run.
 func (e *evidence) nodeagentPassed() bool {
-	boot, _ := findService(e.services, desired.Nodeagent)
-	return e.applied && e.lastError == nil && boot.Active != "failed"
+	return e.State.Applied && e.lastError == nil && e.Units[desired.Nodeagent].Active != "failed"
 }
 
 // firstBrokenLink judges the links in order, and returns nil when none is broken.
-func firstBrokenLink(e *evidence) *diagnose.Finding {
-	links := []func() *diagnose.Finding{e.config, e.disk, e.containerd, e.pause, e.apiServer, e.token, e.clock, e.kubelet, e.join}
+func firstBrokenLink(e *evidence) *Diagnosis {
+	links := []func() *Diagnosis{e.config, e.disk, e.containerd, e.pause, e.apiServer, e.token, e.clock, e.kubelet, e.join}
 	switch {
 	case e.joined() && !e.joinOverdue:
 		// What is down comes first, since a joined node runs on whatever its config says.
-		links = []func() *diagnose.Finding{e.disk, e.containerd, e.clock, e.kubelet, e.pause, e.apiServer, e.config, e.probes}
-	case e.kubeadm.Init:
+		links = []func() *Diagnosis{e.disk, e.containerd, e.clock, e.kubelet, e.pause, e.apiServer, e.config, e.probes}
+	case e.Kubeadm.Init:
 		// This node's own kubelet starts the API server.
-		links = []func() *diagnose.Finding{e.config, e.disk, e.containerd, e.pause, e.kubeletHealth, e.ownAPIServer, e.clock, e.kubelet, e.join}
+		links = []func() *Diagnosis{e.config, e.disk, e.containerd, e.pause, e.kubeletHealth, e.ownAPIServer, e.clock, e.kubelet, e.join}
 	}
 	for _, link := range links {
 		if d := link(); d != nil {
@@ -54,21 +53,20 @@ func firstBrokenLink(e *evidence) *diagnose.Finding {
 	return nil
 }
 
-func fromError(link string, e *report.Error) *diagnose.Finding {
-	return &diagnose.Finding{Link: link, Code: e.Code, Cause: e.Message, Logs: last(e.Logs, shownLines)}
+func fromError(link string, e *report.Error) *Diagnosis {
+	return &Diagnosis{Link: link, Code: e.Code, Cause: e.Message, Logs: last(e.Logs, shownLines)}
 }
 
 func isDiskFault(code fault.Code) bool {
 	return slices.Contains([]fault.Code{fault.DiskMissing, fault.DiskNotBlank, fault.DiskFailed, fault.NoSpace, fault.ReadOnly, fault.IO}, code)
 }
 
-func (e *evidence) config() *diagnose.Finding {
-	boot, _ := findService(e.services, desired.Nodeagent)
+func (e *evidence) config() *Diagnosis {
 	switch run := e.lastError; {
 	case e.configError != nil && !isDiskFault(e.configError.Code):
 		return fromError(LinkConfig, e.configError)
 	case e.hold != nil:
-		return &diagnose.Finding{Link: LinkConfig, Code: fault.Held, Cause: "the config on disk is not in force, because it was rolled back: " + e.hold.Reason}
+		return &Diagnosis{Link: LinkConfig, Code: fault.Held, Cause: "the config on disk is not in force, because it was rolled back: " + e.hold.Reason}
 	case run != nil && isDiskFault(run.Code):
 	case run != nil && run.Code == fault.Unhealthy && (e.containerd() != nil || e.kubeletHealth() != nil):
 	case run != nil:
@@ -77,10 +75,10 @@ func (e *evidence) config() *diagnose.Finding {
 			d.Fix = "The config is valid by now: run `nodeagent apply`, and on a node that has not joined, reboot."
 		}
 		return d
-	case !e.applied:
-		return &diagnose.Finding{Link: LinkConfig, Code: fault.NotApplied, Cause: "no config has been applied to this node", Logs: last(e.bootLog, shownLines)}
-	case boot.Active == "failed" && !e.hasKubeconfig && !e.kubeletConfigured:
-		return &diagnose.Finding{
+	case !e.State.Applied:
+		return &Diagnosis{Link: LinkConfig, Code: fault.NotApplied, Cause: "no config has been applied to this node", Logs: last(e.bootLog, shownLines)}
+	case e.Units[desired.Nodeagent].Active == "failed" && !e.hasKubeconfig && !e.kubeletConfigured:
+		return &Diagnosis{
 			Link: LinkConfig, Code: fault.UnitFailed, Cause: desired.Nodeagent + " failed, which keeps kubeadm from running", Logs: last(e.bootLog, shownLines),
 			Fix: "Read `journalctl -u nodeagent`, and reboot once the cause is gone.",
 		}
@@ -88,21 +86,21 @@ func (e *evidence) config() *diagnose.Finding {
 	return nil
 }
 
-func (e *evidence) disk() *diagnose.Finding {
+func (e *evidence) disk() *Diagnosis {
 	for _, err := range []*report.Error{e.configError, e.lastError} {
 		if err != nil && isDiskFault(err.Code) {
 			return fromError(LinkDisk, err)
 		}
 	}
-	if len(e.unmounted) == 0 {
+	if len(e.Unmounted) == 0 {
 		return nil
 	}
-	d := e.unmounted[0]
-	return &diagnose.Finding{Link: LinkDisk, Code: fault.MountMissing, Cause: fmt.Sprintf("the disk at LUN %d (%s) is not mounted on %s", d.LUN, d.Label, d.MountPoint)}
+	d := e.Unmounted[0]
+	return &Diagnosis{Link: LinkDisk, Code: fault.MountMissing, Cause: fmt.Sprintf("the disk at LUN %d (%s) is not mounted on %s", d.LUN, d.Label, d.MountPoint)}
 }
 
 // down diagnoses a service that fails its health check.
-func (e *evidence) down(unit string, link string, code fault.Code, log []string) *diagnose.Finding {
+func (e *evidence) down(unit string, link string, code fault.Code, log []string) *Diagnosis {
 	s, observed := findService(e.services, unit)
 	if !observed || s.Healthy {
 		return nil
@@ -116,15 +114,15 @@ func (e *evidence) down(unit string, link string, code fault.Code, log []string)
 	case s.Active != "inactive" && line != "":
 		cause += ": " + line
 	}
-	return &diagnose.Finding{Link: link, Code: code, Cause: cause, Logs: last(log, shownLines)}
+	return &Diagnosis{Link: link, Code: code, Cause: cause, Logs: last(log, shownLines)}
 }
 
-func (e *evidence) containerd() *diagnose.Finding {
+func (e *evidence) containerd() *Diagnosis {
 	return e.down(desired.Containerd, LinkContainerd, fault.ContainerdDown, e.containerdLog)
 }
 
 // pause takes a missing image for no fault in itself: a worker pulls it for its first pod.
-func (e *evidence) pause() *diagnose.Finding {
+func (e *evidence) pause() *Diagnosis {
 	if !e.pauseMissing || slices.ContainsFunc(e.network.pause, func(p Probe) bool { return p.Kind == probe.OK }) && e.pullFailure() == "" {
 		return nil
 	}
@@ -138,7 +136,7 @@ func (e *evidence) pause() *diagnose.Finding {
 	if reason == "" {
 		return nil
 	}
-	d := &diagnose.Finding{Link: LinkPauseImage, Code: fault.PauseImage, Cause: "cannot pull " + e.pauseImage + ": " + reason}
+	d := &Diagnosis{Link: LinkPauseImage, Code: fault.PauseImage, Cause: "cannot pull " + e.pauseImage + ": " + reason}
 	if strings.Contains(reason, outsideValidity) {
 		return e.unlessClock(d)
 	}
@@ -162,12 +160,12 @@ func (e *evidence) attempts() []string {
 	return slices.Concat(e.kubeletLog, e.kubeadmLog)
 }
 
-func (e *evidence) apiServer() *diagnose.Finding {
-	var d *diagnose.Finding
+func (e *evidence) apiServer() *Diagnosis {
+	var d *Diagnosis
 	if p := e.network.api; p != nil && p.Kind != probe.OK {
-		d = &diagnose.Finding{Link: LinkAPIServer, Code: apiCode(p.Kind), Cause: "the API server at " + p.Target + " cannot be used: " + p.Detail}
-	} else if code, line := lastFault(e.attempts(), e.network.endpointOr(e.kubeadm.Endpoint)); code != "" && !isTokenFault(code) {
-		d = &diagnose.Finding{Link: LinkAPIServer, Code: code, Cause: line}
+		d = &Diagnosis{Link: LinkAPIServer, Code: apiCode(p.Kind), Cause: "the API server at " + p.Target + " cannot be used: " + p.Detail}
+	} else if code, line := lastFault(e.attempts(), e.network.endpointOr(e.Kubeadm.Endpoint)); code != "" && !isTokenFault(code) {
+		d = &Diagnosis{Link: LinkAPIServer, Code: code, Cause: line}
 		if p != nil {
 			// The probe knows better, unless nothing else is left to explain a join that has ended.
 			if e.joinRunning || e.token() != nil || e.clock() != nil || e.kubeletHealth() != nil {
@@ -184,12 +182,12 @@ func (e *evidence) apiServer() *diagnose.Finding {
 
 // ownAPIServer is apiServer for the first control plane, where one that is not up yet is no fault while
 // kubeadm waits for it.
-func (e *evidence) ownAPIServer() *diagnose.Finding {
+func (e *evidence) ownAPIServer() *Diagnosis {
 	d := e.apiServer()
 	if d == nil || !e.joinRunning || d.Code != fault.APINotReady && d.Code != fault.APIUnreachable {
 		return d
 	}
-	return &diagnose.Finding{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm init is still waiting for this node's own API server: " + d.Cause}
+	return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm init is still waiting for this node's own API server: " + d.Cause}
 }
 
 func apiCode(kind probe.Kind) fault.Code {
@@ -212,28 +210,28 @@ func isTokenFault(code fault.Code) bool {
 	return code == fault.TokenInvalid || code == fault.CAMismatch
 }
 
-func (e *evidence) token() *diagnose.Finding {
+func (e *evidence) token() *Diagnosis {
 	if e.hasKubeconfig {
 		return nil // it has served, and may well have expired since
 	}
 	if p := e.network.token; p != nil && p.Kind == probe.Unauthorized {
-		return e.unlessClock(&diagnose.Finding{Link: LinkToken, Code: fault.TokenInvalid, Cause: p.Detail})
+		return e.unlessClock(&Diagnosis{Link: LinkToken, Code: fault.TokenInvalid, Cause: p.Detail})
 	} else if p != nil && p.Kind == probe.TLS {
-		return &diagnose.Finding{Link: LinkToken, Code: fault.CAMismatch, Cause: p.Detail}
+		return &Diagnosis{Link: LinkToken, Code: fault.CAMismatch, Cause: p.Detail}
 	} else if p != nil && p.Kind == probe.HTTP {
-		return &diagnose.Finding{Link: LinkAPIServer, Code: fault.APINotReady, Cause: p.Detail}
+		return &Diagnosis{Link: LinkAPIServer, Code: fault.APINotReady, Cause: p.Detail}
 	}
-	switch code, line := lastFault(e.attempts(), e.kubeadm.Endpoint); code {
+	switch code, line := lastFault(e.attempts(), e.Kubeadm.Endpoint); code {
 	case fault.TokenInvalid:
-		return e.unlessClock(&diagnose.Finding{Link: LinkToken, Code: code, Cause: line})
+		return e.unlessClock(&Diagnosis{Link: LinkToken, Code: code, Cause: line})
 	case fault.CAMismatch:
-		return &diagnose.Finding{Link: LinkToken, Code: code, Cause: line}
+		return &Diagnosis{Link: LinkToken, Code: code, Cause: line}
 	}
 	return nil
 }
 
 // unlessClock names a wrong clock in place of a failure that it would explain.
-func (e *evidence) unlessClock(d *diagnose.Finding) *diagnose.Finding {
+func (e *evidence) unlessClock(d *Diagnosis) *Diagnosis {
 	clock := e.clock()
 	if clock == nil {
 		return d
@@ -244,16 +242,16 @@ func (e *evidence) unlessClock(d *diagnose.Finding) *diagnose.Finding {
 	return clock
 }
 
-func (e *evidence) clock() *diagnose.Finding {
+func (e *evidence) clock() *Diagnosis {
 	var cause string
-	premature := slices.IndexFunc(e.certificates, func(c kubeadm.Certificate) bool { return c.Premature(e.now) })
+	premature := slices.IndexFunc(e.Certificates, func(c kubeadm.Certificate) bool { return c.Premature(e.Now) })
 	switch p := e.network.clock; {
 	case p != nil && p.Kind != probe.OK:
 		cause = p.Detail
 	case p != nil: // the server's time outweighs old logs
 	case premature >= 0:
-		c := e.certificates[premature]
-		cause = fmt.Sprintf("the clock says %s, but %s was issued at %s", diagnose.Timestamp(e.now), c.Path, diagnose.Timestamp(c.NotBefore))
+		c := e.Certificates[premature]
+		cause = fmt.Sprintf("the clock says %s, but %s was issued at %s", diagnose.Timestamp(e.Now), c.Path, diagnose.Timestamp(c.NotBefore))
 	default:
 		// A certificate that seems to have expired may have; one from the future cannot be.
 		if line := lastMatch(e.attempts(), func(l string) bool { return strings.Contains(l, outsideValidity) && strings.Contains(l, " is before ") }); line != "" {
@@ -263,62 +261,62 @@ func (e *evidence) clock() *diagnose.Finding {
 	if cause == "" {
 		return nil
 	}
-	return &diagnose.Finding{Link: LinkClock, Code: fault.ClockWrong, Cause: cause}
+	return &Diagnosis{Link: LinkClock, Code: fault.ClockWrong, Cause: cause}
 }
 
 // kubeletHealth passes over a kubelet without kubeadm's config, which exits until it has one.
-func (e *evidence) kubeletHealth() *diagnose.Finding {
+func (e *evidence) kubeletHealth() *Diagnosis {
 	if !e.kubeletConfigured && !e.hasKubeconfig {
 		return nil
 	}
 	return e.down(desired.Kubelet, LinkKubelet, fault.KubeletDown, e.kubeletLog)
 }
 
-func (e *evidence) kubelet() *diagnose.Finding {
-	for _, c := range e.certificates {
-		if c.Path == kubeadm.ClientCertificate && !e.now.Before(c.NotAfter) {
-			return &diagnose.Finding{Link: LinkKubelet, Code: fault.CertificateExpired, Cause: "the kubelet's client certificate expired at " + diagnose.Timestamp(c.NotAfter)}
+func (e *evidence) kubelet() *Diagnosis {
+	for _, c := range e.Certificates {
+		if c.Path == kubeadm.ClientCertificate && !e.Now.Before(c.NotAfter) {
+			return &Diagnosis{Link: LinkKubelet, Code: fault.CertificateExpired, Cause: "the kubelet's client certificate expired at " + diagnose.Timestamp(c.NotAfter)}
 		}
 	}
 	if d := e.kubeletHealth(); d != nil {
 		return d
 	}
 	if line := registration(e.kubeletLog); line != "" && !strings.Contains(line, registered) {
-		return &diagnose.Finding{Link: LinkKubelet, Code: fault.NotRegistered, Cause: "the kubelet cannot register: " + line}
+		return &Diagnosis{Link: LinkKubelet, Code: fault.NotRegistered, Cause: "the kubelet cannot register: " + line}
 	}
 	return nil
 }
 
 // join says where the join stands when no link is broken.
-func (e *evidence) join() *diagnose.Finding {
+func (e *evidence) join() *Diagnosis {
 	logs := last(e.kubeadmLog, shownLines)
 	switch line := lastError(e.kubeadmLog); {
 	case e.joinRunning && e.joinOverdue:
-		return &diagnose.Finding{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm is still running, and no broken link was found", Logs: logs}
+		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm is still running, and no broken link was found", Logs: logs}
 	case e.joinRunning:
-		return &diagnose.Finding{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm is running"}
-	case line != "" && e.kubeadm.Path != "":
-		return &diagnose.Finding{Link: LinkKubeadm, Code: fault.JoinFailed, Cause: "the join failed: " + line, Logs: logs}
+		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm is running"}
+	case line != "" && e.Kubeadm.Path != "":
+		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinFailed, Cause: "the join failed: " + line, Logs: logs}
 	case e.joinFailed && len(e.kubeadmLog) > 0:
-		return &diagnose.Finding{Link: LinkKubeadm, Code: fault.JoinFailed, Cause: "the join ended without success", Logs: logs}
+		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinFailed, Cause: "the join ended without success", Logs: logs}
 	case e.hasKubeconfig:
-		return &diagnose.Finding{Link: LinkKubelet, Code: fault.NotRegistered, Cause: "the kubelet has its credentials, but kubeadm has not reported success", Logs: logs}
+		return &Diagnosis{Link: LinkKubelet, Code: fault.NotRegistered, Cause: "the kubelet has its credentials, but kubeadm has not reported success", Logs: logs}
 	case e.probes() != nil:
 		return e.probes()
-	case e.kubeadm.Path == "":
-		return &diagnose.Finding{Link: LinkKubeadm, Code: fault.JoinNotStarted, Cause: "the node has no kubeadm config"}
+	case e.Kubeadm.Path == "":
+		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinNotStarted, Cause: "the node has no kubeadm config"}
 	}
-	return &diagnose.Finding{Link: LinkKubeadm, Code: fault.JoinNotStarted, Cause: "kubeadm has not run with " + e.kubeadm.Path, Logs: logs}
+	return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinNotStarted, Cause: "kubeadm has not run with " + e.Kubeadm.Path, Logs: logs}
 }
 
 // probes names a proxy or a mirror that fails. A pull goes on to the next endpoint, so this comes last.
-func (e *evidence) probes() *diagnose.Finding {
+func (e *evidence) probes() *Diagnosis {
 	if p := e.network.proxy; p != nil && p.Kind != probe.OK {
-		return &diagnose.Finding{Link: LinkNetwork, Code: fault.ProxyFailed, Cause: p.Detail}
+		return &Diagnosis{Link: LinkNetwork, Code: fault.ProxyFailed, Cause: p.Detail}
 	}
 	for _, p := range e.network.mirrors {
 		if p.Kind != probe.OK {
-			return &diagnose.Finding{
+			return &Diagnosis{
 				Link: LinkNetwork, Code: fault.ProbeFailed, Cause: fmt.Sprintf("%s: %s: %s", p.Target, p.Kind, p.Detail),
 				Fix: "Repair the mirror, or its credentials in the config and run `nodeagent apply --probe`.",
 			}

@@ -2,13 +2,13 @@ package status
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io"
 	"os"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
@@ -22,26 +22,19 @@ import (
 )
 
 const (
-	// Under cloud-init, kubeadm runs in this unit and writes to this file.
-	cloudFinalUnit = "cloud-final.service"
-	cloudInitLog   = "/var/log/cloud-init-output.log"
-
 	unknownState = "unknown"
 	logDepth     = 300
 )
 
-// evidence is what the diagnosis rests on. Its texts have been redacted.
+// evidence is what the diagnosis rests on. The texts that it adds to the snapshot have been redacted.
 type evidence struct {
-	now  time.Time
-	live bool
+	*agent.Snapshot
 
 	// configError is why the config on disk, or the state, cannot be used now.
 	configError *report.Error
 	// lastError is that of the last run with the config on disk.
 	lastError *report.Error
-	applied   bool
 	hold      *report.Hold
-	unmounted []desired.Disk
 
 	services []Service
 	// The logs are oldest first.
@@ -50,8 +43,6 @@ type evidence struct {
 	pauseImage   string
 	pauseMissing bool
 
-	kubeadm      kubeadm.Config
-	certificates []kubeadm.Certificate
 	// kubeletConfigured is set once kubeadm has written the kubelet's config, hasKubeconfig once the kubelet
 	// has credentials, and hasPods once the cluster has given it work.
 	kubeletConfigured, hasKubeconfig, hasPods, sentinel bool
@@ -66,14 +57,10 @@ func collect(ctx context.Context, n *agent.Snapshot, opts Options) *evidence {
 	pods, _ := root.Glob("/var/lib/kubelet/pods/*")
 	staticPods, _ := root.Glob("/etc/kubernetes/manifests/*")
 	e := &evidence{
-		now: n.Now, live: n.Observer != nil, services: []Service{}, joinOverdue: opts.JoinOverdue,
-		configError: n.ConfigError, applied: n.State.Applied, unmounted: n.Unmounted,
-		kubeadm: n.Kubeadm, certificates: n.Certificates, kubeadmLog: n.Lines(tail(root, cloudInitLog)),
+		Snapshot: n, services: []Service{}, joinOverdue: opts.JoinOverdue,
+		configError: cmp.Or(n.ConfigError, n.Plan.Error), kubeadmLog: n.Lines(CloudInitLog(root)),
 		kubeletConfigured: root.Exists(kubeletflags.MainConfig), hasKubeconfig: root.Exists(facts.KubeletKubeconfig),
 		hasPods: len(pods) > len(staticPods), sentinel: root.Exists(facts.BootstrapSentinel),
-	}
-	if e.configError == nil {
-		e.configError = n.Plan.Error
 	}
 	// An operator's refused trial says nothing about the node.
 	if run := n.LastRun; run != nil && (run.Outcome != report.Refused || run.Command == "boot") && run.Command != "rollback" {
@@ -90,8 +77,9 @@ func collect(ctx context.Context, n *agent.Snapshot, opts Options) *evidence {
 	if n.Compiled() {
 		e.pauseImage = n.Resolved.SandboxImage
 	}
-	if e.live {
-		e.observe(ctx, n, opts)
+	if n.Observer != nil {
+		e.observe(ctx, opts)
+		e.judgeUnits()
 	} else {
 		e.notes = append(e.notes, "--root has no services, mounts or journal to look at")
 	}
@@ -99,21 +87,16 @@ func collect(ctx context.Context, n *agent.Snapshot, opts Options) *evidence {
 	return e
 }
 
-// observe asks everything at once, so that whatever hangs costs its deadline only once.
-func (e *evidence) observe(ctx context.Context, n *agent.Snapshot, opts Options) {
-	o := n.Observer
-	names := []string{desired.Nodeagent, desired.Containerd, desired.Kubelet, paths.KubeadmUnit, paths.TeleportUnit, desired.Auditd, cloudFinalUnit}
-	var (
-		wg                            sync.WaitGroup
-		units                         []facts.UnitStatus
-		unitsErr, containerd, kubelet error
-		kubeadmJournal                []string
-	)
-	wg.Go(func() { units, unitsErr = o.Units(ctx, names...) })
-	wg.Go(func() { containerd = o.Healthy(ctx, desired.Containerd) })
-	wg.Go(func() { kubelet = o.Healthy(ctx, desired.Kubelet) })
-	for unit, log := range map[string]*[]string{desired.Nodeagent: &e.bootLog, desired.Containerd: &e.containerdLog, desired.Kubelet: &e.kubeletLog, paths.KubeadmUnit: &kubeadmJournal} {
-		wg.Go(func() { *log = n.Lines(o.Logs(ctx, unit, logDepth)) })
+// observe asks for the logs and the pause image at once, so that whatever hangs costs its deadline only once.
+func (e *evidence) observe(ctx context.Context, opts Options) {
+	var wg sync.WaitGroup
+	defer wg.Wait()
+	for unit, log := range map[string]*[]string{desired.Nodeagent: &e.bootLog, desired.Containerd: &e.containerdLog, desired.Kubelet: &e.kubeletLog, paths.KubeadmUnit: &e.kubeadmLog} {
+		wg.Go(func() {
+			if lines := e.Lines(e.Observer.Logs(ctx, unit, logDepth)); len(lines) > 0 {
+				*log = lines
+			}
+		})
 	}
 	if opts.hasImage != nil && e.pauseImage != "" {
 		wg.Go(func() {
@@ -121,46 +104,38 @@ func (e *evidence) observe(ctx context.Context, n *agent.Snapshot, opts Options)
 			e.pauseMissing = err == nil && !has
 		})
 	}
-	wg.Wait()
+}
 
-	if len(kubeadmJournal) > 0 {
-		e.kubeadmLog = kubeadmJournal
+// judgeUnits lists the services, and learns from kubeadm's unit where the join stands.
+func (e *evidence) judgeUnits() {
+	if err := e.UnitsError; err != nil {
+		e.notes = append(e.notes, string(err.Code)+": "+err.Message)
 	}
-	if unitsErr != nil {
-		e.notes = append(e.notes, string(fault.CodeOf(unitsErr))+": "+n.Line(unitsErr.Error()))
-		units = nil
-		for _, name := range names[:3] {
-			units = append(units, facts.UnitStatus{Name: name, Load: unknownState, Active: unknownState, Sub: unknownState})
+	required := []string{desired.Nodeagent, desired.Containerd, desired.Kubelet}
+	for _, name := range append(required, paths.KubeadmUnit, paths.TeleportUnit, desired.Auditd) {
+		u := e.Units[name]
+		s := Service{UnitStatus: u.UnitStatus, Healthy: u.Up()}
+		if e.UnitsError != nil {
+			s.UnitStatus = facts.UnitStatus{Name: name, Load: unknownState, Active: unknownState, Sub: unknownState}
 		}
-	}
-	for _, u := range units {
-		s := Service{UnitStatus: u, Healthy: u.Active == "active" || u.Active == "reloading"}
-		switch u.Name {
-		case desired.Containerd:
-			s.check(containerd, n)
-		case desired.Kubelet:
-			s.check(kubelet, n)
+		switch name {
+		case desired.Containerd, desired.Kubelet:
+			// A health check counts for more than the unit's state.
+			if s.Healthy = fault.CodeOf(u.Health) != fault.Unhealthy; u.Health != nil {
+				s.Detail = strings.TrimPrefix(e.Line(u.Health.Error()), name+" is not healthy: ")
+			}
 		case paths.KubeadmUnit:
 			s.Healthy = u.Active != "failed"
-			e.joinFailed = e.joinFailed || u.Active == "failed"
-			e.joinRunning = e.joinRunning || underWay(u)
-		case cloudFinalUnit:
-			if strings.HasPrefix(e.kubeadm.Path, "/run/") {
-				e.joinFailed = e.joinFailed || ended(u)
-				e.joinRunning = e.joinRunning || underWay(u)
-			}
-			continue
+			e.joinFailed = u.Active == "failed"
+			e.joinRunning = underWay(u.UnitStatus)
 		}
-		if required := slices.Contains(names[:3], u.Name); required || u.Load == "loaded" {
+		if slices.Contains(required, name) || u.Load == "loaded" {
 			e.services = append(e.services, s)
 		}
 	}
-}
-
-// check records a health check's answer, which counts for more than the unit's state.
-func (s *Service) check(err error, n *agent.Snapshot) {
-	if s.Healthy = fault.CodeOf(err) != fault.Unhealthy; err != nil {
-		s.Detail = strings.TrimPrefix(n.Line(err.Error()), s.Name+" is not healthy: ")
+	if u := e.Units[kubeadm.CloudInitUnit]; strings.HasPrefix(e.Kubeadm.Path, "/run/") {
+		e.joinFailed = e.joinFailed || ended(u.UnitStatus)
+		e.joinRunning = e.joinRunning || underWay(u.UnitStatus)
 	}
 }
 
@@ -178,11 +153,11 @@ func findService(services []Service, name string) (Service, bool) {
 	return Service{}, false
 }
 
-// tail returns the last lines of a log file, however large it has grown.
-func tail(root tree.Root, name string) []string {
+// CloudInitLog returns the last lines of cloud-init's output, however large it has grown. They are not yet redacted.
+func CloudInitLog(root tree.Root) []string {
 	const window = 128 << 10
-	resolved, err := root.Resolve(name)
-	info, statErr := root.Stat(name)
+	resolved, err := root.Resolve(kubeadm.CloudInitLog)
+	info, statErr := root.Stat(resolved)
 	if err != nil || statErr != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -199,6 +174,3 @@ func tail(root tree.Root, name string) []string {
 }
 
 func last(lines []string, n int) []string { return lines[max(0, len(lines)-n):] }
-
-// CloudInitLog returns the end of cloud-init's output, not yet redacted.
-func CloudInitLog(root tree.Root) []string { return tail(root, cloudInitLog) }

@@ -10,7 +10,6 @@ import (
 	"sync"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
@@ -20,11 +19,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-const (
-	parallelProbes = 16
-	// kindSkew is the outcome of comparing clocks that differ.
-	kindSkew probe.Kind = "skew"
-)
+// kindSkew is the outcome of comparing clocks that differ.
+const kindSkew probe.Kind = "skew"
 
 // network holds the answers. What was not asked is nil.
 type network struct {
@@ -52,32 +48,32 @@ func (w network) endpointOr(fallback string) string {
 }
 
 // probeAll runs every probe at once.
-func probeAll(ctx context.Context, n *agent.Snapshot, e *evidence) network {
-	kubeconfig := kubeadm.ReadKubeconfig(n.Root, facts.KubeletKubeconfig)
-	endpoint := cmp.Or(kubeconfig.Endpoint, e.kubeadm.Endpoint)
+func probeAll(ctx context.Context, e *evidence) network {
+	kubeconfig := kubeadm.ReadKubeconfig(e.Root, facts.KubeletKubeconfig)
+	endpoint := cmp.Or(kubeconfig.Endpoint, e.Kubeadm.Endpoint)
 	var endpoints []registry.Endpoint
-	env := n.Resolved.Proxy
-	if n.Compiled() {
-		config := n.Resolved.Config.Config
+	env := e.Resolved.Proxy
+	if e.Compiled() {
+		config := e.Resolved.Config.Config
 		endpoints = config.Containerd.Endpoints()
 		if endpoint == "" && config.Cluster.APIEndpoint != "" {
 			endpoint = withPort(config.Cluster.APIEndpoint)
 		}
 	} else {
-		content, _ := n.Root.ReadFile(paths.ProxyEnv)
+		content, _ := e.Root.ReadFile(paths.ProxyEnv)
 		env = envfile.Parse(content)
 	}
 
+	via := probe.Through(env)
 	var w network
 	var wg sync.WaitGroup
 	if len(env) > 0 {
-		// The other probes go through the proxy, and so show whether it takes its password.
-		wg.Go(func() { w.proxy = &Probe{"proxy", "proxy", probe.Proxy(ctx, env, "")} })
+		wg.Go(func() { w.proxy = &Probe{"proxy", "proxy", via.Proxy(ctx)} })
 	}
 	if endpoint != "" {
-		wg.Go(func() { w.probeCluster(ctx, endpoint, kubeconfig.CA, e, env) })
+		wg.Go(func() { w.probeCluster(ctx, endpoint, kubeconfig.CA, e, via) })
 	}
-	wg.Go(func() { w.probeMirrors(ctx, endpoints, e, env) })
+	wg.Go(func() { w.probeMirrors(ctx, endpoints, e, via) })
 	wg.Wait()
 	return w
 }
@@ -92,15 +88,15 @@ func withPort(host string) string {
 
 // probeCluster takes kubeadm's steps: reach the server, find a signature for the token, check the CA against
 // the pins, and reach the server again with that CA.
-func (w *network) probeCluster(ctx context.Context, endpoint string, ca []byte, e *evidence, env []envfile.Var) {
-	result := probe.APIServer(ctx, endpoint, ca, env)
+func (w *network) probeCluster(ctx context.Context, endpoint string, ca []byte, e *evidence, via probe.Network) {
+	result := via.APIServer(ctx, endpoint, ca)
 	if !result.Date.IsZero() {
 		w.clock = &Probe{"clock", endpoint, compareClocks(time.Now(), result.Date)}
 	}
-	if result.Kind == probe.OK && e.kubeadm.TokenID != "" && !e.hasKubeconfig {
-		token, ca := checkToken(ctx, endpoint, e.kubeadm, env)
-		if w.token = (&Probe{"join-token", e.kubeadm.TokenID, token}); len(ca) > 0 {
-			result = probe.APIServer(ctx, endpoint, ca, env)
+	if result.Kind == probe.OK && e.Kubeadm.TokenID != "" && !e.hasKubeconfig {
+		token, ca := checkToken(ctx, via, endpoint, e.Kubeadm)
+		if w.token = (&Probe{"join-token", e.Kubeadm.TokenID, token}); len(ca) > 0 {
+			result = via.APIServer(ctx, endpoint, ca)
 		}
 	}
 	w.api = &Probe{"api-server", endpoint, result}
@@ -118,7 +114,7 @@ func compareClocks(ours, server time.Time) probe.Result {
 }
 
 // probeMirrors leaves a registry itself alone, unless it has credentials or is the last source of the pause image.
-func (w *network) probeMirrors(ctx context.Context, endpoints []registry.Endpoint, e *evidence, env []envfile.Var) {
+func (w *network) probeMirrors(ctx context.Context, endpoints []registry.Endpoint, e *evidence, via probe.Network) {
 	var asked []registry.Endpoint
 	index := map[string]int{}
 	for _, endpoint := range endpoints {
@@ -127,18 +123,9 @@ func (w *network) probeMirrors(ctx context.Context, endpoints []registry.Endpoin
 			asked = append(asked, endpoint)
 		}
 	}
-	w.mirrors = make([]Probe, len(asked))
-	slots := make(chan struct{}, parallelProbes)
-	var wg sync.WaitGroup
-	for i, endpoint := range asked {
-		slots <- struct{}{}
-		wg.Go(func() {
-			w.mirrors[i] = Probe{"mirror", endpoint.URL, probe.Mirror(ctx, endpoint, env)}
-			<-slots
-		})
+	for i, result := range via.Mirrors(ctx, asked) {
+		w.mirrors = append(w.mirrors, Probe{"mirror", asked[i].URL, result})
 	}
-	wg.Wait()
-
 	if !e.pauseMissing {
 		return
 	}
@@ -146,7 +133,7 @@ func (w *network) probeMirrors(ctx context.Context, endpoints []registry.Endpoin
 		i, seen := index[endpoint.URL]
 		if !seen {
 			i = len(w.mirrors)
-			w.mirrors = append(w.mirrors, Probe{"mirror", endpoint.URL, probe.Mirror(ctx, endpoint, env)})
+			w.mirrors = append(w.mirrors, Probe{"mirror", endpoint.URL, via.Mirror(ctx, endpoint)})
 		}
 		if w.pause = append(w.pause, w.mirrors[i]); w.mirrors[i].Kind == probe.OK {
 			return

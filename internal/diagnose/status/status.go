@@ -7,11 +7,11 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/host/cri"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // Report is a node's status. Nothing in it is secret.
@@ -20,7 +20,7 @@ type Report struct {
 	// Joined takes more than kubelet.conf, which a kubelet also writes when it cannot register.
 	Joined bool `json:"joined"`
 	// Diagnosis is the first broken link. It is nil for a joined node with nothing known to be wrong.
-	Diagnosis *diagnose.Finding `json:"diagnosis,omitempty"`
+	Diagnosis *Diagnosis `json:"diagnosis,omitempty"`
 
 	// ConfigHash is that of the config on disk, and AppliedHash that of the one last applied.
 	ConfigHash  string               `json:"configHash,omitempty"`
@@ -36,6 +36,15 @@ type Report struct {
 	Teleport Teleport  `json:"teleport"`
 	Probes   []Probe   `json:"probes"`
 	Notes    []string  `json:"notes,omitempty"`
+}
+
+// Diagnosis is a broken link, and how to fix it.
+type Diagnosis struct {
+	Link  string     `json:"link"`
+	Code  fault.Code `json:"code"`
+	Cause string     `json:"cause"`
+	Fix   string     `json:"fix"`
+	Logs  []string   `json:"logs,omitempty"`
 }
 
 // The links of a node's way into the cluster, in the order in which they are judged.
@@ -55,7 +64,7 @@ const (
 )
 
 // Lines returns a diagnosis for the console. The first has the form of every other failure's.
-func Lines(d diagnose.Finding) []string {
+func Lines(d Diagnosis) []string {
 	lines := []string{report.Error{Code: d.Code, Message: d.Cause}.Line(), "  fix: " + d.Fix}
 	for _, line := range d.Logs {
 		lines = append(lines, "  | "+line)
@@ -64,7 +73,7 @@ func Lines(d diagnose.Finding) []string {
 }
 
 // LinesAfter is Lines without the first, if the boot has put that failure on the console itself. last may be nil.
-func LinesAfter(d diagnose.Finding, last *report.Run) []string {
+func LinesAfter(d Diagnosis, last *report.Run) []string {
 	if last != nil && last.Command == "boot" && last.Error != nil && last.Error.Code == d.Code {
 		return Lines(d)[1:]
 	}
@@ -105,11 +114,11 @@ func Run(ctx context.Context, n *agent.Snapshot, opts Options) *Report {
 		opts.hasImage = func(ctx context.Context, ref string) (bool, error) { return cri.HasImage(ctx, cri.Socket, ref) }
 	}
 	e := collect(ctx, n, opts)
-	if opts.Probe || !opts.Offline && e.live && e.joinFailed && e.nodeagentPassed() && (e.joinOverdue || !e.joined()) {
-		e.network = probeAll(ctx, n, e)
+	if opts.Probe || !opts.Offline && n.Observer != nil && e.joinFailed && e.nodeagentPassed() && (e.joinOverdue || !e.joined()) {
+		e.network = probeAll(ctx, e)
 	}
 	r := &Report{
-		Live: e.live, Joined: e.joined(), Diagnosis: firstBrokenLink(e),
+		Live: n.Observer != nil, Joined: e.joined(), Diagnosis: firstBrokenLink(e),
 		ConfigHash: n.OnDisk.Plan.ConfigHash, AppliedHash: n.State.ConfigHash, Generation: n.Plan.Generation,
 		LastRun: n.LastRun, Kubelet: n.Plan.Kubelet, Pending: n.State.Pending, Hold: e.hold,
 		Services: e.services, Teleport: teleportState(n, e.services), Probes: e.network.list(), Notes: e.notes,

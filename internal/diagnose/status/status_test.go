@@ -21,7 +21,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/diagnosetest"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
@@ -167,7 +166,7 @@ func TestDiagnosis(t *testing.T) {
 			r := newRig(t)
 			c.damage(r)
 			got := r.status(t.Context(), c.opts)
-			var d diagnose.Finding
+			var d Diagnosis
 			if got.Diagnosis != nil {
 				d = *got.Diagnosis
 			}
@@ -231,9 +230,9 @@ func TestWatch(t *testing.T) {
 		"kubeadm fails": {config: "/etc/kubeadm.yml", said: []int{10}, polls: 10,
 			events: map[int]func(*diagnosetest.Node){7: func(n *diagnosetest.Node) { n.States[paths.KubeadmUnit] = "failed/failed" }}},
 		"cloud-init ends": {config: "/run/kubeadm/kubeadm-join-config.yaml", said: []int{5}, polls: 5,
-			events: map[int]func(*diagnosetest.Node){2: func(n *diagnosetest.Node) { n.States[cloudFinalUnit] = "active/exited" }}},
+			events: map[int]func(*diagnosetest.Node){2: func(n *diagnosetest.Node) { n.States[kubeadm.CloudInitUnit] = "active/exited" }}},
 		"cloud-init is not the one": {config: "/etc/kubeadm.yml", said: []int{120}, polls: 600,
-			states: map[string]string{cloudFinalUnit: "active/exited", paths.KubeadmUnit: "activating/start"}},
+			states: map[string]string{kubeadm.CloudInitUnit: "active/exited", paths.KubeadmUnit: "activating/start"}},
 		"overdue, and said once": {config: "/etc/kubeadm.yml", said: []int{45}, polls: 70, events: map[int]func(*diagnosetest.Node){
 			41: func(n *diagnosetest.Node) { n.Write("/proc/uptime", "240.51 3.00\n") },
 			70: func(n *diagnosetest.Node) { n.States[paths.KubeadmUnit] = "failed/failed" },
@@ -251,8 +250,8 @@ func TestWatch(t *testing.T) {
 			polls := 0
 			Watcher{
 				Root: n.Root, Observer: n,
-				Diagnose: func(context.Context) *diagnose.Finding { return &diagnose.Finding{Code: fault.JoinFailed} },
-				Say:      func(diagnose.Finding) { said = append(said, polls) },
+				Diagnose: func(context.Context) *Diagnosis { return &Diagnosis{Code: fault.JoinFailed} },
+				Say:      func(Diagnosis) { said = append(said, polls) },
 				sleep: func(context.Context, time.Duration) {
 					if polls++; c.events[polls] != nil {
 						c.events[polls](n)
@@ -273,12 +272,12 @@ func TestWatchSaysWhatALateJoinRunsInto(t *testing.T) {
 	uptime, asked := 270*time.Second, 0
 	var said []time.Duration
 	Watcher{
-		Root: n.Root, Observer: n, Say: func(diagnose.Finding) { said = append(said, uptime) },
-		Diagnose: func(context.Context) *diagnose.Finding {
+		Root: n.Root, Observer: n, Say: func(Diagnosis) { said = append(said, uptime) },
+		Diagnose: func(context.Context) *Diagnosis {
 			if asked++; uptime < 350*time.Second {
-				return &diagnose.Finding{Code: fault.JoinPending}
+				return &Diagnosis{Code: fault.JoinPending}
 			}
-			return &diagnose.Finding{Code: fault.APITimeout}
+			return &Diagnosis{Code: fault.APITimeout}
 		},
 		sleep: func(_ context.Context, d time.Duration) {
 			if uptime += d; uptime%(10*time.Second) == 0 && uptime <= lastDiagnosis {

@@ -4,58 +4,21 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
-	"crypto/tls"
 	"encoding/base64"
 	"encoding/json"
-	"io"
-	"net/http"
-	"net/url"
 	"strings"
-	"time"
 
-	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
-	"github.com/nodeagent/nodeagent/internal/format/route"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
-)
-
-const (
-	clusterInfoPath    = "/api/v1/namespaces/kube-public/configmaps/cluster-info"
-	clusterInfoTimeout = 5 * time.Second
-	maxClusterInfo     = 2 << 20
 )
 
 // checkToken learns from the public cluster-info whether the cluster knows the token, without sending it. It
 // returns the cluster's CA once the token and the pins vouch for it.
-func checkToken(ctx context.Context, endpoint string, c kubeadm.Config, env []envfile.Var) (result probe.Result, ca []byte) {
-	ctx, cancel := context.WithTimeout(ctx, clusterInfoTimeout)
-	defer cancel()
-	silent := probe.Result{Kind: probe.Timeout, Detail: endpoint + " did not answer when asked for cluster-info"}
-	request, err := http.NewRequestWithContext(ctx, http.MethodGet, "https://"+endpoint+clusterInfoPath, http.NoBody)
-	if err != nil {
-		return silent, nil
+func checkToken(ctx context.Context, via probe.Network, endpoint string, c kubeadm.Config) (result probe.Result, ca []byte) {
+	body, result := via.ClusterInfo(ctx, endpoint)
+	if result.Kind != probe.OK {
+		return result, nil
 	}
-	response, err := (&http.Transport{
-		Proxy: func(r *http.Request) (*url.URL, error) { return route.Config(env).ProxyFunc()(r.URL) },
-		// As for kubeadm, trust comes from the signature in the answer.
-		TLSClientConfig:   &tls.Config{InsecureSkipVerify: true},
-		DisableKeepAlives: true,
-	}).RoundTrip(request)
-	if err != nil {
-		return silent, nil
-	}
-	defer func() { _ = response.Body.Close() }()
-	if response.StatusCode != http.StatusOK {
-		return probe.Result{Kind: probe.HTTP, Detail: endpoint + " does not hand out cluster-info: " + http.StatusText(response.StatusCode)}, nil
-	}
-	body, err := io.ReadAll(io.LimitReader(response.Body, maxClusterInfo))
-	if err != nil {
-		return silent, nil
-	}
-	return judgeClusterInfo(body, c)
-}
-
-func judgeClusterInfo(body []byte, c kubeadm.Config) (result probe.Result, ca []byte) {
 	var info struct {
 		Data map[string]string `json:"data"`
 	}

@@ -7,7 +7,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
+	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -35,8 +35,8 @@ type Watcher struct {
 	Root     tree.Root
 	Observer facts.Observer
 	// Diagnose is called when the join has failed or is overdue. Say is given each new diagnosis.
-	Diagnose func(context.Context) *diagnose.Finding
-	Say      func(diagnose.Finding)
+	Diagnose func(context.Context) *Diagnosis
+	Say      func(Diagnosis)
 
 	sleep func(context.Context, time.Duration)
 }
@@ -46,7 +46,7 @@ func (w Watcher) Watch(ctx context.Context) {
 	if w.sleep == nil {
 		w.sleep = func(ctx context.Context, d time.Duration) { pause.For(ctx, d) }
 	}
-	var said diagnose.Finding
+	var said Diagnosis
 	report := func() {
 		d := w.Diagnose(ctx)
 		if d != nil && d.Code != said.Code && ctx.Err() == nil && !w.Root.Exists(facts.BootstrapSentinel) {
@@ -79,13 +79,13 @@ func (w Watcher) Watch(ctx context.Context) {
 
 // look reports whether the join has failed, and whether cloud-init may yet bring kubeadm's config.
 func (w Watcher) look(ctx context.Context, hasConfig bool) (failed, mayCome bool) {
-	units, err := w.Observer.Units(ctx, desired.Nodeagent, paths.KubeadmUnit, cloudFinalUnit)
+	units, err := w.Observer.Units(ctx, desired.Nodeagent, paths.KubeadmUnit, kubeadm.CloudInitUnit)
 	if err != nil {
 		return false, true
 	}
-	boot, kubeadm, cloudFinal := units[0], units[1], units[2]
-	underCloudInit := hasConfig && kubeadm.Load != "loaded"
-	return boot.Active == "failed" || kubeadm.Active == "failed" || underCloudInit && ended(cloudFinal), underWay(cloudFinal)
+	boot, join, cloudFinal := units[0], units[1], units[2]
+	underCloudInit := hasConfig && join.Load != "loaded"
+	return boot.Active == "failed" || join.Active == "failed" || underCloudInit && ended(cloudFinal), underWay(cloudFinal)
 }
 
 // uptime is immune to the steps that the clock takes during a boot.

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/auditrule"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -20,7 +19,7 @@ func (v verifier) audit(ctx context.Context) {
 	}
 	listing, err := n.Observer.AuditRules(ctx)
 	if err != nil {
-		v.incomplete("loaded audit rules", err)
+		v.failed("loaded audit rules", n.Describe(err))
 		return
 	}
 	var wanted []auditrule.Rule
@@ -33,7 +32,7 @@ func (v verifier) audit(ctx context.Context) {
 	}
 	missing, discarding := auditrule.Compare(wanted, auditrule.ParseListing(listing))
 	for _, rule := range missing {
-		f := diagnose.Finding{Code: fault.AuditRuleMissing, Subject: rule.String(), Expected: "loaded", Actual: "not in the kernel"}
+		f := Finding{Code: fault.AuditRuleMissing, Subject: rule.String(), Expected: "loaded", Actual: "not in the kernel"}
 		for _, dir := range rule.Dirs() {
 			if !n.Root.Exists(dir) {
 				f.Actual += ", which rejects it while " + dir + " does not exist"
@@ -43,7 +42,7 @@ func (v verifier) audit(ctx context.Context) {
 		v.add(f)
 	}
 	for _, rule := range discarding {
-		v.add(diagnose.Finding{
+		v.add(Finding{
 			Code: fault.AuditDiscarded, Subject: rule.String(), Expected: "not loaded", Actual: "in the kernel, where it drops the config's events",
 			OverriddenBy: auditOrigin(rule, n.Resolved.Facts.Glob(paths.AuditRulesDir+"/*.rules")),
 		})

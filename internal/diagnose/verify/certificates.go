@@ -24,11 +24,11 @@ func (v verifier) certificate(c kubeadm.Certificate) {
 	switch {
 	case c.Premature(now):
 		actual := "valid only from " + diagnose.Timestamp(c.NotBefore) + ", and the clock says " + diagnose.Timestamp(now)
-		v.add(diagnose.Finding{Code: fault.ClockWrong, Subject: c.Path, Expected: "valid now", Actual: actual})
+		v.add(Finding{Code: fault.ClockWrong, Subject: c.Path, Expected: "valid now", Actual: actual})
 	case left <= 0:
-		v.add(diagnose.Finding{Code: fault.CertificateExpired, Subject: c.Path, Expected: "valid now", Actual: "expired at " + diagnose.Timestamp(c.NotAfter), Fix: renewal(c)})
+		v.add(Finding{Code: fault.CertificateExpired, Subject: c.Path, Expected: "valid now", Actual: "expired at " + diagnose.Timestamp(c.NotAfter), Fix: renewal(c)})
 	case left < notice:
-		v.add(diagnose.Finding{
+		v.add(Finding{
 			Code: fault.CertificateExpires, Severity: diag.Warning, Subject: c.Path, Fix: renewal(c),
 			Expected: "valid for more than " + span(notice), Actual: "expires in " + span(left) + ", at " + diagnose.Timestamp(c.NotAfter),
 		})

@@ -9,7 +9,6 @@ import (
 
 	"github.com/aymanbagabas/go-udiff"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/change"
@@ -23,7 +22,7 @@ import (
 func (v verifier) changes() {
 	n := v.node
 	for _, d := range n.Unmounted {
-		v.add(diagnose.Finding{Code: fault.MountMissing, Subject: d.MountPoint, Expected: fmt.Sprintf("LUN %d (%s) is mounted", d.LUN, d.Label), Actual: "not mounted"})
+		v.add(Finding{Code: fault.MountMissing, Subject: d.MountPoint, Expected: fmt.Sprintf("LUN %d (%s) is mounted", d.LUN, d.Label), Actual: "not mounted"})
 	}
 	sysctls := v.sysctlConfig()
 	for _, c := range n.Plan.Changes {
@@ -34,7 +33,7 @@ func (v verifier) changes() {
 		case c.Kind == change.Sysctl:
 			v.add(judgeSysctl(c, sysctls))
 		case c.Kind == change.Module:
-			v.add(diagnose.Finding{Code: fault.ModuleMissing, Subject: c.Name, Expected: "loaded", Actual: "not loaded"})
+			v.add(Finding{Code: fault.ModuleMissing, Subject: c.Name, Expected: "loaded", Actual: "not loaded"})
 		default:
 			// Both sides are redacted alike, so that a secret's line is no difference in itself.
 			before, after := c.Texts(n.Redactor)
@@ -43,35 +42,35 @@ func (v verifier) changes() {
 	}
 	for _, e := range n.Plan.Effects {
 		if e.Action == desired.Stop && n.Plan.Live {
-			v.add(diagnose.Finding{Code: fault.UnitRunning, Subject: e.Unit, Expected: "stopped", Actual: "running"})
+			v.add(Finding{Code: fault.UnitRunning, Subject: e.Unit, Expected: "stopped", Actual: "running"})
 		}
 	}
 }
 
-func judgePath(c change.Change, expected, actual string) diagnose.Finding {
+func judgePath(c change.Change, expected, actual string) Finding {
 	const rendered = "the content that the config renders"
 	from := cmp.Or(c.From, "absent")
 	to := cmp.Or(c.To, "absent")
 	switch {
 	case c.Masks != "":
-		return diagnose.Finding{Code: fault.UnitNotMasked, Subject: c.Masks, Expected: "masked", Actual: c.Name + " is " + from}
+		return Finding{Code: fault.UnitNotMasked, Subject: c.Masks, Expected: "masked", Actual: c.Name + " is " + from}
 	case c.Enables != "":
-		return diagnose.Finding{Code: fault.UnitNotEnabled, Subject: c.Enables, Expected: "enabled", Actual: c.Name + " is absent"}
+		return Finding{Code: fault.UnitNotEnabled, Subject: c.Enables, Expected: "enabled", Actual: c.Name + " is absent"}
 	case c.Action == change.Create:
-		return diagnose.Finding{Code: fault.FileMissing, Subject: c.Name, Expected: fmt.Sprintf("a %s (%s)", c.Kind, c.To), Actual: from}
+		return Finding{Code: fault.FileMissing, Subject: c.Name, Expected: fmt.Sprintf("a %s (%s)", c.Kind, c.To), Actual: from}
 	case c.Action == change.Remove:
-		return diagnose.Finding{Code: fault.FileUnwanted, Subject: c.Name, Expected: to, Actual: fmt.Sprintf("a %s (%s)", c.Kind, c.From)}
+		return Finding{Code: fault.FileUnwanted, Subject: c.Name, Expected: to, Actual: fmt.Sprintf("a %s (%s)", c.Kind, c.From)}
 	case c.Action == change.Chmod:
-		return diagnose.Finding{Code: fault.ModeDiffers, Subject: c.Name, Expected: to, Actual: from}
+		return Finding{Code: fault.ModeDiffers, Subject: c.Name, Expected: to, Actual: from}
 	case expected != actual:
 		diff := udiff.Unified("expected ("+c.To+")", "actual ("+c.From+")", expected, actual)
-		return diagnose.Finding{Code: fault.FileChanged, Subject: c.Name, Expected: rendered, Actual: printable(diff), Diff: true}
+		return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: rendered, Actual: printable(diff), Diff: true}
 	case expected != "":
-		return diagnose.Finding{Code: fault.FileChanged, Subject: c.Name, Expected: rendered, Actual: "only a secret differs"}
+		return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: rendered, Actual: "only a secret differs"}
 	case c.Detail != "":
-		return diagnose.Finding{Code: fault.FileChanged, Subject: c.Name, Expected: "nothing for apply to edit", Actual: "apply would edit it: " + c.Detail}
+		return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: "nothing for apply to edit", Actual: "apply would edit it: " + c.Detail}
 	}
-	return diagnose.Finding{Code: fault.FileChanged, Subject: c.Name, Expected: to, Actual: from}
+	return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: to, Actual: from}
 }
 
 // printable keeps someone else's file from steering the terminal.
@@ -89,8 +88,8 @@ func (v verifier) sysctlConfig() sysctlconf.Config {
 	return sysctlconf.Load(v.node.Resolved.Facts, facts.File{Path: sysctlconf.File, Content: v.wanted(sysctlconf.File)})
 }
 
-func judgeSysctl(c change.Change, all sysctlconf.Config) diagnose.Finding {
-	f := diagnose.Finding{Code: fault.SysctlDiffers, Subject: c.Name, Expected: c.To, Actual: cmp.Or(c.From, "unknown")}
+func judgeSysctl(c change.Change, all sysctlconf.Config) Finding {
+	f := Finding{Code: fault.SysctlDiffers, Subject: c.Name, Expected: c.To, Actual: cmp.Or(c.From, "unknown")}
 	if c.Floor {
 		f.Expected = "at least " + c.To
 	}
@@ -110,8 +109,8 @@ func (v verifier) sysctlFiles() {
 			continue
 		}
 		line := fmt.Sprintf("%s:%d", winner.File, winner.Line)
-		if !slices.ContainsFunc(v.Findings, func(f diagnose.Finding) bool { return f.Subject == s.Key && f.OverriddenBy == line }) {
-			v.add(diagnose.Finding{Code: fault.SysctlOverridden, Severity: diag.Warning, Subject: s.Key, Expected: s.Value, Actual: winner.Value + " once systemd-sysctl runs", OverriddenBy: line})
+		if !slices.ContainsFunc(v.Findings, func(f Finding) bool { return f.Subject == s.Key && f.OverriddenBy == line }) {
+			v.add(Finding{Code: fault.SysctlOverridden, Severity: diag.Warning, Subject: s.Key, Expected: s.Value, Actual: winner.Value + " once systemd-sysctl runs", OverriddenBy: line})
 		}
 	}
 }

@@ -3,12 +3,14 @@ package verify
 import (
 	"cmp"
 	"fmt"
+	"os"
 	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
@@ -64,23 +66,31 @@ func benchmark(h host) []Check {
 			return err == nil && n >= least
 		}
 	}
-	var checks []Check
+	kubeconfigFlag, _ := kubeletconf.Lookup(h.Kubelet.Flags, "kubeconfig")
+	var (
+		unit            = h.kubeletUnit()
+		proxyKubeconfig = h.first("/etc/kubernetes/proxy.conf", "/var/lib/kube-proxy/kubeconfig.conf")
+		kubeconfig      = h.first(cmp.Or(kubeconfigFlag.Value, facts.KubeletKubeconfig))
+		clientCA        = h.first(cmp.Or(h.Kubelet.Settings[clientCAField].Text, paths.ClusterCA))
+		config          = h.first(h.Kubelet.MainFile)
+		checks          []Check
+	)
 	for _, c := range []struct {
 		id        string
 		automated bool
 		title     string
 		outcome
 	}{
-		{"4.1.1", automated, "the kubelet's unit file is 0600 or tighter", h.unit.private()},
-		{"4.1.2", automated, "the kubelet's unit file belongs to root", h.owner(h.unit)},
-		{"4.1.3", manual, "kube-proxy's kubeconfig is 0600 or tighter", h.proxyKubeconfig.private()},
-		{"4.1.4", manual, "kube-proxy's kubeconfig belongs to root", h.owner(h.proxyKubeconfig)},
-		{"4.1.5", automated, "kubelet.conf is 0600 or tighter", h.kubeconfig.private()},
-		{"4.1.6", automated, "kubelet.conf belongs to root", h.owner(h.kubeconfig)},
-		{"4.1.7", manual, "the client CA is 0600 or tighter", h.clientCA.private()},
-		{"4.1.8", manual, "the client CA belongs to root", h.owner(h.clientCA)},
-		{"4.1.9", automated, "the kubelet's config.yaml is 0600 or tighter", h.config.private()},
-		{"4.1.10", automated, "the kubelet's config.yaml belongs to root", h.owner(h.config)},
+		{"4.1.1", automated, "the kubelet's unit file is 0600 or tighter", unit.private()},
+		{"4.1.2", automated, "the kubelet's unit file belongs to root", h.owner(unit)},
+		{"4.1.3", manual, "kube-proxy's kubeconfig is 0600 or tighter", proxyKubeconfig.private()},
+		{"4.1.4", manual, "kube-proxy's kubeconfig belongs to root", h.owner(proxyKubeconfig)},
+		{"4.1.5", automated, "kubelet.conf is 0600 or tighter", kubeconfig.private()},
+		{"4.1.6", automated, "kubelet.conf belongs to root", h.owner(kubeconfig)},
+		{"4.1.7", manual, "the client CA is 0600 or tighter", clientCA.private()},
+		{"4.1.8", manual, "the client CA belongs to root", h.owner(clientCA)},
+		{"4.1.9", automated, "the kubelet's config.yaml is 0600 or tighter", config.private()},
+		{"4.1.10", automated, "the kubelet's config.yaml belongs to root", h.owner(config)},
 		{"4.2.1", automated, "anonymous requests are refused", h.setting("authentication.anonymous.enabled", h.byDefault("false", "true"), is("false"))},
 		{"4.2.2", automated, "requests are authorized", h.setting("authorization.mode", h.byDefault("Webhook", "AlwaysAllow"), not("AlwaysAllow"))},
 		{"4.2.3", automated, "a client CA is set", h.setting(clientCAField, "", not(""))},
@@ -133,7 +143,7 @@ func (h host) owner(f fileInfo) outcome {
 	switch {
 	case !f.exists:
 		return f.absent()
-	case !h.ownersCount:
+	case !h.Root.Live() && os.Geteuid() != 0: // an ordinary user made the tree, and so owns it
 		return outcome{result: NotChecked, actual: "owners below --root count only for root"}
 	}
 	return verdict(f.uid == 0 && f.gid == 0, fmt.Sprintf("%s belongs to %d:%d", f.path, f.uid, f.gid), "Run `chown root:root "+f.path+"`.")
@@ -141,14 +151,14 @@ func (h host) owner(f fileInfo) outcome {
 
 // byDefault picks a default: a kubelet without a config file keeps older, open ones.
 func (h host) byDefault(withFile, without string) string {
-	if h.kubelet.MainFile == "" {
+	if h.Kubelet.MainFile == "" {
 		return without
 	}
 	return withFile
 }
 
 func (h host) setting(key, fallback string, met func(string) bool) outcome {
-	s, isSet := h.kubelet.Settings[key]
+	s, isSet := h.Kubelet.Settings[key]
 	if isSet && !s.Removed {
 		shown := s.Text
 		if n := strings.Count(shown, ","); n > 0 && met(s.Text) {
@@ -159,29 +169,29 @@ func (h host) setting(key, fallback string, met func(string) bool) outcome {
 		}
 		return verdict(false, key+" is "+shown+", by "+s.Source, "Change "+key+" there, or in kubelet.config if nodeagent wrote it.")
 	}
-	if h.kubelet.MainFile != "" && !h.kubelet.HasMain {
-		return outcome{result: NotChecked, actual: "kubeadm has not written " + h.kubelet.MainFile}
+	if h.Kubelet.MainFile != "" && !h.Kubelet.HasMain {
+		return outcome{result: NotChecked, actual: "kubeadm has not written " + h.Kubelet.MainFile}
 	}
 	return verdict(met(fallback), key+" is not set", "Set kubelet.config."+key+".")
 }
 
 func (h host) hostname() outcome {
-	if f, ok := kubeletconf.Lookup(h.kubelet.Flags, "hostname-override"); ok {
+	if f, ok := kubeletconf.Lookup(h.Kubelet.Flags, "hostname-override"); ok {
 		return verdict(false, f.Source(), "Keep it only if the cloud provider needs that name.")
 	}
 	return verdict(true, "--hostname-override is not set", "")
 }
 
 func (h host) addressFilter() outcome {
-	deny := h.kubelet.Service.Get("IPAddressDeny").Text
+	deny := h.Kubelet.Service.Get("IPAddressDeny").Text
 	return verdict(deny == "any", "IPAddressDeny is "+cmp.Or(deny, unset), "Add a drop-in with IPAddressDeny=any, and IPAddressAllow for all that the kubelet talks to.")
 }
 
 func (h host) proxy() outcome {
-	if !h.proxyRuns {
+	address, runs := h.proxyMetrics()
+	if !runs {
 		return outcome{result: NotChecked, actual: "no kube-proxy was found running"}
 	}
-	address := h.proxyMetrics
 	local := address == "" || strings.HasPrefix(address, "127.") || strings.HasPrefix(address, "[::1]") || address == "::1"
 	return verdict(local, "metricsBindAddress is "+cmp.Or(address, unset), "Set metricsBindAddress to 127.0.0.1:10249 in kube-proxy's ConfigMap.")
 }

@@ -3,30 +3,18 @@ package verify
 import (
 	"cmp"
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"syscall"
 
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
-	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
-	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-// host is what the CIS checks look at.
-type host struct {
-	kubelet kubeletView
-
-	unit, proxyKubeconfig, kubeconfig, clientCA, config fileInfo
-	// ownersCount is false for a tree that an ordinary user made, and so owns.
-	ownersCount bool
-	// proxyMetrics is kube-proxy's address for metrics, where proxyRuns.
-	proxyMetrics string
-	proxyRuns    bool
-}
+// host is the node as the CIS checks look at it.
+type host struct{ *agent.Snapshot }
 
 type fileInfo struct {
 	path     string
@@ -35,45 +23,34 @@ type fileInfo struct {
 	uid, gid uint32
 }
 
-func readHost(root tree.Root, live bool, k kubeletView) host {
-	// first describes the first of the files that exists.
-	first := func(names ...string) fileInfo {
-		for _, name := range names {
-			if info, err := root.Stat(name); err == nil && name != "" {
-				f := fileInfo{path: name, exists: true, mode: info.Mode().Perm()}
-				if st, ok := info.Sys().(*syscall.Stat_t); ok {
-					f.uid, f.gid = st.Uid, st.Gid
-				}
-				return f
+// first describes the first of the files that exists.
+func (h host) first(names ...string) fileInfo {
+	for _, name := range names {
+		if info, err := h.Root.Stat(name); err == nil && name != "" {
+			f := fileInfo{path: name, exists: true, mode: info.Mode().Perm()}
+			if st, ok := info.Sys().(*syscall.Stat_t); ok {
+				f.uid, f.gid = st.Uid, st.Gid
 			}
+			return f
 		}
-		return fileInfo{path: cmp.Or(names...)}
 	}
+	return fileInfo{path: cmp.Or(names...)}
+}
+
+func (h host) kubeletUnit() fileInfo {
 	units := []string{desired.UnitDir + "/" + desired.Kubelet + ".d/10-kubeadm.conf"}
-	for _, name := range slices.Backward(k.Service.Files) {
+	for _, name := range slices.Backward(h.Kubelet.Service.Files) {
 		if base := path.Base(name); base == "10-kubeadm.conf" || base == desired.Kubelet {
 			units = append(units, name)
 		}
 	}
-	kubeconfig, _ := kubeletconf.Lookup(k.Flags, "kubeconfig")
-	h := host{
-		kubelet:         k,
-		ownersCount:     root.Live() || os.Geteuid() == 0,
-		unit:            first(units...),
-		proxyKubeconfig: first("/etc/kubernetes/proxy.conf", "/var/lib/kube-proxy/kubeconfig.conf"),
-		kubeconfig:      first(cmp.Or(kubeconfig.Value, facts.KubeletKubeconfig)),
-		clientCA:        first(cmp.Or(k.Settings[clientCAField].Text, paths.ClusterCA)),
-		config:          first(k.MainFile),
-	}
-	if live {
-		h.proxyMetrics, h.proxyRuns = readProxyMetrics(root)
-	}
-	return h
+	return h.first(units...)
 }
 
-func readProxyMetrics(root tree.Root) (address string, runs bool) {
-	p, ok := unitconf.Find(root, "kube-proxy")
-	if !ok {
+// proxyMetrics returns the address at which a running kube-proxy serves its metrics.
+func (h host) proxyMetrics() (address string, runs bool) {
+	p := unitconf.Find(h.Root, "kube-proxy")
+	if p == nil || h.Observer == nil {
 		return "", false
 	}
 	flags := kubeletconf.ParseFlags(p.Args)
@@ -84,7 +61,7 @@ func readProxyMetrics(root tree.Root) (address string, runs bool) {
 	}
 	// With a config file kube-proxy ignores its flags. The file is in its container.
 	s := kubeletconf.Settings{}
-	content, err := root.ReadFile(p.Dir + "/root" + config.Value)
+	content, err := h.Root.ReadFile(p.Dir + "/root" + config.Value)
 	if err != nil || s.Merge(config.Value, content) != nil {
 		return "", false
 	}

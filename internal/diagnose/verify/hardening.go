@@ -3,7 +3,6 @@ package verify
 import (
 	"cmp"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -13,7 +12,7 @@ import (
 // keptGroups are warnings, because nothing on the node can correct them.
 func (v verifier) keptGroups() {
 	for _, m := range v.node.Resolved.Node.KeptGroups {
-		v.add(diagnose.Finding{
+		v.add(Finding{
 			Code: fault.GroupKept, Severity: diag.Warning, Subject: m.User + " in " + m.Group, Expected: "not a member", Actual: "a member", OverriddenBy: facts.ImageGroups,
 		})
 	}
@@ -25,7 +24,7 @@ func (v verifier) selinux() {
 	if !n.Compiled() {
 		return
 	}
-	f := diagnose.Finding{Code: fault.SELinuxDiffers, Subject: "SELinux", Expected: n.Resolved.Config.Config.Hardening.SELinux}
+	f := Finding{Code: fault.SELinuxDiffers, Subject: "SELinux", Expected: n.Resolved.Config.Config.Hardening.SELinux}
 	switch {
 	case f.Expected == "":
 	case n.Root.Exists(facts.SELinuxPolicy):

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -15,17 +15,11 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
-// kubeletView is how the kubelet is started, and the config that it ends up with.
-type kubeletView struct {
-	kubeletconf.Command
-	kubeletconf.Config
-}
-
 // kubelet compares the kubelet's effective flags and settings with ours.
-func (v verifier) kubelet(k kubeletView) {
+func (v verifier) kubelet(k agent.Kubelet) {
 	for _, name := range slices.Sorted(maps.Keys(k.Broken)) {
 		if name != kubeletflags.ConfigFile {
-			v.add(diagnose.Finding{Code: fault.KubeletConfigBad, Subject: name, Expected: "a KubeletConfiguration", Actual: k.Broken[name].Error()})
+			v.add(Finding{Code: fault.KubeletConfigBad, Subject: name, Expected: "a KubeletConfiguration", Actual: k.Broken[name].Error()})
 		}
 	}
 	if !v.rewrites(kubeletflags.EnvFile, kubeletflags.UnitDropIn) {
@@ -48,17 +42,17 @@ func countsAtRegistration(name string) bool {
 }
 
 // judgeFlags finds those of our flags that will not reach the kubelet.
-func judgeFlags(ours []kubeletflags.Flag, k kubeletView) []diagnose.Finding {
+func judgeFlags(ours []kubeletflags.Flag, k agent.Kubelet) []Finding {
 	if !k.Predictable {
 		k.Next = k.Flags
 	}
-	var findings []diagnose.Finding
+	var findings []Finding
 	for _, want := range ours {
 		got, given := kubeletconf.Lookup(k.Next, want.Name)
 		if last, _ := kubeletflags.Lookup(ours, want.Name); last != want.Value || countsAtRegistration(want.Name) || given && got.Flag == want {
 			continue
 		}
-		f := diagnose.Finding{Code: fault.KubeletOverridden, Subject: "--" + want.Name, Expected: want.Redacted().String(), Actual: unset}
+		f := Finding{Code: fault.KubeletOverridden, Subject: "--" + want.Name, Expected: want.Redacted().String(), Actual: unset}
 		switch extra := k.Env[kubeletflags.ExtraArgs]; {
 		case given:
 			f.Actual = got.Redacted().String()
@@ -96,13 +90,13 @@ func describeFlags(with, without []string) string {
 }
 
 // judgeSettings finds the values that something later than our drop-in changes.
-func judgeSettings(ours kubeletconf.Settings, k kubeletView) []diagnose.Finding {
-	var findings []diagnose.Finding
+func judgeSettings(ours kubeletconf.Settings, k agent.Kubelet) []Finding {
+	var findings []Finding
 	for _, key := range k.Settings.Overriding(ours, k.MainFile) {
 		got := k.Settings[key]
 		want, isOurs := ours[key]
 		field, _, _ := strings.Cut(key, ".")
-		f := diagnose.Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: got.Text, OverriddenBy: got.Source}
+		f := Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: got.Text, OverriddenBy: got.Source}
 		if strings.HasPrefix(field, "staticPodURL") { // these may hold credentials, even in a key
 			f.Subject = field
 			f.Expected = spec.Redacted

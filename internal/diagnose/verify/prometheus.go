@@ -54,7 +54,6 @@ func number(b bool) int64 {
 }
 
 // exposition writes gauges. A family without samples leaves no trace.
-// It is our own, because client_golang would bring its registry and protobuf model for a few gauges.
 type exposition struct {
 	out        bytes.Buffer
 	name, help string

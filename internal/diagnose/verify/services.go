@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -22,7 +21,6 @@ func (v verifier) services(ctx context.Context) {
 	} else {
 		v.skip("the kubelet's health", "the node has not joined; see `nodeagent status`")
 	}
-	checked := len(names)
 	if n.Compiled() {
 		for _, u := range slices.Concat(n.Resolved.Node.Units, n.Resolved.Teleport.Units) {
 			if u.Running {
@@ -30,28 +28,18 @@ func (v verifier) services(ctx context.Context) {
 			}
 		}
 	}
-	units := make([]facts.UnitStatus, len(names))
-	if n.LiveError == nil || n.LiveError.Code != fault.Systemd {
-		if known, err := n.Observer.Units(ctx, names...); err == nil {
-			units = known
-		} else {
-			v.incomplete("unit states", err)
-		}
-	}
-	for i, name := range names {
+	for _, name := range names {
 		var actual string
-		switch u := units[i]; {
-		case u.Active != "" && u.Active != "active" && u.Active != "reloading":
+		switch u := n.Units[name]; {
+		case u.Active != "" && !u.Up():
 			if actual = fmt.Sprintf("%s (%s)", u.Active, u.Sub); u.Load != "loaded" {
 				actual += ", " + u.Load
 			}
-		case i < checked:
-			if err := n.Observer.Healthy(ctx, name); fault.CodeOf(err) == fault.Unhealthy {
-				actual = err.Error()
-			}
+		case fault.CodeOf(u.Health) == fault.Unhealthy:
+			actual = u.Health.Error()
 		}
 		if actual != "" {
-			v.add(diagnose.Finding{
+			v.add(Finding{
 				Code: fault.ServiceDown, Subject: name, Expected: "running and healthy", Actual: actual, Logs: n.Lines(n.Observer.Logs(ctx, name, logLines)),
 				Fix: fmt.Sprintf("Read `journalctl -u %s`, remove the cause, and run `systemctl restart %[1]s`.", name),
 			})

@@ -4,9 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"path"
+	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/diagnose"
+	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -19,32 +20,31 @@ const unset = "not set"
 
 // unitOverrides finds the drop-ins of others that undo ours.
 func (v verifier) unitOverrides() {
-	for _, file := range v.files() {
-		name, isUnit := strings.CutPrefix(file.Path, desired.UnitDir+"/")
-		name, _, _ = strings.Cut(name, ".d/")
-		if !isUnit || path.Ext(name) != ".service" || v.rewrites(file.Path) {
+	n := v.node
+	for _, file := range slices.Concat(n.Resolved.Node.Files, n.Resolved.Teleport.Files) {
+		name := unitconf.ServiceOf(file.Path)
+		if name == "" || v.rewrites(file.Path) {
 			continue
 		}
 		ours := unitconf.Parse(facts.File{Path: file.Path, Content: file.Content})
-		service := unitconf.Parse(unitconf.Files(v.node.Root, name)...)
+		unit := n.Units[name]
 		for _, option := range []string{"Slice", "ExecStart"} {
-			if want, got := ours.Get(option), service.Get(option); want.Text != "" && got.Text != want.Text {
+			if want, got := ours.Get(option), unit.Service.Get(option); want.Text != "" && got.Text != want.Text {
 				v.overridden(name, option, want.Text, got)
 			}
 		}
 		if ours.Get("Slice").Text == "" {
 			continue // not the drop-in that configures containerd or the kubelet
 		}
-		env := service.Environment(v.node.Root)
-		v.proxyOverride(name, service, env)
+		v.proxyOverride(name, unit.Service, unit.Env)
 		if name == desired.Containerd {
-			v.containerdCommand(service.Command(env))
+			v.containerdCommand(unit)
 		}
 	}
 }
 
 func (v verifier) overridden(unit, setting, expected string, got unitconf.Value) {
-	v.add(diagnose.Finding{
+	v.add(Finding{
 		Code: fault.UnitOverridden, Subject: unit + " " + setting, Expected: expected, Actual: cmp.Or(got.Text, unset), OverriddenBy: got.File,
 		Fix: fmt.Sprintf("Remove the setting there, then run `systemctl daemon-reload` and `systemctl restart %s`.", unit),
 	})
@@ -66,16 +66,11 @@ func (v verifier) proxyOverride(unit string, service unitconf.Service, env map[s
 }
 
 // containerdCommand checks that containerd reads our config, which depends on the image's unit.
-func (v verifier) containerdCommand(command []unitconf.Value) {
-	if got := configArgument(command); got.Text != paths.ContainerdConfig {
+func (v verifier) containerdCommand(unit *agent.Unit) {
+	if got := configArgument(unit.Service.Command(unit.Env)); got.Text != paths.ContainerdConfig {
 		v.overridden(desired.Containerd, "--config", paths.ContainerdConfig, got)
-		return
-	}
-	if !v.Live {
-		return
-	}
-	if p, ok := unitconf.Running(v.node.Root, desired.Containerd); ok {
-		if got := configArgument(p.Args); got.Text != paths.ContainerdConfig {
+	} else if unit.Process != nil {
+		if got := configArgument(unit.Process.Args); got.Text != paths.ContainerdConfig {
 			v.restartNeeded(desired.Containerd, "--config="+paths.ContainerdConfig, "--config="+got.Text)
 		}
 	}
@@ -92,7 +87,7 @@ func configArgument(command []unitconf.Value) unitconf.Value {
 }
 
 func (v verifier) restartNeeded(unit, expected, actual string) {
-	v.add(diagnose.Finding{
+	v.add(Finding{
 		Code: fault.RestartNeeded, Subject: unit, Expected: expected, Actual: actual,
 		Fix: fmt.Sprintf("Run `systemctl daemon-reload` and `systemctl restart %s`.", unit),
 	})

@@ -10,11 +10,8 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
-	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/model/change"
-	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -27,13 +24,28 @@ type Report struct {
 	ConfigHash  string `json:"configHash,omitempty"`
 	AppliedHash string `json:"appliedHash,omitempty"`
 
-	Findings     []diagnose.Finding    `json:"findings"`
+	Findings     []Finding             `json:"findings"`
 	Skipped      []Skipped             `json:"skipped"`
 	Certificates []kubeadm.Certificate `json:"certificates,omitempty"`
 	CIS          []Check               `json:"cis,omitempty"`
 	Notes        []string              `json:"notes,omitempty"`
 	// Error says why the verification is incomplete. The findings still hold.
 	Error *report.Error `json:"error,omitempty"`
+}
+
+// Finding is one way in which the node differs. With the severity warning, it is one that is yet to come.
+type Finding struct {
+	Code     fault.Code    `json:"code"`
+	Severity diag.Severity `json:"severity"`
+	// Subject is a path, a sysctl, a unit, a kubelet setting or an audit rule.
+	Subject  string `json:"subject"`
+	Expected string `json:"expected"`
+	Actual   string `json:"actual"`
+	// Diff is set when Actual is a unified diff from the expected content to the present one.
+	Diff         bool     `json:"diff,omitempty"`
+	OverriddenBy string   `json:"overriddenBy,omitempty"`
+	Fix          string   `json:"fix"`
+	Logs         []string `json:"logs,omitempty"`
 }
 
 // Skipped is something that was not checked.
@@ -77,17 +89,15 @@ type verifier struct {
 func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 	v := verifier{node: n, Report: &Report{
 		Time: n.Now.UTC().Truncate(time.Second), Live: n.Observer != nil, ConfigHash: n.Plan.ConfigHash, AppliedHash: n.State.ConfigHash,
-		Findings: []diagnose.Finding{}, Skipped: []Skipped{}, Certificates: n.Certificates,
+		Findings: []Finding{}, Skipped: []Skipped{}, Certificates: n.Certificates,
 	}}
 	v.configAndState()
-	command := kubeletconf.ReadCommand(n.Root, v.Live)
-	kubelet := kubeletView{command, kubeletconf.Load(n.Root, command.Flags)}
 	if n.Compiled() {
 		v.changes()
 		v.sysctlFiles()
 		v.keptGroups()
 		v.unitOverrides()
-		v.kubelet(kubelet)
+		v.kubelet(n.Kubelet)
 	}
 	if v.Live {
 		v.services(ctx)
@@ -105,12 +115,12 @@ func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 		v.certificate(c)
 	}
 	if cis {
-		v.CIS = benchmark(readHost(n.Root, v.Live, kubelet))
+		v.CIS = benchmark(host{n})
 		for i := range v.CIS {
 			v.CIS[i].Actual = n.Line(v.CIS[i].Actual)
 		}
 	}
-	slices.SortStableFunc(v.Findings, func(a, b diagnose.Finding) int { return cmp.Compare(a.Severity, b.Severity) })
+	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })
 	return v.Report
 }
 
@@ -123,18 +133,21 @@ func (v verifier) configAndState() {
 		v.Notes = append(v.Notes, "this config is not the one last applied, so a difference may be a change that waits for apply")
 	}
 	if hold := n.State.Hold; hold != nil {
-		v.add(diagnose.Finding{Code: fault.Held, Subject: "config", Expected: "the config on disk is in force", Actual: "rolled back at " + hold.Time.Format(time.RFC3339) + ": " + hold.Reason})
+		v.add(Finding{Code: fault.Held, Subject: "config", Expected: "the config on disk is in force", Actual: "rolled back at " + hold.Time.Format(time.RFC3339) + ": " + hold.Reason})
 	}
 	if e := n.ConfigError; e != nil {
 		v.Error = e
-		v.add(diagnose.Finding{Code: e.Code, Subject: "config", Expected: "a valid config", Actual: e.Message})
+		v.add(Finding{Code: e.Code, Subject: "config", Expected: "a valid config", Actual: e.Message})
 	}
 	for _, w := range n.Plan.Warnings {
 		if w.Code == fault.StateDamaged || w.Code == fault.Interrupted {
-			v.add(diagnose.Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "a whole, committed state", Actual: w.Message, Fix: "Run `nodeagent apply`."})
+			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "a whole, committed state", Actual: w.Message, Fix: "Run `nodeagent apply`."})
 		}
 	}
 	v.failed("sysctl values, kernel modules and unit states", n.LiveError)
+	if n.UnitsError != n.LiveError {
+		v.failed("unit states", n.UnitsError)
+	}
 	v.failed("files, sysctl values, kernel modules and unit states", n.Plan.Error)
 }
 
@@ -145,22 +158,16 @@ func (v verifier) failed(check string, e *report.Error) {
 	}
 	v.skip(check, e.Message)
 	if e.Code == fault.PathConflict || e.Code == fault.Sysctl {
-		v.add(diagnose.Finding{Code: e.Code, Subject: "node", Expected: "a node to which the config can be applied", Actual: e.Message})
+		v.add(Finding{Code: e.Code, Subject: "node", Expected: "a node to which the config can be applied", Actual: e.Message})
 	} else if v.Error == nil {
 		v.Error = e
 	}
 }
 
-// incomplete records a check that could not be made.
-func (v verifier) incomplete(check string, err error) {
-	code := fault.CodeOf(err)
-	v.failed(check, &report.Error{Code: code, Message: v.node.Line(err.Error()), Hint: code.Fix()})
-}
-
 func (v verifier) skip(check, reason string) { v.Skipped = append(v.Skipped, Skipped{check, reason}) }
 
 // add fills in the defaults, and takes the secrets out.
-func (v verifier) add(findings ...diagnose.Finding) {
+func (v verifier) add(findings ...Finding) {
 	for _, f := range findings {
 		f.Severity = cmp.Or(f.Severity, diag.Error)
 		f.Fix = cmp.Or(f.Fix, f.Code.Fix())
@@ -172,11 +179,6 @@ func (v verifier) add(findings ...diagnose.Finding) {
 		}
 		v.Findings = append(v.Findings, f)
 	}
-}
-
-// files returns every file that the config calls for.
-func (v verifier) files() []desired.File {
-	return slices.Concat(v.node.Resolved.Node.Files, v.node.Resolved.Teleport.Files)
 }
 
 // wanted returns the content that the config gives a file.
@@ -192,5 +194,5 @@ func (v verifier) wanted(name string) []byte {
 // rewrites reports whether apply would change the content of one of the files. What follows from such a
 // difference is not reported again.
 func (v verifier) rewrites(names ...string) bool {
-	return slices.ContainsFunc(v.node.Plan.Changes, func(c change.Change) bool { return c.Action != "chmod" && slices.Contains(names, c.Name) })
+	return slices.ContainsFunc(v.node.Plan.Changes, func(c change.Change) bool { return c.Action != change.Chmod && slices.Contains(names, c.Name) })
 }

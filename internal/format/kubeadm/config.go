@@ -18,6 +18,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
+// Under cloud-init, kubeadm runs in this unit and writes to this file.
+const (
+	CloudInitUnit = "cloud-final.service"
+	CloudInitLog  = "/var/log/cloud-init-output.log"
+)
+
 // Config is what kubeadm's config says about joining the cluster.
 type Config struct {
 	// Path is empty when the node has no such file.

@@ -90,7 +90,7 @@ func ReadCommand(files nodefiles.Reader, live bool) Command {
 	c.Next = ParseFlags(words)
 	c.Flags = c.Next
 	if live {
-		if p, ok := unitconf.Running(files, desired.Kubelet); ok {
+		if p := unitconf.Running(files, desired.Kubelet); p != nil {
 			c.Flags = attribute(ParseFlags(p.Args), c.Next)
 		}
 	}

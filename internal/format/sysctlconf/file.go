@@ -18,8 +18,6 @@ type Setting struct {
 	Key string
 	// Value has its white space collapsed to single spaces, as the kernel's is when it is read.
 	Value string
-	// Optional marks a setting whose failure is ignored.
-	Optional bool
 	// Exclude marks a line without a value, which only keeps globs away from Key.
 	Exclude bool
 
@@ -40,9 +38,7 @@ func Parse(name string, content []byte) []Setting {
 		if key = Canonical(strings.TrimSpace(key)); key == "" || !assigns && !dash {
 			continue
 		}
-		settings = append(settings, Setting{
-			Key: key, Value: charset.Collapse(value), Optional: dash && assigns, Exclude: !assigns, File: name, Line: i + 1,
-		})
+		settings = append(settings, Setting{Key: key, Value: charset.Collapse(value), Exclude: !assigns, File: name, Line: i + 1})
 	}
 	return settings
 }

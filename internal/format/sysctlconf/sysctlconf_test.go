@@ -26,7 +26,7 @@ func TestParse(t *testing.T) {
 	got := Parse("f", []byte("# a=1\n ; b=2\n\nnot a setting\n a/b =  1\t 2 \r\n-c.d=x=#y\n-e.f\n=3"))
 	want := []Setting{
 		{Key: "a.b", Value: "1 2", File: "f", Line: 5},
-		{Key: "c.d", Value: "x=#y", Optional: true, File: "f", Line: 6},
+		{Key: "c.d", Value: "x=#y", File: "f", Line: 6},
 		{Key: "e.f", Exclude: true, File: "f", Line: 7},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
@@ -68,7 +68,7 @@ func TestWinner(t *testing.T) {
 func TestPlannedFileReplacesTheOldOne(t *testing.T) {
 	f := facts.Facts{Files: []facts.File{{Path: File, Content: []byte("a.b=1\nc.d=1")}}}
 	c := Load(f, facts.File{Path: File, Content: Append(nil, "a.b", "2", true)})
-	if s, _ := c.Winner("a.b"); s.Value != "2" || !s.Optional {
+	if s, _ := c.Winner("a.b"); s.Value != "2" {
 		t.Errorf("a.b: got %+v", s)
 	}
 	if s, ok := c.Winner("c.d"); ok {

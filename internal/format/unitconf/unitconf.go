@@ -51,6 +51,15 @@ func Patterns(name string) []string {
 	return patterns
 }
 
+// ServiceOf returns the service to which a file in the unit directory belongs, or "".
+func ServiceOf(file string) string {
+	name, isUnit := strings.CutPrefix(file, desired.UnitDir+"/")
+	if name, _, _ = strings.Cut(name, ".d/"); isUnit && path.Ext(name) == ".service" {
+		return name
+	}
+	return ""
+}
+
 // Files returns a service's unit file and drop-ins, in the order in which systemd reads them.
 func Files(root nodefiles.Reader, name string) []facts.File {
 	byName := map[string]facts.File{}

@@ -33,29 +33,25 @@ const (
 // containerd is not enough: it carries on when its CRI plugin fails to load. The network's condition does not
 // count, since it needs pods. Ready asks once, and gives up after a few seconds.
 func Ready(ctx context.Context, socket string) error {
-	c := dial(socket)
-	defer c.close()
-	response, err := c.call(ctx, "RuntimeService/Status", nil)
+	response, err := call(ctx, socket, "RuntimeService/Status", nil)
 	if err != nil {
 		return err
 	}
 	if err := runtimeReady(response); err != nil {
 		return err
 	}
-	_, err = c.call(ctx, "ImageService/ImageFsInfo", nil)
+	_, err = call(ctx, socket, "ImageService/ImageFsInfo", nil)
 	return err
 }
 
 // HasImage reports whether the image is on the node. It pulls nothing.
 func HasImage(ctx context.Context, socket, ref string) (bool, error) {
-	c := dial(socket)
-	defer c.close()
-	response, err := c.call(ctx, "ImageService/ImageStatus", encodeField(imageStatusImage, encodeField(imageSpecImage, []byte(ref))))
+	response, err := call(ctx, socket, "ImageService/ImageStatus", encodeField(imageStatusImage, encodeField(imageSpecImage, []byte(ref))))
 	if err != nil {
 		return false, err
 	}
 	fields, err := decode(response)
-	return len(fields.all(imageStatusImage)) > 0, err
+	return len(fields[imageStatusImage]) > 0, err
 }
 
 func runtimeReady(statusResponse []byte) error {
@@ -67,7 +63,7 @@ func runtimeReady(statusResponse []byte) error {
 	if err != nil {
 		return err
 	}
-	for _, f := range status.all(statusConditions) {
+	for _, f := range status[statusConditions] {
 		condition, err := decode(f.bytes)
 		switch {
 		case err != nil:

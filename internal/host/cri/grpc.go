@@ -24,44 +24,32 @@ const (
 	statusUnimplemented = "12"
 )
 
-// client makes unary gRPC calls over one unix socket.
-type client struct{ transport *http.Transport }
-
-func dial(socket string) client {
-	var protocols http.Protocols
-	protocols.SetUnencryptedHTTP2(true)
-	return client{&http.Transport{
-		Protocols: &protocols,
-		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
-			return new(net.Dialer).DialContext(ctx, "unix", socket)
-		},
-		DisableCompression: true,
-		// Closes a connection that a cancelled call still held when close ran.
-		IdleConnTimeout: callTimeout,
-	}}
-}
-
-func (c client) close() { c.transport.CloseIdleConnections() }
-
-// call sends one message to SERVICE/METHOD and returns the one that comes back.
-func (c client) call(ctx context.Context, method string, message []byte) ([]byte, error) {
+// call sends one message to SERVICE/METHOD over a connection of its own, and returns the one that comes back.
+func call(ctx context.Context, socket, method string, message []byte) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	response, err := c.exchange(ctx, method, message)
+	response, err := exchange(ctx, socket, method, message)
 	if err != nil {
 		return nil, fmt.Errorf("CRI %s: %w", method, err)
 	}
 	return response, nil
 }
 
-func (c client) exchange(ctx context.Context, method string, message []byte) ([]byte, error) {
+func exchange(ctx context.Context, socket, method string, message []byte) ([]byte, error) {
+	transport := &http.Transport{
+		Protocols: new(http.Protocols), DisableCompression: true, DisableKeepAlives: true,
+		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
+			return new(net.Dialer).DialContext(ctx, "unix", socket)
+		},
+	}
+	transport.Protocols.SetUnencryptedHTTP2(true)
 	request, err := http.NewRequestWithContext(ctx, http.MethodPost, "http://localhost/runtime.v1."+method, bytes.NewReader(frame(message)))
 	if err != nil {
 		return nil, err
 	}
 	request.Header.Set("Content-Type", "application/grpc")
 	request.Header.Set("Te", "trailers")
-	response, err := c.transport.RoundTrip(request)
+	response, err := transport.RoundTrip(request)
 	if err != nil {
 		return nil, err
 	}

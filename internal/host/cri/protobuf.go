@@ -10,46 +10,35 @@ var errMalformed = errors.New("the runtime's answer is malformed")
 
 // field is one field of a message. Strings and nested messages are in bytes.
 type field struct {
-	number protowire.Number
 	varint uint64
 	bytes  []byte
 }
 
-type message []field
-
-func (m message) all(number protowire.Number) []field {
-	var fields []field
-	for _, f := range m {
-		if f.number == number {
-			fields = append(fields, f)
-		}
-	}
-	return fields
-}
+type message map[protowire.Number][]field
 
 // last returns a field that is not repeated. One that is absent has its zero value.
 func (m message) last(number protowire.Number) field {
-	if fields := m.all(number); len(fields) > 0 {
+	if fields := m[number]; len(fields) > 0 {
 		return fields[len(fields)-1]
 	}
 	return field{}
 }
 
 func decode(data []byte) (message, error) {
-	var m message
+	m := message{}
 	for len(data) > 0 {
 		number, kind, size := protowire.ConsumeField(data)
 		if size < 0 {
 			return nil, errMalformed
 		}
-		f := field{number: number}
+		var f field
 		switch value := data[protowire.SizeTag(number):size]; kind {
 		case protowire.VarintType:
 			f.varint, _ = protowire.ConsumeVarint(value)
 		case protowire.BytesType:
 			f.bytes, _ = protowire.ConsumeBytes(value)
 		}
-		m = append(m, f)
+		m[number] = append(m[number], f)
 		data = data[size:]
 	}
 	return m, nil

@@ -91,7 +91,7 @@ func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]facts.Mo
 func (n *Node) Perform(ctx context.Context, action desired.Action) (warnings []error, err error) {
 	switch action {
 	case desired.DaemonReload:
-		return nil, n.DaemonReload(ctx)
+		return nil, n.bus.Reload(ctx)
 	case desired.LoadAuditRules:
 		rejected, err := n.LoadAuditRules(ctx)
 		if errors.Is(err, errAuditLocked) {

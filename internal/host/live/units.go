@@ -26,9 +26,6 @@ const (
 // jobMethod is one of go-systemd's methods that queue a job.
 type jobMethod func(c *systemd.Conn, ctx context.Context, unit, mode string, result chan<- string) (int, error)
 
-// DaemonReload returns once systemd has read its unit files.
-func (n *Node) DaemonReload(ctx context.Context) error { return n.bus.Reload(ctx) }
-
 // ExtendStartTimeout relies on a reload, at which systemd sets each starting unit's timer anew from its files
 // (service_coldplug_timeout in service.c). EXTEND_TIMEOUT_USEC would need NotifyAccess in the unit.
 func (n *Node) ExtendStartTimeout(ctx context.Context, unit string, timeout time.Duration) error {
@@ -40,7 +37,7 @@ func (n *Node) ExtendStartTimeout(ctx context.Context, unit string, timeout time
 	if err := os.WriteFile(file, fmt.Appendf(nil, "[Service]\nTimeoutStartSec=%.0f\n", timeout.Seconds()), 0o644); err != nil {
 		return fault.FromOS(err)
 	}
-	return n.DaemonReload(ctx)
+	return n.bus.Reload(ctx)
 }
 
 // Control passes over a unit that is down for Reload and Hangup. Restart passes over an inactive unit but not a

@@ -35,7 +35,7 @@ func (o *Observer) Healthy(ctx context.Context, unit string) error {
 	if err != nil {
 		return err
 	}
-	if u := units[0]; u.Active != "active" && u.Active != "reloading" {
+	if u := units[0]; !u.Up() {
 		return fault.New(fault.Unhealthy, "%s is %s (%s)", unit, u.Active, u.Sub)
 	}
 	return nil

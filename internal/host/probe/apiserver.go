@@ -4,9 +4,8 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"io"
 	"net/http"
-
-	"github.com/nodeagent/nodeagent/internal/format/envfile"
 )
 
 // APIServer asks the API server at HOST[:PORT] whether it is ready, without credentials; the port defaults
@@ -15,17 +14,13 @@ import (
 //
 // The result has the server's Date whenever it answers, even behind a certificate that is not accepted:
 // a wrong clock on this node is one reason for that.
-func APIServer(ctx context.Context, hostPort string, caPEM []byte, proxy []envfile.Var) Result {
-	return system().apiServer(ctx, hostPort, caPEM, proxy)
-}
-
-func (n network) apiServer(ctx context.Context, hostPort string, caPEM []byte, proxy []envfile.Var) Result {
+func (n Network) APIServer(ctx context.Context, hostPort string, caPEM []byte) Result {
 	ctx, cancel := context.WithTimeout(ctx, n.timeout)
 	defer cancel()
 	// Nothing secret is sent, so an unchecked connection gives nothing away.
 	unchecked := &tls.Config{InsecureSkipVerify: true}
 	if len(caPEM) == 0 {
-		r := n.client(unchecked, proxy).askReady(ctx, hostPort)
+		r := n.client(unchecked).askReady(ctx, hostPort)
 		r.Unverified = r.Kind == OK
 		return r
 	}
@@ -33,11 +28,27 @@ func (n network) apiServer(ctx context.Context, hostPort string, caPEM []byte, p
 	if !roots.AppendCertsFromPEM(caPEM) {
 		return result(TLS, "the cluster's CA holds no PEM certificate")
 	}
-	r := n.client(&tls.Config{RootCAs: roots}, proxy).askReady(ctx, hostPort)
+	r := n.client(&tls.Config{RootCAs: roots}).askReady(ctx, hostPort)
 	if r.Kind == TLS {
-		r.Date = n.client(unchecked, proxy).askReady(ctx, hostPort).Date
+		r.Date = n.client(unchecked).askReady(ctx, hostPort).Date
 	}
 	return r
+}
+
+// ClusterInfo returns the public ConfigMap from which kubeadm learns the cluster's CA. As for kubeadm, trust
+// comes from the signature in it, and not from the connection.
+func (n Network) ClusterInfo(ctx context.Context, hostPort string) ([]byte, Result) {
+	ctx, cancel := context.WithTimeout(ctx, n.timeout)
+	defer cancel()
+	answer, err := n.client(&tls.Config{InsecureSkipVerify: true}).get(ctx, "https://"+hostPort+"/api/v1/namespaces/kube-public/configmaps/cluster-info", "")
+	if err != nil {
+		return nil, result(Timeout, "%s did not answer when asked for cluster-info", hostPort)
+	}
+	if answer.StatusCode != http.StatusOK {
+		return nil, result(HTTP, "%s does not hand out cluster-info: %s", hostPort, http.StatusText(answer.StatusCode))
+	}
+	body, _ := io.ReadAll(answer.Body) // from memory
+	return body, Result{Kind: OK}
 }
 
 func (c *client) askReady(ctx context.Context, hostPort string) Result {

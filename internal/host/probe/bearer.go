@@ -120,10 +120,10 @@ func (s tokenService) token(ctx context.Context) (string, error) {
 // explain passes on a denial and a failure on the way. containerd's other errors quote the URL or the answer.
 func (s tokenService) explain(err error) error {
 	status := statusOf(err)
-	if _, named := errors.AsType[failure](err); named || isDenial(status) {
+	if _, named := errors.AsType[Result](err); named || isDenial(status) {
 		return err
 	}
-	return fail(HTTP, "the token service %s answers %s and no token", s.host, statusText(cmp.Or(status, http.StatusOK)))
+	return result(HTTP, "the token service %s answers %s and no token", s.host, statusText(cmp.Or(status, http.StatusOK)))
 }
 
 // statusOf returns the status with which a token service refused, or 0 for any other error.

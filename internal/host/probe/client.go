@@ -13,40 +13,48 @@ import (
 	"sync/atomic"
 	"time"
 
+	"golang.org/x/net/http/httpproxy"
+
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/route"
 )
 
 const (
-	timeout      = 5 * time.Second
-	maxBody      = 1 << 20
-	maxRedirects = 10
+	timeout        = 5 * time.Second
+	maxBody        = 2 << 20
+	maxRedirects   = 10
+	parallelProbes = 16
 )
 
-// network is the way out. Tests bring their own, which resolves only their names.
-type network struct {
+// Network is the node's way out.
+type Network struct {
+	proxy *httpproxy.Config
+	// Tests bring their own connect, which resolves only their names.
 	connect func(ctx context.Context, network, hostPort string) (net.Conn, error)
 	timeout time.Duration
 }
 
-func system() network { return network{connect: new(net.Dialer).DialContext, timeout: timeout} }
+// Through returns the network as a program with these variables sees it.
+func Through(env []envfile.Var) Network {
+	return Network{proxy: route.Config(env), connect: new(net.Dialer).DialContext, timeout: timeout}
+}
 
 // dial gives up before the probe does, so that its error still says whether DNS, the proxy or the host was silent.
-func (n network) dial(ctx context.Context, network, hostPort string) (net.Conn, error) {
+func (n Network) dial(ctx context.Context, network, hostPort string) (net.Conn, error) {
 	ctx, cancel := context.WithTimeout(ctx, n.timeout*4/5)
 	defer cancel()
 	return n.connect(ctx, network, hostPort)
 }
 
-// client sends a probe's requests. Its errors are failures.
+// client sends a probe's requests. Its errors are Results.
 type client struct {
 	transport *http.Transport
 	// proxyFor returns nil for a URL that is reached directly.
 	proxyFor func(*url.URL) (*url.URL, error)
 }
 
-func (n network) client(config *tls.Config, proxy []envfile.Var) *client {
-	c := &client{proxyFor: route.Config(proxy).ProxyFunc()}
+func (n Network) client(config *tls.Config) *client {
+	c := &client{proxyFor: n.proxy.ProxyFunc()}
 	c.transport = &http.Transport{
 		Proxy:       func(r *http.Request) (*url.URL, error) { return c.proxyFor(r.URL) },
 		DialContext: n.dial,
@@ -62,7 +70,7 @@ func (n network) client(config *tls.Config, proxy []envfile.Var) *client {
 func (c *client) get(ctx context.Context, target, authorization string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, target, nil)
 	if err != nil || request.URL.Host == "" {
-		return nil, fail(HTTP, "the address is not a URL")
+		return nil, result(HTTP, "the address is not a URL")
 	}
 	if authorization != "" {
 		request.Header.Set("Authorization", authorization)
@@ -94,7 +102,7 @@ func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
 	body, err := io.ReadAll(io.LimitReader(response.Body, maxBody))
 	_ = response.Body.Close()
 	if err != nil {
-		return nil, failure{classify(current.Host, err)}
+		return nil, classify(current.Host, err)
 	}
 	if proxy != nil && current.Scheme == "http" && isProxyStatus(response.StatusCode) {
 		return nil, tunnelError(proxy, current.Host, response.StatusCode)
@@ -105,8 +113,8 @@ func (c *client) RoundTrip(request *http.Request) (*http.Response, error) {
 
 // explain decides whether an error is the proxy's or the target's.
 func explain(err error, target, proxy *url.URL, tunnelled bool) error {
-	if _, named := errors.AsType[failure](err); named || proxy == nil {
-		return failure{classify(target.Host, err)}
+	if _, named := errors.AsType[Result](err); named || proxy == nil {
+		return classify(target.Host, err)
 	}
 	if e, ok := errors.AsType[*net.OpError](err); ok && (e.Op == "proxyconnect" || e.Op == "socks connect") {
 		return proxyError(proxy, e.Err)
@@ -116,7 +124,7 @@ func explain(err error, target, proxy *url.URL, tunnelled bool) error {
 		return proxyError(proxy, err)
 	}
 	r.Detail += " (through the proxy " + proxy.Host + ")"
-	return failure{r}
+	return r
 }
 
 // checkRedirect is stricter than net/http, which takes credentials along to other ports and to subdomains.
@@ -124,10 +132,10 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	first := via[0].URL
 	switch {
 	case len(via) >= maxRedirects:
-		return fail(HTTP, "%s redirects more than %d times", first.Host, maxRedirects)
+		return result(HTTP, "%s redirects more than %d times", first.Host, maxRedirects)
 	case sameOrigin(first, next.URL):
 	case next.Method == http.MethodPost:
-		return fail(HTTP, "%s redirects the login to %s, which was not sent the credentials", first.Host, next.URL.Host)
+		return result(HTTP, "%s redirects the login to %s, which was not sent the credentials", first.Host, next.URL.Host)
 	default:
 		next.Header.Del("Authorization")
 		next.Header.Del("Referer")

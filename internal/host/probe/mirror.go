@@ -8,30 +8,42 @@ import (
 	"net/http"
 	"net/url"
 	"strings"
+	"sync"
 
 	"github.com/containerd/containerd/remotes/docker/auth"
 
-	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 )
 
 // Mirror logs in to an endpoint as containerd would, and pulls nothing. So it shows that credentials are
 // valid, but not which repositories they may read. An endpoint without a URL is not asked, and is OK.
-func Mirror(ctx context.Context, e registry.Endpoint, proxy []envfile.Var) Result {
-	return system().mirror(ctx, e, proxy)
-}
-
-func (n network) mirror(ctx context.Context, e registry.Endpoint, proxy []envfile.Var) Result {
+func (n Network) Mirror(ctx context.Context, e registry.Endpoint) Result {
 	if e.URL == "" {
 		return unverified("not asked, because it differs from image to image")
 	}
 	ctx, cancel := context.WithTimeout(ctx, n.timeout)
 	defer cancel()
-	r, err := n.logIn(ctx, e, proxy)
+	r, err := n.logIn(ctx, e)
 	if err != nil {
 		return classify(e.URL, err)
 	}
 	return r
+}
+
+// Mirrors is Mirror for many endpoints, several at a time.
+func (n Network) Mirrors(ctx context.Context, endpoints []registry.Endpoint) []Result {
+	results := make([]Result, len(endpoints))
+	slots := make(chan struct{}, parallelProbes)
+	var wg sync.WaitGroup
+	for i, e := range endpoints {
+		slots <- struct{}{}
+		wg.Go(func() {
+			results[i] = n.Mirror(ctx, e)
+			<-slots
+		})
+	}
+	wg.Wait()
+	return results
 }
 
 // login is one attempt to be let in at a registry's URL.
@@ -42,7 +54,7 @@ type login struct {
 	user, secret string
 }
 
-func (n network) logIn(ctx context.Context, e registry.Endpoint, proxy []envfile.Var) (Result, error) {
+func (n Network) logIn(ctx context.Context, e registry.Endpoint) (Result, error) {
 	config, err := tlsConfig(e)
 	if err != nil {
 		return Result{}, err
@@ -51,7 +63,7 @@ func (n network) logIn(ctx context.Context, e registry.Endpoint, proxy []envfile
 	if !ok && !e.Credentials.IsZero() {
 		return result(Unauthorized, "the credentials are empty, malformed or were not read"), nil
 	}
-	l := login{client: n.client(config, proxy), user: user, secret: secret}
+	l := login{client: n.client(config), user: user, secret: secret}
 	if l.url, err = url.Parse(e.URL); err != nil {
 		return result(HTTP, "the address is not a URL"), nil
 	}
@@ -139,13 +151,13 @@ func tlsConfig(e registry.Endpoint) (*tls.Config, error) {
 			config.RootCAs = x509.NewCertPool()
 		}
 		if !config.RootCAs.AppendCertsFromPEM([]byte(e.CA.Reveal())) {
-			return nil, fail(TLS, "the CA holds no PEM certificate")
+			return nil, result(TLS, "the CA holds no PEM certificate")
 		}
 	}
 	if !e.ClientCertificate.IsZero() {
 		pair, err := tls.X509KeyPair([]byte(e.ClientCertificate.Reveal()), []byte(e.ClientKey.Reveal()))
 		if err != nil {
-			return nil, fail(TLS, "the client certificate and key are not a matching pair in PEM")
+			return nil, result(TLS, "the client certificate and key are not a matching pair in PEM")
 		}
 		config.Certificates = []tls.Certificate{pair}
 	}

@@ -23,14 +23,14 @@ func user(secret string) registry.Credentials {
 
 func (s site) probe(t *testing.T, path string, credentials registry.Credentials) Result {
 	e := registry.Endpoint{URL: "https://" + s.host + path, Credentials: credentials, CA: spec.NewSecret(string(s.ca()))}
-	return loopback().mirror(t.Context(), e, nil)
+	return loopback().Mirror(t.Context(), e)
 }
 
 func TestMirrorNamesWhatIsInTheWay(t *testing.T) {
 	secure, plain := serveTLS(t, respond(http.StatusOK)), serve(t, nil, respond(http.StatusServiceUnavailable))
 	dropping := serve(t, nil, func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) })
 	looping := serve(t, nil, func(w http.ResponseWriter, r *http.Request) { http.Redirect(w, r, "/?"+password, http.StatusFound) })
-	ask := func(n network, url string) Result { return n.mirror(t.Context(), endpoint(url+"/v2/"), nil) }
+	ask := func(n Network, url string) Result { return n.Mirror(t.Context(), endpoint(url+"/v2/")) }
 
 	want(t, secure.probe(t, "/v2/", registry.Credentials{}), OK, "answers")
 	want(t, ask(loopback(), "https://missing.test"), DNS, "missing.test does not exist")
@@ -42,8 +42,8 @@ func TestMirrorNamesWhatIsInTheWay(t *testing.T) {
 	want(t, ask(loopback(), "http://"+looping.host), HTTP, "redirects")
 	want(t, ask(impatient(), "http://"+serve(t, nil, hang).host), Timeout, "in time")
 	want(t, ask(impatient(), "https://silent.test"), DNS, "could not be resolved")
-	want(t, loopback().mirror(t.Context(), registry.Endpoint{URL: secure.URL + "/v2/", SkipVerify: true}, nil), OK, "")
-	want(t, loopback().mirror(t.Context(), endpoint(""), nil), OK, "not asked")
+	want(t, loopback().Mirror(t.Context(), registry.Endpoint{URL: secure.URL + "/v2/", SkipVerify: true}), OK, "")
+	want(t, loopback().Mirror(t.Context(), endpoint("")), OK, "not asked")
 }
 
 func TestMirrorClientCertificate(t *testing.T) {
@@ -55,10 +55,10 @@ func TestMirrorClientCertificate(t *testing.T) {
 		t.Fatal(err)
 	}
 	certificate := spec.NewSecret(string(s.ca()))
-	want(t, loopback().mirror(t.Context(), registry.Endpoint{
+	want(t, loopback().Mirror(t.Context(), registry.Endpoint{
 		URL: s.URL + "/v2/", CA: certificate, ClientCertificate: certificate,
 		ClientKey: spec.NewSecret(string(pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}))),
-	}, nil), OK, "")
+	}), OK, "")
 }
 
 func behindBasic(next http.HandlerFunc) http.HandlerFunc {

@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/route"
 )
 
 // The certificate of httptest's servers is valid for this name and its subdomains. It is never looked up.
@@ -22,8 +23,8 @@ const testHost = "example.com"
 const password = "hunter2"
 
 // loopback resolves testHost and its subdomains to 127.0.0.1, hangs on silent.test, and knows no other name.
-func loopback() network {
-	return network{timeout: time.Minute, connect: func(ctx context.Context, network, hostPort string) (net.Conn, error) {
+func loopback(env ...envfile.Var) Network {
+	return Network{proxy: route.Config(env), timeout: time.Minute, connect: func(ctx context.Context, network, hostPort string) (net.Conn, error) {
 		host, port, _ := net.SplitHostPort(hostPort)
 		switch {
 		case strings.HasSuffix(host, testHost), host == "127.0.0.1":
@@ -36,7 +37,7 @@ func loopback() network {
 	}}
 }
 
-func impatient() network {
+func impatient() Network {
 	n := loopback()
 	n.timeout = 500 * time.Millisecond
 	return n
@@ -107,13 +108,13 @@ func TestAPIServer(t *testing.T) {
 		"before the join":    {ready.host, nil, OK, true},
 		"wrong certificate":  {"not" + ready.host, ready.ca(), TLS, false},
 	} {
-		got := loopback().apiServer(t.Context(), tc.host, tc.ca, nil)
+		got := loopback().APIServer(t.Context(), tc.host, tc.ca)
 		if got.Kind != tc.kind || got.Unverified != tc.unverified || !got.Date.Equal(date) {
 			t.Errorf("%s: got %+v", name, got)
 		}
 	}
-	want(t, loopback().apiServer(t.Context(), ready.host, []byte("junk"), nil), TLS, "no PEM")
-	want(t, loopback().apiServer(t.Context(), "missing.test:6443", nil, nil), DNS, "missing.test")
+	want(t, loopback().APIServer(t.Context(), ready.host, []byte("junk")), TLS, "no PEM")
+	want(t, loopback().APIServer(t.Context(), "missing.test:6443", nil), DNS, "missing.test")
 }
 
 // serveProxy tunnels to testHost for the user u, and counts on tests to name no other host.
@@ -145,7 +146,7 @@ func TestThroughAProxy(t *testing.T) {
 	api, proxy := serveTLS(t, respond(http.StatusOK)), serveProxy(t)
 	good := through("u:" + password + "@" + proxy.host)
 	ask := func(host string, vars []envfile.Var) Result {
-		return loopback().apiServer(t.Context(), host, api.ca(), vars)
+		return loopback(vars...).APIServer(t.Context(), host, api.ca())
 	}
 
 	want(t, ask(api.host, good), OK, "")
@@ -156,23 +157,24 @@ func TestThroughAProxy(t *testing.T) {
 	want(t, ask(api.host, through("u:"+password+"@missing.test:3128")), ProxyFailed, "missing.test does not exist")
 	want(t, ask(api.host, through(closedPort(t))), ProxyFailed, "connection refused")
 	want(t, ask(api.host, append(through(closedPort(t)), envfile.Var{Name: "NO_PROXY", Value: testHost})), OK, "")
-	want(t, loopback().mirror(t.Context(), endpoint("http://"+api.host+"/v2/"), through(proxy.host)), ProxyFailed, "407")
+	want(t, loopback(through(proxy.host)...).Mirror(t.Context(), endpoint("http://"+api.host+"/v2/")), ProxyFailed, "407")
 
 	t.Setenv("HTTPS_PROXY", "http://"+closedPort(t))
 	want(t, ask(api.host, nil), OK, "")
 }
 
 func TestProxy(t *testing.T) {
-	proxy, target := serveProxy(t), serve(t, nil, hang).host
-	good := append(through("u:"+password+"@"+proxy.host), envfile.Var{Name: "NO_PROXY", Value: "*"})
-	ask := func(vars []envfile.Var, target string) Result { return loopback().proxy(t.Context(), vars, target) }
+	good := append(through("u:"+password+"@"+serveProxy(t).host), envfile.Var{Name: "NO_PROXY", Value: "*"})
+	ask := func(vars []envfile.Var) Result { return loopback(vars...).Proxy(t.Context()) }
 
-	want(t, ask(nil, target), OK, "no proxy")
-	want(t, ask(good, ""), OK, "accepts connections")
-	want(t, ask(good, target), OK, "opens a tunnel")
-	want(t, ask(good, closedPort(t)), ProxyFailed, "502")
-	want(t, ask(through(proxy.host), target), ProxyFailed, "407")
-	want(t, ask(append(good, envfile.Var{Name: "HTTP_PROXY", Value: closedPort(t)}), target), ProxyFailed, "connection refused")
-	want(t, ask(through("u:"+password+"@missing.test"), ""), ProxyFailed, "does not exist")
-	want(t, impatient().proxy(t.Context(), through(serve(t, nil, hang).host), target), Timeout, "through the proxy")
+	want(t, ask(nil), OK, "no proxy")
+	want(t, ask(good), OK, "accepts connections")
+	want(t, ask(append(good, envfile.Var{Name: "HTTP_PROXY", Value: closedPort(t)})), ProxyFailed, "connection refused")
+	want(t, ask(through("u:"+password+"@missing.test")), ProxyFailed, "does not exist")
+}
+
+func TestASilentProxy(t *testing.T) {
+	n := impatient()
+	n.proxy = route.Config(through(serve(t, nil, hang).host))
+	want(t, n.APIServer(t.Context(), closedPort(t), nil), Timeout, "through the proxy")
 }

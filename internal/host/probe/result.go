@@ -1,6 +1,6 @@
 // Package probe asks a mirror, a proxy or an API server whether it works from this node, and names the
-// reason when it does not. Each probe ends within about five seconds, and takes its proxy settings from its
-// argument, never from the environment.
+// reason when it does not. Each probe ends within about five seconds, and never takes its proxy settings from
+// the environment.
 package probe
 
 import (
@@ -39,7 +39,7 @@ const (
 	HTTP Kind = "http"
 )
 
-// Result is what one probe found.
+// Result is what one probe found. Within a probe, one that failed travels as an error.
 type Result struct {
 	Kind Kind `json:"kind"`
 	// Detail is one line. It holds no secret: of an answer it repeats only status codes, hosts and what is
@@ -50,6 +50,8 @@ type Result struct {
 	// Date is the API server's clock, to the second, or zero.
 	Date time.Time `json:"date,omitzero"`
 }
+
+func (r Result) Error() string { return r.Detail }
 
 func result(kind Kind, format string, args ...any) Result {
 	detail := strings.Map(func(c rune) rune {
@@ -67,18 +69,11 @@ func unverified(format string, args ...any) Result {
 	return r
 }
 
-// failure is a Result on its way up as an error.
-type failure struct{ Result }
-
-func (f failure) Error() string { return f.Detail }
-
-func fail(kind Kind, format string, args ...any) error { return failure{result(kind, format, args...)} }
-
 // classify names an error met on the way to host. It passes on no unknown error's text, which may quote a
 // URL or an answer.
 func classify(host string, err error) Result {
-	if f, ok := errors.AsType[failure](err); ok {
-		return f.Result
+	if r, ok := errors.AsType[Result](err); ok {
+		return r
 	}
 	if e, ok := errors.AsType[*net.DNSError](err); ok {
 		if e.IsNotFound {

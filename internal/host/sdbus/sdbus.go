@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -82,12 +83,8 @@ func (b *Bus) Units(ctx context.Context, names ...string) (units []systemd.UnitS
 // Refused reports whether systemd answered with one of the named errors, such as "NoSuchUnit".
 func Refused(err error, names ...string) bool {
 	reply, _ := errors.AsType[dbus.Error](err)
-	for _, name := range names {
-		if reply.Name == "org.freedesktop.systemd1."+name {
-			return true
-		}
-	}
-	return false
+	name, ok := strings.CutPrefix(reply.Name, "org.freedesktop.systemd1.")
+	return ok && slices.Contains(names, name)
 }
 
 func (b *Bus) call(ctx context.Context, what string, timeout time.Duration, method func(context.Context, *systemd.Conn) error) error {

@@ -51,6 +51,9 @@ type UnitStatus struct {
 	Job string `json:"job,omitempty"`
 }
 
+// Up reports whether the unit has started, and has not stopped since.
+func (u UnitStatus) Up() bool { return u.Active == "active" || u.Active == "reloading" }
+
 // Running reports whether the unit has a process that has read its files, or is about to get another
 // after a crash.
 func (u UnitStatus) Running() bool {

@@ -16,7 +16,6 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -41,7 +40,7 @@ func TestMetricsAndAlerts(t *testing.T) {
 
 	// promtool's clock starts at zero, and the rules are asked two hours later.
 	now := time.Unix(2*3600, 0)
-	odd := diagnose.Finding{Code: fault.FileChanged, Severity: diag.Error, Subject: "/a \"b\" \\ ü"}
+	odd := verify.Finding{Code: fault.FileChanged, Severity: diag.Error, Subject: "/a \"b\" \\ ü"}
 	for name, c := range map[string]struct {
 		report verify.Report
 		firing []string
@@ -54,7 +53,7 @@ func TestMetricsAndAlerts(t *testing.T) {
 			report: verify.Report{
 				Time: time.Unix(1, 0), Error: &report.Error{Code: fault.Systemd}, CIS: []verify.Check{{ID: "4.2.1", Result: verify.Fail}},
 				Certificates: []kubeadm.Certificate{{Path: "/ca.crt", NotAfter: now.Add(-time.Hour)}},
-				Findings:     []diagnose.Finding{odd, odd, {Code: fault.Held, Severity: diag.Error}, {Code: fault.CertificateExpires, Severity: diag.Warning}},
+				Findings:     []verify.Finding{odd, odd, {Code: fault.Held, Severity: diag.Error}, {Code: fault.CertificateExpires, Severity: diag.Warning}},
 			},
 			firing: []string{"NodeConfigDrift", "NodeConfigRolledBack", "NodeVerifyFailing", "NodeVerifyStale", "NodeCertificateExpiring", "NodeCertificateExpired", "NodeFailsCISCheck"},
 		},

@@ -1,2 +1,0 @@
-// Package diagnose holds the commands that look at a node without changing it, in its subpackages.
-package diagnose
