@@ -47,16 +47,19 @@ func (r Rule) isControl() bool { return !slices.Contains([]string{"-w", "-a", "-
 // Compare returns the wanted rules that are not loaded, and the others' rules that discard their events.
 func Compare(wanted, loaded []Rule) (missing, discarding []Rule) {
 	inKernel := make([]normalRule, len(loaded))
+	byOutline := map[string][]int{}
 	for i, rule := range loaded {
 		inKernel[i] = rule.normal()
+		outline := inKernel[i].outline()
+		byOutline[outline] = append(byOutline[outline], i)
 	}
 	ours := make([]bool, len(loaded))
 	lastOurs := -1
 	for _, rule := range wanted {
 		want := rule.normal()
 		found := false
-		for i, got := range inKernel {
-			if want.is(got) {
+		for _, i := range byOutline[want.outline()] {
+			if want.is(inKernel[i]) {
 				found = true
 				ours[i] = true
 				if want.list == "exit" {
@@ -137,6 +140,22 @@ func normalField(text string, comparison bool) field {
 	return f
 }
 
+// outline is the same for any two spellings of a rule, so that only the rules of one outline need comparing.
+func (r normalRule) outline() string {
+	var parts []string
+	for _, f := range r.fields {
+		if !f.isText() {
+			f.value = ""
+		}
+		parts = append(parts, f.name+f.op+f.value)
+	}
+	slices.Sort(parts)
+	return strings.Join(slices.Compact(parts), " ")
+}
+
+// isText reports whether the listing keeps the value's spelling.
+func (f field) isText() bool { return f.name == "key" || f.name == "path" || f.name == "exe" }
+
 // is reports whether a listed rule is r. Where only the machine's own tables could tell, as for a user's name
 // against a number, it assumes so.
 func (r normalRule) is(listed normalRule) bool {
@@ -160,7 +179,7 @@ func (f field) is(g field) bool {
 	if f.name != g.name || f.op != g.op {
 		return false
 	}
-	if f.name == "key" || f.name == "path" || f.name == "exe" {
+	if f.isText() {
 		return f.value == g.value
 	}
 	a, errA := strconv.ParseInt(f.value, 0, 64)
