@@ -42,7 +42,6 @@ linters:
             - &features github.com/nodeagent/nodeagent/internal/feature
             - &pkg github.com/nodeagent/nodeagent/pkg/
             - &config github.com/nodeagent/nodeagent/internal/config
-            - &tree github.com/nodeagent/nodeagent/internal/host/tree
         compile:
           files: ["**/internal/compile/**", "!$test", *helpers]
           list-mode: lax
@@ -67,7 +66,7 @@ linters:
           files: ["**/internal/engine/**", "!$test", *helpers]
           list-mode: lax
           deny: *ours
-          allow: [*model, *format, *tree, github.com/nodeagent/nodeagent/internal/engine]
+          allow: [*model, *format, github.com/nodeagent/nodeagent/internal/host/tree, github.com/nodeagent/nodeagent/internal/engine]
         agent:
           files: ["**/internal/agent/**", "!$test", *helpers]
           deny:

@@ -1,19 +1,15 @@
 package cli
 
 import (
-	"io"
-	"os"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
+	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
-	"github.com/nodeagent/nodeagent/internal/host/tree"
 )
-
-const maxSecretSize = 1 << 20
 
 func applyCommand(a *app) *cobra.Command {
 	var opts agent.ApplyOptions
@@ -26,16 +22,13 @@ restarted. If containerd or the kubelet is not healthy afterwards, the change is
 		Example: `  nodeagent apply
   nodeagent apply -c worker.yaml --root /tmp/node
   nodeagent apply --probe --set-secret /etc/nodeagent/secrets/mirror-password=- < new-password`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: a.openNode,
 		RunE: func(*cobra.Command, []string) (err error) {
 			if opts.Overrides, err = a.readOverrides(secrets); err != nil {
 				return err
 			}
-			ag, err := a.agent()
-			if err != nil {
-				return err
-			}
-			return a.finish(ag.Apply(a.context(), opts), a.printChanges)
+			return a.finish(a.agent.Apply(a.context(), opts), a.printChanges)
 		},
 	}
 	a.nodeFlags(cmd)
@@ -64,27 +57,11 @@ func (a *app) readOverrides(args []string) ([]state.Source, error) {
 			return nil, usage("--set-secret %s: stdin can be read only once", name)
 		}
 		stdinUsed = stdinUsed || file == "-"
-		data, err := a.readSecret(file)
+		data, err := config.Read(file, a.stdin, config.MaxSecretSize)
 		if err != nil {
-			return nil, usage("--set-secret %s: %w", name, tree.Relabel(err, "the file after ="))
-		}
-		if len(data) > maxSecretSize {
-			return nil, usage("--set-secret %s: the value is larger than 1 MiB", name)
+			return nil, usage("--set-secret %s: cannot read the file after =: %w", name, err)
 		}
 		overrides = append(overrides, state.Source{Name: name, Data: data})
 	}
 	return overrides, nil
-}
-
-func (a *app) readSecret(file string) ([]byte, error) {
-	from := a.stdin
-	if file != "-" {
-		f, err := os.Open(file)
-		if err != nil {
-			return nil, err
-		}
-		defer func() { _ = f.Close() }()
-		from = f
-	}
-	return io.ReadAll(io.LimitReader(from, maxSecretSize+1))
 }

@@ -7,7 +7,6 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/diagnose/bundle"
@@ -29,7 +28,7 @@ in size and time, and its manifest.json says what could not be collected. No fil
   nodeagent bundle --file /tmp/node-7.tar.gz
   tsh ssh root@node-7 nodeagent bundle --file - > node-7.tar.gz`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
+		PreRunE: func(cmd *cobra.Command, args []string) error {
 			switch _, err := os.Lstat(file); {
 			case timeout <= 0:
 				return usage("--timeout must be more than zero")
@@ -37,12 +36,13 @@ in size and time, and its manifest.json says what could not be collected. No fil
 				return usage("%s exists already; name another --file", file)
 			case file == "-" && a.json():
 				return usage("--file - and -o json both want standard output")
-			case file == "-" && term.IsTerminal(int(os.Stdout.Fd())):
+			case file == "-" && isTerminal(os.Stdout):
 				return usage("--file - would write an archive to the terminal; redirect it")
 			}
 			a.timeout = timeout
-			return a.writeBundle(file)
+			return a.openNode(cmd, args)
 		},
+		RunE: func(*cobra.Command, []string) error { return a.writeBundle(file) },
 	}
 	a.nodeFlags(cmd)
 	a.outputFlag(cmd)
@@ -52,19 +52,15 @@ in size and time, and its manifest.json says what could not be collected. No fil
 }
 
 func (a *app) writeBundle(file string) error {
-	ag, err := a.agent()
-	if err != nil {
-		return err
-	}
 	var opts bundle.Options
-	if ag.Live != nil {
+	if a.agent.Live != nil {
 		opts.Run = command.Run
 	}
 	ctx := a.context()
 	// Whatever hangs in the first look must leave time for the journals.
 	first, cancel := context.WithTimeout(ctx, a.timeout/3)
 	defer cancel()
-	manifest := bundle.Collect(ctx, ag.Snapshot(first, agent.FilesAndLiveState), opts)
+	manifest := bundle.Collect(ctx, a.agent.Snapshot(first, agent.FilesAndLiveState), opts)
 	archive, err := manifest.Archive()
 	if err != nil {
 		return err

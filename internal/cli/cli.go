@@ -13,7 +13,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/nodeagent/nodeagent/internal/cli/style"
+	"github.com/nodeagent/nodeagent/internal/agent"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -37,8 +38,11 @@ type app struct {
 	stdout *bufio.Writer
 	stderr io.Writer
 	// colour is for stdout, and errColour for stderr.
-	colour, errColour style.Palette
+	colour, errColour palette
 	flags
+	// root is set before any command runs, and agent by openNode.
+	root  tree.Root
+	agent *agent.Agent
 	// started is set once the command line has been accepted.
 	started bool
 	cleanup []func()
@@ -46,7 +50,8 @@ type app struct {
 
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
-	a := &app{stdin: stdin, stdout: bufio.NewWriter(stdout), stderr: stderr, colour: style.For(stdout), errColour: style.For(stderr)}
+	a := &app{stdin: stdin, stdout: bufio.NewWriter(stdout), stderr: stderr}
+	a.colour, a.errColour = paletteFor(isTerminal(stdout)), paletteFor(isTerminal(stderr))
 	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetOut(a.stdout)
@@ -89,28 +94,21 @@ Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing to
 		Example: `  nodeagent validate worker.yaml
   nodeagent plan -c worker.yaml --root /tmp/node
   nodeagent inject -c worker.yaml cluster.yaml`,
-		SilenceErrors:    true,
-		SilenceUsage:     true,
-		PersistentPreRun: func(*cobra.Command, []string) { a.started = true },
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: a.start,
 	}
-	for _, group := range []struct {
-		id, title string
-		commands  []func(*app) *cobra.Command
-	}{
-		{"node", "On a node, or on a directory with --root:", []func(*app) *cobra.Command{
-			planCommand, applyCommand, rollbackCommand, verifyCommand, statusCommand, bundleCommand,
-		}},
-		{"anywhere", "Anywhere:", []func(*app) *cobra.Command{
-			validateCommand, reserveCommand, injectCommand, renderCommand, importCommand, schemaCommand, versionCommand,
-		}},
-	} {
-		root.AddGroup(&cobra.Group{ID: group.id, Title: group.title})
-		for _, build := range group.commands {
-			cmd := build(a)
-			cmd.GroupID = group.id
-			root.AddCommand(cmd)
+	addGroup := func(id, title string, commands ...*cobra.Command) {
+		root.AddGroup(&cobra.Group{ID: id, Title: title})
+		for _, cmd := range commands {
+			cmd.GroupID = id
 		}
+		root.AddCommand(commands...)
 	}
+	addGroup("node", "On a node, or on a directory with --root:",
+		planCommand(a), applyCommand(a), rollbackCommand(a), verifyCommand(a), statusCommand(a), bundleCommand(a))
+	addGroup("anywhere", "Anywhere:",
+		validateCommand(a), reserveCommand(a), injectCommand(a), renderCommand(a), importCommand(a), schemaCommand(a), versionCommand(a))
 	root.AddCommand(hookCommand(a))
 	root.SetHelpCommandGroupID("anywhere")
 	root.SetCompletionCommandGroupID("anywhere")

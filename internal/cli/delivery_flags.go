@@ -2,18 +2,13 @@ package cli
 
 import (
 	"errors"
-	"io"
-	"io/fs"
-	"os"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/delivery"
 )
-
-// maxEmbedded is far above what fits into custom data, so that the size check gets to name the file.
-const maxEmbedded = 1 << 20
 
 // deliveryFlags holds the flags of inject and of every format of render.
 type deliveryFlags struct {
@@ -55,11 +50,6 @@ func (s *secretFlags) add(cmd *cobra.Command) {
 	f.StringArrayVar(&s.from, "secret-from", nil, "take one secret file, or the config, from a Secret, as `PATH=NAME/KEY`; repeatable")
 }
 
-func (s *secretFlags) parse() (delivery.Secrets, error) {
-	keys, err := parseSecretKeys(s.from)
-	return delivery.Secrets{SecretName: s.name, SecretFrom: keys}, err
-}
-
 // readSecrets never quotes FILE, in case someone gave the secret instead.
 func readSecrets(flags []string) (map[string][]byte, error) {
 	secrets := map[string][]byte{}
@@ -80,40 +70,27 @@ func readSecrets(flags []string) (map[string][]byte, error) {
 	return secrets, nil
 }
 
-func parseSecretKeys(flags []string) (map[string]delivery.SecretKey, error) {
-	keys := map[string]delivery.SecretKey{}
-	for _, flag := range flags {
+func (s *secretFlags) parse() (delivery.Secrets, error) {
+	secrets := delivery.Secrets{SecretName: s.name, SecretFrom: map[string]delivery.SecretKey{}}
+	for _, flag := range s.from {
 		path, source, _ := strings.Cut(flag, "=")
 		name, key, _ := strings.Cut(source, "/")
 		if path == "" || name == "" || key == "" {
-			return nil, usage("--secret-from takes PATH=NAME/KEY: the path on the node, a Secret, and its key")
+			return secrets, usage("--secret-from takes PATH=NAME/KEY: the path on the node, a Secret, and its key")
 		}
-		if _, twice := keys[path]; twice {
-			return nil, usage("--secret-from names %s twice", path)
+		if _, twice := secrets.SecretFrom[path]; twice {
+			return secrets, usage("--secret-from names %s twice", path)
 		}
-		keys[path] = delivery.SecretKey{Name: name, Key: key}
+		secrets.SecretFrom[path] = delivery.SecretKey{Name: name, Key: key}
 	}
-	return keys, nil
+	return secrets, nil
 }
 
-// readEmbedded reads a file or pipe. Its error leaves the name out.
+// readEmbedded allows far more than fits into custom data, so that the size check gets to name the file.
 func readEmbedded(name string) ([]byte, error) {
-	var content []byte
-	file, err := os.Open(name)
-	if err == nil {
-		content, err = io.ReadAll(io.LimitReader(file, maxEmbedded+1))
-		_ = file.Close() // only read
-	}
-	if named, ok := errors.AsType[*fs.PathError](err); ok {
-		err = named.Err
-	}
-	switch {
-	case err != nil:
-		return nil, err
-	case len(content) == 0:
+	content, err := config.Read(name, nil, config.MaxSecretSize)
+	if err == nil && len(content) == 0 {
 		return nil, errors.New("it is empty")
-	case len(content) > maxEmbedded:
-		return nil, errors.New("it is larger than 1 MiB")
 	}
-	return content, nil
+	return content, err
 }

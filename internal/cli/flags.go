@@ -24,7 +24,7 @@ const (
 // flags holds the flags that several commands have.
 type flags struct {
 	configPaths []string
-	root        string
+	rootDir     string
 	stated      gather.Stated
 	output      string
 	timeout     time.Duration
@@ -65,7 +65,7 @@ func (a *app) configFlag(cmd *cobra.Command) {
 func (a *app) rootFlag(cmd *cobra.Command) {
 	cmd.Flags().Var(&value{kind: "DIR", parse: func(s string) error {
 		// An unset shell variable must not turn a trial into a change of this machine.
-		if a.root = s; s == "" {
+		if a.rootDir = s; s == "" {
 			return errors.New("it is empty")
 		}
 		return nil

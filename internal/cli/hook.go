@@ -41,7 +41,8 @@ func hookCommand(a *app) *cobra.Command {
 		{name: "post-kubeadm", short: "Add what had to wait for the join", timeout: defaultTimeout, run: (*agent.Agent).AfterKubeadm},
 		{name: "confirm", short: "Confirm or roll back a change made at boot", timeout: 3 * defaultTimeout, run: (*agent.Agent).Confirm, liveOnly: true, quiet: true},
 	} {
-		sub := &cobra.Command{Use: h.name, Short: h.short, Args: cobra.NoArgs, RunE: func(*cobra.Command, []string) error { return a.runHook(h) }}
+		sub := &cobra.Command{Use: h.name, Short: h.short, Args: cobra.NoArgs, PreRunE: a.openNode}
+		sub.RunE = func(*cobra.Command, []string) error { return a.runHook(h) }
 		if !h.liveOnly {
 			a.rootFlag(sub)
 		}
@@ -56,12 +57,8 @@ func hookCommand(a *app) *cobra.Command {
 
 func (a *app) runHook(h hook) error {
 	a.timeout = h.timeout
-	a.lockTimeout = defaultLockTimeout
-	ag, err := a.agent()
-	if err != nil {
-		return err
-	}
-	run := h.run(ag, a.context())
+	a.agent.LockTimeout = defaultLockTimeout
+	run := h.run(a.agent, a.context())
 	if run.Error != nil && run.Live {
 		live.Console(run.Error.Line())
 	}

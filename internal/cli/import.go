@@ -15,7 +15,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/helmimport"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
-	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 func importCommand(a *app) *cobra.Command {
@@ -33,7 +32,7 @@ over, where the node will behave differently, and the inject command that comes 
 			if opts.ControlPlane && opts.Pool != "" {
 				return usage("give either --pool or --control-plane")
 			}
-			sources, problems := config.Sources(tree.New("/"), files, a.stdin)
+			sources, problems := config.Sources(a.root, files, a.stdin)
 			if err := a.refuse(problems); err != nil {
 				return err
 			}
@@ -44,8 +43,16 @@ over, where the node will behave differently, and the inject command that comes 
 			if err := a.refuse(problems); err != nil {
 				return err
 			}
-			if err := writeSecrets(opts.SecretsDir, result.Secrets); err != nil {
-				return err
+			if opts.SecretsDir != "" {
+				// Even for no secret, so that a script's next step finds the directory.
+				if err := engine.MakePrivateDir(opts.SecretsDir); err != nil {
+					return err
+				}
+			}
+			for _, secret := range result.Secrets {
+				if err := engine.WritePrivate(filepath.Join(opts.SecretsDir, secret.Name), secret.Content); err != nil {
+					return err
+				}
 			}
 			a.printf("%s", result.Config)
 			return nil
@@ -83,20 +90,4 @@ func secretConflicts(dir string, secrets []helmimport.SecretFile) (problems diag
 		problems = append(problems, p)
 	}
 	return problems
-}
-
-// writeSecrets makes the directory even for no secret, so that a script's next step finds it.
-func writeSecrets(dir string, secrets []helmimport.SecretFile) error {
-	if dir == "" {
-		return nil
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil { //nolint:forbidigo // the operator's directory, not a node's
-		return fault.FromOS(err)
-	}
-	for _, secret := range secrets {
-		if err := engine.WritePrivate(filepath.Join(dir, secret.Name), secret.Content); err != nil {
-			return err
-		}
-	}
-	return nil
 }

@@ -1,19 +1,15 @@
 package cli
 
 import (
-	"io"
-	"os"
 	"path"
 	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/delivery/inject"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
-	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
@@ -80,7 +76,8 @@ func (a *app) inject(flags injectFlags, files []string) (err error) {
 	result := inject.Inject(manifests, opts)
 	switch {
 	case len(result.Problems.Errors()) > 0:
-		return a.refuse(withoutNotes(result.Problems))
+		// The notes list what would have been done.
+		return a.refuse(slices.DeleteFunc(result.Problems, func(p diag.Problem) bool { return p.Severity == diag.Note }))
 	case flags.check && len(result.Changes) > 0:
 		a.printProblems(result.Changes)
 		return exit(ExitDifferent)
@@ -91,16 +88,6 @@ func (a *app) inject(flags injectFlags, files []string) (err error) {
 	return nil
 }
 
-// withoutNotes keeps a refusal from listing what would have been done.
-func withoutNotes(problems diag.Problems) (kept diag.Problems) {
-	for _, p := range problems {
-		if p.Severity != diag.Note {
-			kept = append(kept, p)
-		}
-	}
-	return kept
-}
-
 func (a *app) readLayers(flags, manifests []string) (base []config.Source, layers []inject.Layer, err error) {
 	stdin := a.stdin
 	if slices.Contains(manifests, "-") {
@@ -108,7 +95,7 @@ func (a *app) readLayers(flags, manifests []string) (base []config.Source, layer
 	}
 	var problems diag.Problems
 	read := func(paths ...string) []config.Source {
-		sources, more := config.Sources(tree.Root{}, paths, stdin)
+		sources, more := config.Sources(a.root, paths, stdin)
 		problems = append(problems, more...)
 		return sources
 	}
@@ -130,36 +117,20 @@ func (a *app) readManifests(files []string) ([]config.Source, error) {
 	var manifests []config.Source
 	left := inject.MaxInput
 	for _, name := range files {
-		manifest, err := a.readManifest(name, left+1)
-		if err != nil {
-			return nil, err
+		if name == "-" && isTerminal(a.stdin) {
+			return nil, usage("name a file of manifests, or pipe them in")
 		}
-		if left -= len(manifest.Data); left < 0 {
+		data, err := config.Read(name, a.stdin, inject.MaxInput)
+		if name == "-" {
+			name = config.StdinName
+		}
+		if err != nil {
+			return nil, usage("cannot read the manifests: %s: %w", name, err)
+		}
+		if left -= len(data); left < 0 {
 			return nil, usage("the manifests are larger than the limit of %d MiB; inject them in several runs", inject.MaxInput>>20)
 		}
-		manifests = append(manifests, manifest)
+		manifests = append(manifests, config.Source{Name: name, Data: data})
 	}
 	return manifests, nil
-}
-
-func (a *app) readManifest(name string, limit int) (config.Source, error) {
-	reader := a.stdin
-	if name == "-" {
-		name = "<stdin>"
-		if file, ok := reader.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
-			return config.Source{}, usage("name a file of manifests, or pipe them in")
-		}
-	} else {
-		file, err := os.Open(name)
-		if err != nil {
-			return config.Source{}, usage("cannot read the manifests: %w", err)
-		}
-		defer func() { _ = file.Close() }() // only read
-		reader = file
-	}
-	data, err := io.ReadAll(io.LimitReader(reader, int64(limit)))
-	if err != nil {
-		return config.Source{}, usage("cannot read the manifests: %w", err)
-	}
-	return config.Source{Name: name, Data: data}, nil
 }

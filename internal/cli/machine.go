@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/coreos/go-systemd/v22/journal"
+	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/config"
@@ -18,74 +19,67 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
-// tree returns the directory given with --root, or the machine's own. The directory may be yet to be made.
-func (a *app) tree() (tree.Root, error) {
-	if a.root == "" {
-		return tree.New("/"), nil
+// start finds the directory given with --root, which may be yet to be made, or takes the machine's own.
+func (a *app) start(*cobra.Command, []string) error {
+	a.started = true
+	if a.rootDir == "" {
+		a.root = tree.New("/")
+		return nil
 	}
-	dir, err := filepath.Abs(a.root)
+	dir, err := filepath.Abs(a.rootDir)
 	if err != nil {
-		return tree.Root{}, fault.FromOS(err)
+		return fault.FromOS(err)
 	}
-	info, err := os.Stat(dir)
-	if os.IsNotExist(err) {
-		return tree.New(dir), nil
+	top, _ := os.Stat("/") // SameFile takes nil
+	switch info, err := os.Stat(dir); {
+	case os.IsNotExist(err):
+	case err != nil || !info.IsDir():
+		return usage("--root %s is not a directory", a.rootDir)
+	case os.SameFile(info, top):
+		return usage("--root %s is this machine itself; leave --root out to work on it", a.rootDir)
 	}
-	if err != nil || !info.IsDir() {
-		return tree.Root{}, usage("--root %s is not a directory", a.root)
-	}
-	if top, err := os.Stat("/"); err == nil && os.SameFile(info, top) {
-		return tree.Root{}, usage("--root %s is this machine itself; leave --root out to work on it", a.root)
-	}
-	return tree.New(dir), nil
+	a.root = tree.New(dir)
+	return nil
 }
 
-// agent returns the agent for the directory given with --root, or for the running node.
-func (a *app) agent() (*agent.Agent, error) {
-	root, err := a.tree()
-	if err != nil {
-		return nil, err
-	}
+// openNode makes the agent for the directory given with --root, or for the running node.
+func (a *app) openNode(*cobra.Command, []string) error {
 	if slices.Contains(a.configPaths, "-") {
 		// Read ahead of the lock and the signal handler, so that a silent stdin blocks neither.
 		data, err := io.ReadAll(io.LimitReader(a.stdin, tree.MaxFileSize))
 		if err != nil {
-			return nil, fault.FromOS(err)
+			return fault.FromOS(err)
 		}
 		a.stdin = bytes.NewReader(data)
 	}
-	ag := &agent.Agent{
-		Root: root, Stated: a.stated, ConfigPaths: a.configPaths, Stdin: a.stdin, LockTimeout: a.lockTimeout,
+	a.agent = &agent.Agent{
+		Root: a.root, Stated: a.stated, ConfigPaths: a.configPaths, Stdin: a.stdin, LockTimeout: a.lockTimeout,
 		Waiting: func(holder string) { a.diagnose("waiting for " + holder + ", which holds the lock") },
 	}
 	switch {
-	case !root.Live():
-		return ag, nil
+	case !a.root.Live():
+		return nil
 	case runtime.GOOS != "linux":
-		return nil, usage("this machine is not a Linux node; work on a directory with --root DIR")
+		return usage("this machine is not a Linux node; work on a directory with --root DIR")
 	case os.Geteuid() != 0:
-		return nil, fault.New(fault.NotRoot, "only root may read or change this node")
+		return fault.New(fault.NotRoot, "only root may read or change this node")
 	}
 	node := live.New()
 	a.cleanup = append(a.cleanup, node.Close)
-	ag.Live = node
-	ag.Journal = func(failed bool, message string, fields map[string]string) {
+	a.agent.Live = node
+	a.agent.Journal = func(failed bool, message string, fields map[string]string) {
 		priority := journal.PriNotice
 		if failed {
 			priority = journal.PriErr
 		}
 		live.Journal(priority, message, fields)
 	}
-	return ag, nil
+	return nil
 }
 
 // loadOffline loads the config given with --config, or the default one, and reads no secret file.
 func (a *app) loadOffline() (*config.Loaded, error) {
-	root, err := a.tree()
-	if err != nil {
-		return nil, err
-	}
-	sources, problems := config.Sources(root, a.configPaths, a.stdin)
+	sources, problems := config.Sources(a.root, a.configPaths, a.stdin)
 	if err := a.refuse(problems); err != nil {
 		return nil, err
 	}

@@ -24,17 +24,14 @@ allocatable, the order of mirrors, and what would restart. Nothing is written.`,
 		Example: `  nodeagent plan
   nodeagent plan -c worker.yaml --root /tmp/node --cpus 8 --memory 32Gi
   nodeagent plan --exit-code -o json`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: a.openNode,
 		RunE: func(*cobra.Command, []string) error {
 			overrides, err := a.readOverrides(secrets)
 			if err != nil {
 				return err
 			}
-			ag, err := a.agent()
-			if err != nil {
-				return err
-			}
-			run := ag.Inspect(a.context(), overrides).Plan
+			run := a.agent.Inspect(a.context(), overrides).Plan
 			if err := a.finish(run, a.printPlan); err != nil || !exitCode || run.Outcome == report.Unchanged {
 				return err
 			}

@@ -37,11 +37,7 @@ it is given with --config.`,
 	return cmd
 }
 
-func (a *app) reserve(formula string, maxPods int) error {
-	root, err := a.tree()
-	if err != nil {
-		return err
-	}
+func (a *app) reserve(formula string, maxPods int) (err error) {
 	loaded := new(config.Loaded)
 	if len(a.configPaths) > 0 {
 		if loaded, err = a.loadOffline(); err != nil {
@@ -59,7 +55,7 @@ func (a *app) reserve(formula string, maxPods int) error {
 		// No version matters here, and stating them keeps the programs from being asked.
 		stated := a.stated
 		stated.Kubelet, stated.Containerd = &f.Kubelet.Version, &f.Containerd.Version
-		if f, err = gather.Machine(a.context(), root, gather.Options{Stated: stated}); err != nil {
+		if f, err = gather.Machine(a.context(), a.root, gather.Options{Stated: stated}); err != nil {
 			return err
 		}
 	}

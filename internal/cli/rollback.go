@@ -12,13 +12,10 @@ sysctls and units, including files that were there before nodeagent. Boots then 
 state until the config or a secret changes, or apply is run.`,
 		Example: `  nodeagent rollback --dry-run
   nodeagent rollback -o json`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: a.openNode,
 		RunE: func(*cobra.Command, []string) error {
-			ag, err := a.agent()
-			if err != nil {
-				return err
-			}
-			return a.finish(ag.Rollback(a.context(), dryRun), a.printChanges)
+			return a.finish(a.agent.Rollback(a.context(), dryRun), a.printChanges)
 		},
 	}
 	a.rootFlag(cmd)

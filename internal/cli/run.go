@@ -36,7 +36,11 @@ func (a *app) printDiagnostics(run *report.Run) {
 	for _, w := range run.Warnings {
 		a.diagnose(a.errColour.Yellow(fmt.Sprintf("warning: %s: %s", w.Code, w.Message)))
 	}
-	for _, note := range run.Notes {
+	a.printNotes(run.Notes)
+}
+
+func (a *app) printNotes(notes []string) {
+	for _, note := range notes {
 		a.diagnose("note: " + note)
 	}
 }

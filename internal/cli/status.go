@@ -30,15 +30,12 @@ The network is used only with --probe, or after a failed join. The exit code is 
 		Example: `  nodeagent status
   nodeagent status --probe
   nodeagent status -o json | jq .diagnosis`,
-		Args: cobra.NoArgs,
+		Args:    cobra.NoArgs,
+		PreRunE: a.openNode,
 		RunE: func(*cobra.Command, []string) error {
 			a.timeout = lookTimeout
-			ag, err := a.agent()
-			if err != nil {
-				return err
-			}
 			ctx := a.context()
-			r := status.Run(ctx, ag.Snapshot(ctx, agent.FilesOnly), opts)
+			r := status.Run(ctx, a.agent.Snapshot(ctx, agent.FilesOnly), opts)
 			if a.json() {
 				return a.printJSON(r)
 			}
@@ -151,21 +148,18 @@ func describeRun(run *report.Run) []string {
 
 func watchJoinCommand(a *app) *cobra.Command {
 	return &cobra.Command{
-		Use:   "watch-join",
-		Short: "Say on the console why this node does not join",
-		Args:  cobra.NoArgs,
+		Use:     "watch-join",
+		Short:   "Say on the console why this node does not join",
+		Args:    cobra.NoArgs,
+		PreRunE: a.openNode,
 		RunE: func(*cobra.Command, []string) error {
 			a.timeout = 0 // the watcher has deadlines of its own
-			ag, err := a.agent()
-			if err != nil {
-				return err
-			}
 			status.Watcher{
-				Root: ag.Root, Observer: ag.Live, Say: func(d status.Diagnosis) { announce(d, report.Read(ag.Root, report.ThisBoot)) },
+				Root: a.agent.Root, Observer: a.agent.Live, Say: func(d status.Diagnosis) { announce(d, report.Read(a.agent.Root, report.ThisBoot)) },
 				Diagnose: func(ctx context.Context) *status.Diagnosis {
 					ctx, cancel := context.WithTimeout(ctx, lookTimeout)
 					defer cancel()
-					return status.Run(ctx, ag.Snapshot(ctx, agent.FilesOnly), status.Options{JoinOverdue: true}).Diagnosis
+					return status.Run(ctx, a.agent.Snapshot(ctx, agent.FilesOnly), status.Options{JoinOverdue: true}).Diagnosis
 				},
 			}.Watch(a.context())
 			return nil

@@ -42,11 +42,7 @@ With --cpus and --memory, reservations are checked against that size too.`,
 	return cmd
 }
 
-func (a *app) validate(files []string) error {
-	root, err := a.tree()
-	if err != nil {
-		return err
-	}
+func (a *app) validate(files []string) (err error) {
 	result := Validation{Valid: true}
 	offline := gather.Offline(a.stated)
 	check := func(names []string, sources []config.Source, problems diag.Problems) {
@@ -66,11 +62,11 @@ func (a *app) validate(files []string) error {
 		}
 	}
 	if len(a.configPaths) > 0 || len(files) == 0 {
-		sources, problems := config.Sources(root, a.configPaths, a.stdin)
+		sources, problems := config.Sources(a.root, a.configPaths, a.stdin)
 		check(a.configPaths, sources, problems)
 	}
 	for _, file := range files {
-		sources, problems := config.Sources(root, []string{file}, a.stdin)
+		sources, problems := config.Sources(a.root, []string{file}, a.stdin)
 		if len(problems.Errors()) > 0 {
 			check([]string{file}, nil, problems)
 		}

@@ -31,9 +31,15 @@ it, and the fix. Nothing is repaired. The exit code is 3 for a difference, and 0
   nodeagent verify --textfile /var/lib/node_exporter/textfile_collector/nodeagent.prom
   nodeagent verify -c worker.yaml --root /tmp/node`,
 		Args: cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			r, node, err := a.verify(cis)
+		RunE: func(cmd *cobra.Command, args []string) error {
+			err := a.openNode(cmd, args)
+			// There is a report even with an error, since stale metrics would hide the failure.
+			r := &verify.Report{Time: time.Now(), Error: &report.Error{Code: fault.CodeOf(err)}}
 			if err == nil {
+				a.timeout = lookTimeout
+				ctx := a.context()
+				node := a.agent.Snapshot(ctx, agent.FilesAndLiveState)
+				r = verify.Run(ctx, node, cis)
 				err = a.printVerification(r, node)
 			}
 			if textfile != "" && fault.CodeOf(err) != fault.Usage {
@@ -51,25 +57,11 @@ it, and the fix. Nothing is repaired. The exit code is 3 for a difference, and 0
 	return cmd
 }
 
-// verify returns a report even with an error, since stale metrics would hide the failure.
-func (a *app) verify(cis bool) (*verify.Report, *agent.Snapshot, error) {
-	a.timeout = lookTimeout
-	ag, err := a.agent()
-	if err != nil {
-		return &verify.Report{Time: time.Now(), Error: &report.Error{Code: fault.CodeOf(err)}}, nil, err
-	}
-	ctx := a.context()
-	node := ag.Snapshot(ctx, agent.FilesAndLiveState)
-	return verify.Run(ctx, node, cis), node, nil
-}
-
 func (a *app) printVerification(r *verify.Report, node *agent.Snapshot) error {
 	if node.ConfigError != nil {
 		a.printProblems(node.OnDisk.Plan.Problems.Errors())
 	}
-	for _, note := range r.Notes {
-		a.diagnose("note: " + note)
-	}
+	a.printNotes(r.Notes)
 	switch a.output {
 	case "json":
 		if err := a.printJSON(r); err != nil {

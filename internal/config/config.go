@@ -82,6 +82,10 @@ func Load(sources []Source) *Loaded {
 	return l
 }
 
+// YAML returns the config as one canonical document that loads back equal. It holds the inline secrets,
+// but never what a secret file holds.
+func (l *Loaded) YAML() []byte { return yamldoc.Marshal(yamldoc.Encode(&l.Config)) }
+
 // notAConfig names a file that is something else altogether, where an error for each key would not help.
 func (l *Loaded) notAConfig() *diag.Problem {
 	p := diag.Problem{Severity: diag.Error}

@@ -45,21 +45,14 @@ func (l *Loaded) followOns() func(diag.Problem) bool {
 		}
 	}
 	return func(p diag.Problem) bool {
-		if p.Key != "" {
-			// A key that was typed is wrong whatever its value is.
-			return anyPrefixIn(failed, p.Path)
+		for n := range p.Path {
+			if failed[pathKey(p.Path[:n+1])] {
+				return true
+			}
 		}
-		return parents[pathKey(p.Path)] || anyPrefixIn(failed, p.Path)
+		// A key that was typed is wrong whatever its value is.
+		return p.Key == "" && parents[pathKey(p.Path)]
 	}
-}
-
-func anyPrefixIn(set map[string]bool, path diag.Path) bool {
-	for n := 1; n <= len(path); n++ {
-		if set[pathKey(path[:n])] {
-			return true
-		}
-	}
-	return false
 }
 
 func pathKey(path diag.Path) string { return strings.Join(path, "\x00") }

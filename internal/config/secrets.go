@@ -14,8 +14,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
-const maxSecretSize = 1 << 20 // as for a Kubernetes Secret
-
 func inSections(section string, sections []string) bool {
 	return len(sections) == 0 || slices.Contains(sections, section)
 }
@@ -69,8 +67,8 @@ func (l *Loaded) ResolveSecrets(read func(path string) ([]byte, error), sections
 		file, ok := files[s.File]
 		if !ok {
 			data, err := read(s.File)
-			if len(data) > maxSecretSize {
-				data, err = nil, fmt.Errorf("it is larger than the limit of %d MiB", maxSecretSize>>20)
+			if len(data) > MaxSecretSize {
+				data, err = nil, tooLarge(MaxSecretSize)
 			}
 			file = result{secretText(data), err}
 			files[s.File] = file
@@ -80,7 +78,7 @@ func (l *Loaded) ResolveSecrets(read func(path string) ([]byte, error), sections
 			s.Resolve(file.value)
 		case optional:
 		case file.err != nil:
-			l.reportSecret(diag.Error, at, fmt.Sprintf("cannot read the secret file %s: %s", s.File, cause(file.err)),
+			l.reportSecret(diag.Error, at, fmt.Sprintf("cannot read the secret file %s: %s", s.File, withoutPath(file.err)),
 				cmp.Or(readHint(file.err), "put the secret there first; with --root, the path is below that directory"))
 		default:
 			l.reportSecret(diag.Error, at, fmt.Sprintf("the secret file %s is empty", s.File), "write the secret to it")
@@ -119,6 +117,16 @@ func (l *Loaded) Secrets() []string {
 	secrets = slices.DeleteFunc(secrets, func(s string) bool { return strings.TrimSpace(s) == "" || slices.Contains(public, s) })
 	slices.SortFunc(secrets, func(a, b string) int { return cmp.Or(len(b)-len(a), strings.Compare(a, b)) })
 	return slices.Compact(secrets)
+}
+
+// RedactedYAML returns the merged files without secrets, and without any value that is not understood.
+// A file that is not YAML adds nothing to it.
+func (l *Loaded) RedactedYAML() []byte {
+	if !l.merged.IsSet() {
+		return []byte("{}\n")
+	}
+	safe, _ := yamldoc.Redact(l.merged, reflect.TypeFor[NodeConfig]())
+	return yamldoc.Marshal(safe)
 }
 
 // SecretFiles returns the sorted paths of the files that hold the config's secrets.

@@ -21,7 +21,8 @@ const (
 	DefaultDir  = paths.ConfigDir
 )
 
-const stdinName = "<stdin>"
+// StdinName stands for standard input in messages.
+const StdinName = "<stdin>"
 
 // Source is the content of one config file.
 type Source struct {
@@ -45,19 +46,25 @@ func Sources(root Tree, paths []string, stdin io.Reader) ([]Source, diag.Problem
 		f.defaults(root)
 	}
 	for _, path := range paths {
-		if path == "-" {
-			f.stdin(stdin)
-		} else {
-			f.path(path)
+		switch info, err := os.Stat(path); {
+		case path == "-" && stdin == nil:
+			f.report(diag.Error, StdinName, "standard input can be read only once", "give - once")
+		case path == "-":
+			data, err := Read(path, stdin, yamldoc.MaxFileSize)
+			f.add(StdinName, data, err)
+			stdin = nil
+		case err == nil && info.IsDir():
+			f.directory(path)
+		default:
+			f.file(path)
 		}
 	}
 	return f.sources, f.problems
 }
 
 type finder struct {
-	sources   []Source
-	problems  diag.Problems
-	usedStdin bool
+	sources  []Source
+	problems diag.Problems
 }
 
 func (f *finder) report(severity diag.Severity, name, message, hint string) {
@@ -66,18 +73,10 @@ func (f *finder) report(severity diag.Severity, name, message, hint string) {
 
 func (f *finder) add(name string, data []byte, err error) {
 	if err != nil {
-		f.report(diag.Error, name, "cannot read the config: "+cause(err), readHint(err))
+		f.report(diag.Error, name, "cannot read the config: "+withoutPath(err).Error(), readHint(err))
 		return
 	}
 	f.sources = append(f.sources, Source{Name: name, Data: data})
-}
-
-// cause drops the path from an error, since the problem names it already.
-func cause(err error) string {
-	if e, ok := errors.AsType[*fs.PathError](err); ok {
-		err = e.Err
-	}
-	return err.Error()
 }
 
 func readHint(err error) string {
@@ -119,28 +118,8 @@ func isConfigName(name string) bool {
 	return false
 }
 
-func (f *finder) stdin(r io.Reader) {
-	if f.usedStdin || r == nil {
-		f.report(diag.Error, stdinName, "standard input can be read only once", "give - once")
-		return
-	}
-	f.usedStdin = true
-	data, err := readBounded(r)
-	f.add(stdinName, data, err)
-}
-
-func (f *finder) path(name string) {
-	file, err := os.Open(name)
-	if err != nil {
-		f.add(name, nil, err)
-		return
-	}
-	defer func() { _ = file.Close() }()
-	if info, err := file.Stat(); err == nil && info.IsDir() {
-		f.directory(name)
-		return
-	}
-	data, err := readBounded(file)
+func (f *finder) file(name string) {
+	data, err := Read(name, nil, yamldoc.MaxFileSize)
 	f.add(name, data, err)
 }
 
@@ -157,7 +136,7 @@ func (f *finder) directory(dir string) {
 			if info, err := os.Stat(name); err == nil && !info.Mode().IsRegular() { // a pipe could block for ever
 				f.add(name, nil, errors.New("not a regular file"))
 			} else {
-				f.path(name)
+				f.file(name)
 			}
 			found = true
 		}
@@ -170,11 +149,3 @@ func (f *finder) directory(dir string) {
 }
 
 func absent(err error) bool { return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) }
-
-func readBounded(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, yamldoc.MaxFileSize+1))
-	if len(data) > yamldoc.MaxFileSize {
-		return nil, fmt.Errorf("it is larger than the limit of %d MiB", yamldoc.MaxFileSize>>20)
-	}
-	return data, err
-}

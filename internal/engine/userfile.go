@@ -36,6 +36,9 @@ func replaceUserFile(name string, content []byte, mode fs.FileMode) error {
 	return fault.FromOS(tree.Relabel(err, name))
 }
 
+// MakePrivateDir makes a directory for its owner alone, unless it exists.
+func MakePrivateDir(dir string) error { return fault.FromOS(os.MkdirAll(dir, 0o700)) }
+
 // makePublicDir is MkdirAll whatever the umask.
 func makePublicDir(dir string) error {
 	if _, err := os.Stat(dir); !errors.Is(err, fs.ErrNotExist) || filepath.Dir(dir) == dir {

@@ -1,6 +1,7 @@
 package yamldoc
 
 import (
+	"fmt"
 	"reflect"
 	"strconv"
 
@@ -28,15 +29,18 @@ func encode(v reflect.Value) *Node {
 		return Text(s.Reveal())
 	case isRaw(t):
 		return fromJSON(v.Bytes())
-	case isTaint(t):
-		if taint := v.Interface().(spec.Taint); spec.ParseTaint(taint.String()) == taint {
-			return Text(taint.String())
-		}
-		return encodeStruct(v)
+	case isTaint(t) && spec.ParseTaint(fmt.Sprint(v)) == v.Interface(): // the short form, where it loses nothing
+		return Text(fmt.Sprint(v))
 	case t.Kind() == reflect.Struct:
-		return encodeStruct(v)
+		n := &Node{Kind: Map}
+		for _, f := range Fields(t) {
+			if field := v.Field(f.index); f.Required || !field.IsZero() {
+				n.Entries = append(n.Entries, Entry{Key: f.Name, Value: encode(field)})
+			}
+		}
+		return n
 	case t.Kind() == reflect.Map:
-		n := &Node{Kind: Map, Entries: make([]Entry, 0, v.Len())}
+		n := &Node{Kind: Map}
 		for _, key := range sortedKeys(v) {
 			n.add(Entry{Key: key.String(), Value: encode(v.MapIndex(key))})
 		}
@@ -53,14 +57,4 @@ func encode(v reflect.Value) *Node {
 		return &Node{Kind: Number, Text: strconv.FormatInt(v.Int(), 10)}
 	}
 	return Text(v.String())
-}
-
-func encodeStruct(v reflect.Value) *Node {
-	n := &Node{Kind: Map}
-	for _, f := range Fields(v.Type()) {
-		if field := v.Field(f.index); f.Required || !field.IsZero() {
-			n.Entries = append(n.Entries, Entry{Key: f.Name, Value: encode(field)})
-		}
-	}
-	return n
 }

@@ -53,11 +53,11 @@ func normalize(name string, data []byte) ([]byte, *diag.Problem) {
 		r, size := utf8.DecodeRune(text[i:])
 		switch {
 		case r == utf8.RuneError && size == 1:
-			return nil, new(positionAt(name, text, i).errorf(
+			return nil, new(positionAt(name, text, i).problem(
 				"save the file as UTF-8; it may be in Windows-1252 or Latin-1, or cut short",
 				"the text is neither valid UTF-8 nor UTF-16"))
 		case r < ' ' && r != '\n' && r != '\t':
-			return nil, new(positionAt(name, text, i).errorf(
+			return nil, new(positionAt(name, text, i).problem(
 				"remove it, or check that this is a text file",
 				fmt.Sprintf("the control character %U is not allowed", r)))
 		}

@@ -62,9 +62,9 @@ func explainJSON(name string, text []byte) (p diag.Problem, comment bool) {
 	pos := positionAt(name, text, offset)
 	switch rest := text[offset:]; {
 	case bytes.HasPrefix(rest, []byte("//")), bytes.HasPrefix(rest, []byte("/*")):
-		return pos.errorf("remove it, or write YAML, where a comment starts with #", "JSON has no comments"), true
+		return pos.problem("remove it, or write YAML, where a comment starts with #", "JSON has no comments"), true
 	case len(rest) <= 1:
-		return pos.errorf("close every bracket and quote, and check that the file is complete", "the JSON ends too early, or with a stray character"), false
+		return pos.problem("close every bracket and quote, and check that the file is complete", "the JSON ends too early, or with a stray character"), false
 	}
-	return pos.errorf("look for a missing comma, quote or bracket, or a backslash that is not doubled", "invalid JSON"), false
+	return pos.problem("look for a missing comma, quote or bracket, or a backslash that is not doubled", "invalid JSON"), false
 }

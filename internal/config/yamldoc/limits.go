@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"fmt"
 
+	"go.yaml.in/yaml/v3"
+
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
@@ -19,25 +21,65 @@ const (
 	maxProblems = 1000
 )
 
-const limitHint = "no real config comes near this limit; check that this is the right file"
+const tooDeep = "values are nested deeper than the limit of %d levels"
+
+func (pos Position) overLimit(format string, limit int) *diag.Problem {
+	return new(pos.problem("no real config comes near this limit; check that this is the right file", fmt.Sprintf(format, limit)))
+}
 
 // tooBig refuses a file before the YAML parser spends hundreds of bytes on each of its values.
 func tooBig(name string, data []byte) *diag.Problem {
 	if len(data) > MaxFileSize {
-		return new(Position{File: name}.errorf(limitHint, fmt.Sprintf("the file is larger than the limit of %d MiB", MaxFileSize>>20)))
+		return Position{File: name}.overLimit("the file is larger than the limit of %d MiB", MaxFileSize>>20)
 	}
 	marks := 0
 	for _, mark := range []string{"\n", ",", "[", "{", "- ", "? "} {
 		marks += bytes.Count(data, []byte(mark))
 	}
 	if marks > maxValues {
-		return new(Position{File: name}.errorf(limitHint, fmt.Sprintf("the file has more than the limit of %d lines and values", maxValues)))
+		return Position{File: name}.overLimit("the file has more than the limit of %d lines and values", maxValues)
 	}
 	return nil
 }
 
-func tooDeep() string {
-	return fmt.Sprintf("values are nested deeper than the limit of %d levels", maxDepth)
+// size is that of a value with its aliases expanded. levels counts the collections within each other.
+type size struct{ values, text, levels int }
+
+// measure refuses a value that is over a limit, or that holds an alias of itself. anchors has the sizes so far.
+func measure(name string, y *yaml.Node, anchors map[*yaml.Node]size) (size, *diag.Problem) {
+	pos := Position{name, y.Line, y.Column}
+	if y.Kind == yaml.AliasNode {
+		if s, ok := anchors[y.Alias]; ok {
+			return s, nil
+		}
+		return size{}, new(pos.problem("move the alias out of the value that it names", "an alias refers to itself"))
+	}
+	s := size{values: 1, text: len(y.Value)}
+	for _, child := range y.Content {
+		c, refused := measure(name, child, anchors)
+		if refused != nil {
+			return s, refused
+		}
+		s = size{s.values + c.values, s.text + c.text, max(s.levels, c.levels+1)}
+	}
+	if y.Kind == yaml.MappingNode {
+		s.values -= len(y.Content) / 2 // the keys
+	}
+	switch {
+	case y.Kind == yaml.SequenceNode && len(y.Content) > maxLength:
+		return s, pos.overLimit("the list is longer than the limit of %d items", maxLength)
+	case y.Kind == yaml.MappingNode && len(y.Content)/2 > maxLength:
+		return s, pos.overLimit("the map has more than the limit of %d keys", maxLength)
+	case y.Kind != yaml.DocumentNode && s.levels > maxDepth:
+		return s, pos.overLimit(tooDeep, maxDepth)
+	case s.values > maxValues:
+		return s, pos.overLimit("with its aliases expanded, the file has more than the limit of %d values", maxValues)
+	case s.text > maxText:
+		return s, pos.overLimit("with its aliases expanded, the file is larger than the limit of %d MiB", maxText>>20)
+	case y.Anchor != "":
+		anchors[y] = s
+	}
+	return s, nil
 }
 
 // collector keeps problems up to a number that someone might still read.

@@ -2,6 +2,7 @@ package yamldoc
 
 import (
 	"bytes"
+	"errors"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -12,11 +13,7 @@ func Marshal(n *Node) []byte {
 	var out bytes.Buffer
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
-	err := encoder.Encode(toYAML(n))
-	if err == nil {
-		err = encoder.Close()
-	}
-	if err != nil {
+	if err := errors.Join(encoder.Encode(toYAML(n)), encoder.Close()); err != nil {
 		panic("yamldoc: " + err.Error()) // the writer cannot fail, and toYAML makes only valid nodes
 	}
 	return out.Bytes()
@@ -25,7 +22,7 @@ func Marshal(n *Node) []byte {
 func toYAML(n *Node) *yaml.Node {
 	switch n.Kind {
 	case Map:
-		y := &yaml.Node{Kind: yaml.MappingNode, Content: make([]*yaml.Node, 0, 2*len(n.Entries))}
+		y := &yaml.Node{Kind: yaml.MappingNode}
 		if n.flow {
 			y.Style = yaml.FlowStyle
 		}

@@ -15,7 +15,7 @@ import (
 // Kind says what a Node holds.
 type Kind uint8
 
-// The kinds of value.
+// The kinds of value. Their numbers are part of the stored fingerprint of a config.
 const (
 	Blank   Kind = iota // a key with nothing after it
 	Null                // null or ~
@@ -36,7 +36,7 @@ type Position struct {
 // Place makes p point at the position.
 func (pos Position) Place(p *diag.Problem) { p.File, p.Line, p.Column = pos.File, pos.Line, pos.Column }
 
-func (pos Position) errorf(hint, message string) diag.Problem {
+func (pos Position) problem(hint, message string) diag.Problem {
 	p := diag.Problem{Severity: diag.Error, Message: message, Hint: hint}
 	pos.Place(&p)
 	return p
@@ -48,8 +48,8 @@ type Node struct {
 	Kind Kind
 	// flow marks a collection in brackets.
 	flow bool
-	// idleAnchor marks a scalar with an anchor that no alias uses: probably text that starts with &.
-	idleAnchor bool
+	// unusedAnchor marks a scalar with an anchor that no alias uses: probably text that starts with &.
+	unusedAnchor bool
 	// Text is a scalar as it was typed.
 	Text    string
 	Items   []*Node
@@ -98,16 +98,7 @@ func (n *Node) Entry(key string) *Entry {
 }
 
 // Get follows keys through maps. It returns nil where there is nothing.
-func (n *Node) Get(keys ...string) *Node {
-	for _, key := range keys {
-		e := n.Entry(key)
-		if e == nil {
-			return nil
-		}
-		n = e.Value
-	}
-	return n
-}
+func (n *Node) Get(keys ...string) *Node { return n.At(keys) }
 
 // add appends an entry whose key the map lacks.
 func (n *Node) add(e Entry) {
@@ -121,21 +112,20 @@ func (n *Node) add(e Entry) {
 // At follows a path through maps and lists. It returns nil where there is nothing.
 func (n *Node) At(path diag.Path) *Node {
 	for _, step := range path {
-		if n != nil && n.Kind == List {
-			n = n.item(step)
-		} else {
-			n = n.Get(step)
-		}
+		n, _ = n.child(step)
 	}
 	return n
 }
 
-func (n *Node) item(step string) *Node {
-	i, err := strconv.Atoi(strings.Trim(step, "[]"))
-	if err != nil || i < 0 || i >= len(n.Items) {
-		return nil
+// child returns the value at one step of a path, or nil, and where a problem with it is placed.
+func (n *Node) child(step string) (*Node, Position) {
+	if e := n.Entry(step); e != nil {
+		return e.Value, e.where()
 	}
-	return n.Items[i]
+	if i, err := strconv.Atoi(strings.Trim(step, "[]")); err == nil && n != nil && 0 <= i && i < len(n.Items) {
+		return n.Items[i], n.Items[i].Position
+	}
+	return nil, Position{}
 }
 
 // Find returns the position of the value at path, or of a key of that value, or else of the nearest
@@ -143,19 +133,11 @@ func (n *Node) item(step string) *Node {
 func (n *Node) Find(path diag.Path, key string) Position {
 	var pos Position
 	for _, step := range path {
-		if n != nil && n.Kind == List {
-			if n = n.item(step); n == nil {
-				return pos
-			}
-			pos = n.Position
-			continue
-		}
-		e := n.Entry(step)
-		if e == nil {
+		child, where := n.child(step)
+		if child == nil {
 			return pos
 		}
-		n = e.Value
-		pos = e.where()
+		n, pos = child, where
 	}
 	if e := n.Entry(key); e != nil && key != "" {
 		return e.Position
@@ -170,11 +152,3 @@ func (e *Entry) where() Position {
 	}
 	return e.Position
 }
-
-// trail is the path to the value at hand. It changes in place, so a problem takes a copy.
-type trail diag.Path
-
-func (t *trail) pushKey(key string) { *t = append(*t, key) }
-func (t *trail) pushIndex(i int)    { t.pushKey(diag.IndexStep(i)) }
-func (t *trail) pop()               { *t = (*t)[:len(*t)-1] }
-func (t trail) path() diag.Path     { return append(diag.Path(nil), t...) }

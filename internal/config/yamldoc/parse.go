@@ -22,11 +22,11 @@ func Parse(name string, data []byte) (*Node, diag.Problems) {
 	case len(docs) == 0:
 		return &Node{Position: Position{File: name}}, problems
 	case len(docs) > 1:
-		return nil, append(problems, docs[1].errorf(
+		return nil, append(problems, docs[1].problem(
 			"remove the --- above this line, or put each document in a file of its own; later files win",
 			"a second YAML document starts here, and a file may hold only one"))
 	case docs[0].Kind != Map:
-		return nil, append(problems, docs[0].errorf(
+		return nil, append(problems, docs[0].problem(
 			"write lines of key: value, with a space after the colon",
 			"expected a map of keys at the top of the file, found "+docs[0].Describe()))
 	}
@@ -35,31 +35,30 @@ func Parse(name string, data []byte) (*Node, diag.Problems) {
 
 // ParseAll returns the documents of a file that are not empty, and whether the file could be read.
 func ParseAll(name string, data []byte) (docs []*Node, problems diag.Problems, ok bool) {
-	refused := tooBig(name, data)
+	raw, refused := parseFile(name, data)
 	if refused == nil {
-		data, refused = normalize(name, data)
-	}
-	var raw []*yaml.Node
-	if refused == nil {
-		raw, refused = parseText(name, data)
+		_, refused = measure(name, &yaml.Node{Kind: yaml.DocumentNode, Content: raw}, map[*yaml.Node]size{})
 	}
 	if refused != nil {
 		return nil, diag.Problems{*refused}, false
 	}
-	b := builder{file: name, anchors: map[*yaml.Node]*anchor{}}
+	b := builder{file: name, anchors: map[*yaml.Node]*Node{}}
 	for _, doc := range raw {
-		n := b.build(doc)
-		if b.refused != nil {
-			return nil, diag.Problems{*b.refused}, false
-		}
-		if n.IsSet() {
+		if n := b.build(doc, nil); n.IsSet() {
 			docs = append(docs, n)
 		}
 	}
 	return docs, b.problems, true
 }
 
-func parseText(name string, text []byte) ([]*yaml.Node, *diag.Problem) {
+func parseFile(name string, data []byte) ([]*yaml.Node, *diag.Problem) {
+	if refused := tooBig(name, data); refused != nil {
+		return nil, refused
+	}
+	text, refused := normalize(name, data)
+	if refused != nil {
+		return nil, refused
+	}
 	if looksLikeJSON(text) {
 		if json.Valid(text) {
 			return []*yaml.Node{parseJSON(text)}, nil

@@ -61,5 +61,5 @@ func fromJSON(raw []byte) *Node {
 	if !json.Valid(raw) {
 		return &Node{Kind: Null}
 	}
-	return new(builder).build(parseJSON(raw))
+	return new(builder).build(parseJSON(raw), nil)
 }

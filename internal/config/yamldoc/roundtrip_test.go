@@ -39,6 +39,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("x-a: &a {user: u, password: {file: /p}}\nlogin: {<<: *a}", "hosts: {h: {endpoint: e, logins: [{password: p}]}}")
 	f.Add("{\"name\": \"\\/\\ud83d\\ude00\",\n\t\"count\": 1e3, \"extra\": {\"a\": [true, null]}}", "\xff\xfen\x00:\x00")
 	f.Add("a: !x [&b c]\nd: *b\n? [e]\n: f", "%YAML 1.2\n---\n\t\n...\n")
+	f.Add("&a <<: {}\nname: *a", "")
 	f.Fuzz(func(t *testing.T, first, second string) {
 		if doc, _ := Parse("a", []byte(first)); doc != nil {
 			safe, _ := Redact(doc, reflect.TypeFor[sample]())

@@ -9,22 +9,10 @@ import (
 
 // Describe names the kind of a value without quoting it.
 func (n *Node) Describe() string {
-	switch n.Kind {
-	case String:
-		return "text"
-	case Number:
-		return "a number"
-	case Bool:
-		return "a boolean"
-	case List:
-		return "a list"
-	case Map:
-		return "a map"
-	case Invalid:
-		return "an invalid value"
-	default:
-		return "nothing"
-	}
+	return [...]string{
+		Blank: "nothing", Null: "nothing", Invalid: "an invalid value",
+		String: "text", Number: "a number", Bool: "a boolean", List: "a list", Map: "a map",
+	}[n.Kind]
 }
 
 // Boolean reads a scalar as true or false, in the spellings of YAML 1.1 too.

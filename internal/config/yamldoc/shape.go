@@ -16,10 +16,8 @@ type Field struct {
 	Enum      []string
 	Required  bool
 
-	index          int
-	optionalSecret bool
-	nonzero        bool
-	isSwitch       bool
+	index int
+	tag   reflect.StructTag
 }
 
 // Fields returns the keys of a struct type in the order of their declaration.
@@ -32,14 +30,12 @@ func Fields(t reflect.Type) []Field {
 			continue
 		}
 		f := Field{
-			Name:           name,
-			Doc:            sf.Tag.Get("doc"),
-			Type:           sf.Type,
-			Required:       sf.Tag.Get("required") == "true",
-			index:          i,
-			optionalSecret: sf.Tag.Get("secret") == "optional",
-			nonzero:        sf.Tag.Get("nonzero") == "true",
-			isSwitch:       sf.Tag.Get("switch") == "true",
+			Name:     name,
+			Doc:      sf.Tag.Get("doc"),
+			Type:     sf.Type,
+			Required: sf.Tag.Get("required") == "true",
+			index:    i,
+			tag:      sf.Tag,
 		}
 		if enum := sf.Tag.Get("enum"); enum != "" {
 			f.Enum = strings.Split(enum, ",")

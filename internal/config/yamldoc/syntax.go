@@ -23,7 +23,7 @@ func Explain(name string, text []byte, err error) diag.Problem {
 	}
 	has := func(part string) bool { return strings.Contains(message, part) }
 	if has("exceeded max depth") && !has("anchor") {
-		return Position{File: name, Line: reported}.errorf(limitHint, tooDeep())
+		return *Position{File: name, Line: reported}.overLimit(tooDeep, maxDepth)
 	}
 	if looksLikeJSON(text) {
 		p, _ := explainJSON(name, text)
@@ -36,7 +36,7 @@ func Explain(name string, text []byte, err error) diag.Problem {
 	// The parser may fail only on the line after the one that it took for text.
 	for _, number := range []int{pos.Line, pos.Line - 1} {
 		if column := nonBreakingSpace(lines, number); column > 0 {
-			return Position{name, number, column}.errorf("use an ordinary space; this kind comes with text copied from a web page",
+			return Position{name, number, column}.problem("use an ordinary space; this kind comes with text copied from a web page",
 				"a non-breaking space stands where YAML needs a space")
 		}
 	}
@@ -47,31 +47,31 @@ func Explain(name string, text []byte, err error) diag.Problem {
 	}
 	switch {
 	case has("unknown anchor"):
-		return pos.errorf(quoteHint+"; an alias must follow its anchor in the same file",
+		return pos.problem(quoteHint+"; an alias must follow its anchor in the same file",
 			"a value starts with *, which makes it an alias, but no anchor has that name")
 	case strings.Contains(indent, "\t"), strings.HasPrefix(content, "-\t"), has("tab character"):
 		pos.Column = strings.IndexByte(line, '\t') + 1
-		return pos.errorf("indent with spaces", "a tab is used for indentation, which YAML forbids")
+		return pos.problem("indent with spaces", "a tab is used for indentation, which YAML forbids")
 	case strings.HasPrefix(content, "<<<<<<<"), strings.HasPrefix(content, "======="), strings.HasPrefix(content, ">>>>>>>"):
-		return pos.errorf("finish the merge", "the file has a merge conflict marker")
+		return pos.problem("finish the merge", "the file has a merge conflict marker")
 	case strings.HasPrefix(content, "```"):
-		return pos.errorf("remove the line", "the file has a Markdown code fence")
+		return pos.problem("remove the line", "the file has a Markdown code fence")
 	case has("mapping values are not allowed"):
-		return pos.errorf(`align the key with its neighbours and check the line above; quote a value that holds ": "`, "invalid YAML: a key cannot start here")
+		return pos.problem(`align the key with its neighbours and check the line above; quote a value that holds ": "`, "invalid YAML: a key cannot start here")
 	case has("expected key"), has("expected '-' indicator"), has("sequence entries are not allowed"), has("expected <document start>"):
-		return pos.errorf("align it with its neighbours; quote a whole value that starts with punctuation", "invalid YAML: this line, or a later one of the same block, does not fit the indentation or has text after its value")
+		return pos.problem("align it with its neighbours; quote a whole value that starts with punctuation", "invalid YAML: this line, or a later one of the same block, does not fit the indentation or has text after its value")
 	case has("expected ':'"):
-		return pos.errorf("write key: value, with a space after the colon", "invalid YAML: this line has no key")
+		return pos.problem("write key: value, with a space after the colon", "invalid YAML: this line has no key")
 	case has("end of stream"), has("document indicator"):
-		return pos.errorf("close it, and check that the file is complete", "invalid YAML: a quote is never closed")
+		return pos.problem("close it, and check that the file is complete", "invalid YAML: a quote is never closed")
 	case has("expected ',' or"), has("expected node content"):
-		return pos.errorf("look for a missing comma or closing bracket; "+quoteHint, "invalid YAML: a list or map in brackets is malformed")
+		return pos.problem("look for a missing comma or closing bracket; "+quoteHint, "invalid YAML: a list or map in brackets is malformed")
 	case has("escape"), has("hexdecimal"):
-		return pos.errorf("use single quotes, in which a backslash is just text", "invalid YAML: a backslash in double quotes starts no known escape")
+		return pos.problem("use single quotes, in which a backslash is just text", "invalid YAML: a backslash in double quotes starts no known escape")
 	case has("cannot start any token"):
-		return pos.errorf(quoteHint, "invalid YAML: a value starts with a reserved character")
+		return pos.problem(quoteHint, "invalid YAML: a value starts with a reserved character")
 	}
-	return pos.errorf(quoteHint, "invalid YAML: "+message)
+	return pos.problem(quoteHint, "invalid YAML: "+message)
 }
 
 // nonBreakingSpace returns the column of one in a line's indentation or after its colon or dash, or 0.

@@ -7,21 +7,24 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 // unknownKey reports a key that the struct lacks, and returns the key that was probably meant.
-func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant string) {
+func (d *decoder) unknownKey(parent *Node, e *Entry, at diag.Path, fields []Field) (meant string) {
 	if d.full() {
 		return ""
 	}
 	names := fieldNames(fields)
 	meant = nearest(e.Key, names)
-	switchAt := slices.IndexFunc(fields, func(f Field) bool { return f.isSwitch })
-	p := e.errorf("", "unknown key "+quote(e.Key))
-	p.Path, p.Key = d.trail.path(), e.Key
+	switchAt := slices.IndexFunc(fields, func(f Field) bool { return f.tag.Get("switch") == "true" })
+	p := e.problem("", "unknown key "+quote(e.Key))
+	p.Path, p.Key = at, e.Key
 	before, _, joined := strings.Cut(strings.ReplaceAll(e.Key, "=", ":"), ":")
 	first, _, dotted := strings.Cut(e.Key, ".")
-	switch homes := d.homesOf(e.Key); {
+	homes := homesOf(e.Key, d.root, "")
+	switch {
 	case strings.ContainsAny(e.Key, "\u00a0\u200b\ufeff"):
 		p.Hint = "the key or its indentation has a non-breaking or invisible space; type the line again"
 	case joined && slices.Contains(names, before):
@@ -33,7 +36,7 @@ func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant stri
 		p.Hintf("%q is the switch: set it for on, and leave it out for off, or set it to null in a later file", names[switchAt])
 	case len(homes) > 0 && (meant == "" || len(e.Key) <= 4):
 		meant = ""
-		p.Hintf("%q belongs %s; check the indentation", e.Key, strings.Join(homes, " or "))
+		p.Hintf("%q belongs %s; check the indentation", e.Key, strings.Join(homes[:min(len(homes), maxHomes)], " or "))
 	case meant != "":
 		p.Hintf("did you mean %q?", meant)
 	case extended(e.Key, fields) != "":
@@ -42,7 +45,7 @@ func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant stri
 	default:
 		p.Suggest(e.Key, names)
 	}
-	if mayBeSecret(e, fields) && len(d.homesOf(e.Key)) == 0 {
+	if mayBeSecret(e, fields) && len(homes) == 0 {
 		p.Message = "unknown key, not shown because it may be part of a secret"
 		if meant == "" {
 			p.Hint = "put a secret in single quotes; the keys here are " + strings.Join(names, ", ")
@@ -50,8 +53,8 @@ func (d *decoder) unknownKey(parent *Node, e *Entry, fields []Field) (meant stri
 	}
 	d.report(p)
 	// A misspelt section is another section's problem, and must not hide the errors of the real one.
-	if meant != "" && len(d.trail) > 0 && parent.Entry(meant) == nil {
-		d.failed = append(d.failed, append(d.trail.path(), meant))
+	if meant != "" && len(at) > 0 && parent.Entry(meant) == nil {
+		d.failed = append(d.failed, at.Child(meant))
 	}
 	return meant
 }
@@ -67,34 +70,26 @@ func extended(key string, fields []Field) string {
 	return ""
 }
 
-// homesOf says where in the document a key is valid.
-func (d *decoder) homesOf(key string) []string {
-	if d.homes == nil {
-		d.homes = map[string][]string{}
-		d.findHomes(d.root, "")
-	}
-	const enough = 3
-	homes := d.homes[key]
-	return homes[:min(len(homes), enough)]
-}
+const maxHomes = 3 // named in one hint
 
-func (d *decoder) findHomes(t reflect.Type, path string) {
+// homesOf says where a key is valid within the type t, which stands at path.
+func homesOf(key string, t reflect.Type, path string) (homes []string) {
 	switch t = indirect(t); t.Kind() {
 	case reflect.Map:
-		d.findHomes(t.Elem(), path+".NAME")
+		return homesOf(key, t.Elem(), path+".NAME")
 	case reflect.Slice:
-		d.findHomes(t.Elem(), path+"[]")
+		return homesOf(key, t.Elem(), path+"[]")
 	case reflect.Struct:
-		home := "at the top level"
-		if path != "" {
-			home = "under " + path[1:]
-		}
 		for _, f := range Fields(t) {
-			d.homes[f.Name] = append(d.homes[f.Name], home)
-			d.findHomes(f.Type, path+"."+f.Name)
+			if f.Name == key && path == "" {
+				homes = append(homes, "at the top level")
+			} else if f.Name == key {
+				homes = append(homes, "under "+path[1:])
+			}
+			homes = append(homes, homesOf(key, f.Type, path+"."+f.Name)...)
 		}
-	default:
 	}
+	return homes
 }
 
 func fieldNames(fields []Field) []string {

@@ -14,7 +14,6 @@ import (
 func EachSecret(in any, visit func(path diag.Path, s *spec.Secret, optional bool)) {
 	var walk func(v reflect.Value, at diag.Path, optional bool)
 	walk = func(v reflect.Value, at diag.Path, optional bool) {
-		below := func(step string) diag.Path { return append(slices.Clip(at), step) }
 		switch t := v.Type(); {
 		case v.IsZero() || isRaw(t):
 		case isSecret(t):
@@ -23,18 +22,18 @@ func EachSecret(in any, visit func(path diag.Path, s *spec.Secret, optional bool
 			walk(v.Elem(), at, optional)
 		case t.Kind() == reflect.Struct:
 			for _, f := range Fields(t) {
-				walk(v.Field(f.index), below(f.Name), f.optionalSecret)
+				walk(v.Field(f.index), at.Child(f.Name), f.tag.Get("secret") == "optional")
 			}
 		case t.Kind() == reflect.Slice:
 			for i := range v.Len() {
-				walk(v.Index(i), below(diag.IndexStep(i)), optional)
+				walk(v.Index(i), at.Index(i), optional)
 			}
 		case t.Kind() == reflect.Map && t.Elem().Kind() != reflect.String:
 			// A map's values cannot be changed in place.
 			elem := reflect.New(t.Elem()).Elem()
 			for _, key := range sortedKeys(v) {
 				elem.Set(v.MapIndex(key))
-				walk(elem, below(key.String()), optional)
+				walk(elem, at.Child(key.String()), optional)
 				v.SetMapIndex(key, elem)
 			}
 		}

@@ -9,12 +9,15 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"slices"
 	"strings"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // The bounds on what goes in, before compression.
@@ -64,7 +67,7 @@ type item struct {
 func Collect(ctx context.Context, n *agent.Snapshot, opts Options) *Manifest {
 	m := &Manifest{Created: n.Now.UTC().Truncate(time.Second), Version: buildinfo.Get().Version, Live: n.Observer != nil, Missing: []Missing{}}
 	room := maxTotal
-	for _, it := range items(n, opts) {
+	for _, it := range slices.Concat(configItems(n), reportItems(n), logItems(n, opts), fileItems(n)) {
 		text, err := readInTime(ctx, it)
 		if err == nil {
 			e := newEntry(it.name, scrub(n.Redactor, it.name, text))
@@ -99,6 +102,20 @@ func readInTime(ctx context.Context, it item) (string, error) {
 	case <-ctx.Done():
 		return "", errors.New("the time was up")
 	}
+}
+
+// scrub is the last step of every entry, whatever was done to it before. JSON is redacted string by string, so
+// that it stays valid.
+func scrub(r redact.Redactor, name, text string) string {
+	if !strings.HasSuffix(name, ".json") || !json.Valid([]byte(text)) {
+		return r.Text(text)
+	}
+	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllStringFunc(text, func(literal string) string {
+		var value string
+		_ = json.Unmarshal([]byte(literal), &value) // a string from a valid document
+		literal, _ = marshal(r.Text(value))         // a string always marshals
+		return strings.TrimSuffix(literal, "\n")
+	})
 }
 
 // newEntry cuts after redacting, so that no cut leaves half a secret.

@@ -41,13 +41,10 @@ func fileItems(n *agent.Snapshot) []item {
 			others = append(others, f.Path)
 		}
 	}
-	for _, name := range others {
-		if _, ours := versions[name]; !ours {
-			versions[name] = nil
-		}
-	}
+	names := slices.AppendSeq(others, maps.Keys(versions))
+	slices.Sort(names)
 	var list []item
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
+	for _, name := range slices.Compact(names) {
 		list = append(list, item{path.Join("files", name), func(context.Context) (string, error) { return show(n, name, versions[name]) }})
 	}
 	return list

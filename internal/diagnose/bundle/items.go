@@ -19,10 +19,6 @@ const toolTimeout = 15 * time.Second
 
 var errNone = errors.New("the node has none")
 
-func items(n *agent.Snapshot, opts Options) []item {
-	return slices.Concat(configItems(n), reportItems(n), logItems(n, opts), fileItems(n))
-}
-
 func fixed(name, text string) item {
 	return item{name, func(context.Context) (string, error) { return text, nil }}
 }

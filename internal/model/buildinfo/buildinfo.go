@@ -21,13 +21,11 @@ type Info struct {
 // Get returns the build's description.
 func Get() Info {
 	info := Info{Version: version, Commit: commit, Go: runtime.Version(), Platform: runtime.GOOS + "/" + runtime.GOARCH}
-	if version == "" || commit == "" {
-		if build, ok := debug.ReadBuildInfo(); ok {
-			info.Version = cmp.Or(version, build.Main.Version)
-			for _, s := range build.Settings {
-				if s.Key == "vcs.revision" {
-					info.Commit = cmp.Or(commit, s.Value)
-				}
+	if build, ok := debug.ReadBuildInfo(); ok {
+		info.Version = cmp.Or(version, build.Main.Version)
+		for _, s := range build.Settings {
+			if s.Key == "vcs.revision" {
+				info.Commit = cmp.Or(commit, s.Value)
 			}
 		}
 	}

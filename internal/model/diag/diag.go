@@ -21,6 +21,15 @@ const (
 // Path leads from the top of a config to one value. A list index is the element "[N]".
 type Path []string
 
+// Child returns the path to a value below p.
+func (p Path) Child(keys ...string) Path { return slices.Concat(p, keys) }
+
+// Index returns the path to an item of the list at p.
+func (p Path) Index(i int) Path { return p.Child(IndexStep(i)) }
+
+// IndexStep is the element of a Path that stands for the list item i.
+func IndexStep(i int) string { return "[" + strconv.Itoa(i) + "]" }
+
 func (p Path) String() string {
 	var b strings.Builder
 	for i, elem := range p {
@@ -56,9 +65,6 @@ type Problem struct {
 
 // Hintf says how to fix the problem.
 func (p *Problem) Hintf(format string, args ...any) { p.Hint = fmt.Sprintf(format, args...) }
-
-// Suggest hints at the valid word nearest to got, or lists the choices when none is near.
-func (p *Problem) Suggest(got string, valid []string) { p.Hint = suggestion(got, valid) }
 
 func (p Problem) String() string {
 	var b strings.Builder
@@ -109,15 +115,10 @@ type Report struct {
 func NewReport() Report { return Report{list: new([]*Problem)} }
 
 // At points at a value below r.
-func (r Report) At(keys ...string) Report {
-	return Report{list: r.list, path: slices.Concat(r.path, keys)}
-}
-
-// IndexStep is the element of a Path that stands for the list item i.
-func IndexStep(i int) string { return "[" + strconv.Itoa(i) + "]" }
+func (r Report) At(keys ...string) Report { return Report{list: r.list, path: r.path.Child(keys...)} }
 
 // Index points at an element of the list at r.
-func (r Report) Index(i int) Report { return r.At(IndexStep(i)) }
+func (r Report) Index(i int) Report { return Report{list: r.list, path: r.path.Index(i)} }
 
 // Key points at a key of the map at r.
 func (r Report) Key(key string) Report { return Report{list: r.list, path: r.path, key: key} }
@@ -147,4 +148,12 @@ func (r Report) Problems() Problems {
 		ps = append(ps, *p)
 	}
 	return ps
+}
+
+// Count spells a number of things, as "1 change" or "2 changes".
+func Count(n int, noun string) string {
+	if n != 1 {
+		noun += "s"
+	}
+	return fmt.Sprintf("%d %s", n, noun)
 }

@@ -12,7 +12,7 @@ func TestProblemReadsAsFileLinePathAndHint(t *testing.T) {
 	if errs := r.Problems().Errors(); len(errs) != 1 || errs[0].String() != want {
 		t.Errorf("got %v", errs)
 	}
-	if got := suggestion("zzzzzz", []string{"b", "a"}); got != "use one of: a, b" {
-		t.Errorf("got %q", got)
+	if p.Suggest("zzzzzz", []string{"b", "a"}); p.Hint != "use one of: a, b" {
+		t.Errorf("got %q", p.Hint)
 	}
 }

@@ -1,7 +1,6 @@
 package diag
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
@@ -13,9 +12,10 @@ const (
 	maxWord   = 128 // keeps the distance cheap on hostile input
 )
 
-func suggestion(got string, valid []string) string {
+// Suggest hints at the valid word nearest to got, or lists the choices when none is near.
+func (p *Problem) Suggest(got string, valid []string) {
 	if len(valid) == 0 {
-		return ""
+		return
 	}
 	valid = slices.Sorted(slices.Values(valid))
 	word := strings.ToLower(got[:min(len(got), maxWord)])
@@ -32,10 +32,10 @@ func suggestion(got string, valid []string) string {
 	}
 	switch {
 	case bestDistance <= max(2, len(word)/3):
-		return fmt.Sprintf("did you mean %q?", best)
+		p.Hintf("did you mean %q?", best)
 	case len(valid) <= maxListed:
-		return "use one of: " + strings.Join(valid, ", ")
+		p.Hint = "use one of: " + strings.Join(valid, ", ")
 	default:
-		return fmt.Sprintf("the nearest valid name is %q", best)
+		p.Hintf("the nearest valid name is %q", best)
 	}
 }

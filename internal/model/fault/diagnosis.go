@@ -47,8 +47,6 @@ const (
 	JoinNotStarted Code = "JOIN_NOT_STARTED"
 )
 
-func diagnosisCodes() []Entry { return append(findingCodes(), linkCodes()...) }
-
 func findingCodes() []Entry {
 	const apply = "Run `nodeagent apply`."
 	return []Entry{

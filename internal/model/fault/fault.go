@@ -4,6 +4,7 @@ package fault
 import (
 	"errors"
 	"fmt"
+	"slices"
 )
 
 // Code names a kind of failure. A released code never changes its meaning.
@@ -56,4 +57,4 @@ func (c Code) Fix() string {
 }
 
 // Catalogue lists every code, in the order of the manual.
-func Catalogue() []Entry { return append(runCodes(), diagnosisCodes()...) }
+func Catalogue() []Entry { return slices.Concat(runCodes(), findingCodes(), linkCodes()) }

@@ -97,7 +97,8 @@ var patterns = sync.OnceValue(func() []pattern {
 		{regexp.MustCompile(`(://)[^/\s]*@`), "${1}" + spec.Redacted + "@"},
 		{regexp.MustCompile(`\b(Basic|Bearer) [A-Za-z0-9+/._~=-]{8,}`), "${1} " + spec.Redacted},
 		{regexp.MustCompile(`\b([a-z0-9]{6})\.[a-z0-9]{16}\b`), "${1}." + spec.Redacted}, // kubeadm's join token
-		{regexp.MustCompile(`(?im)^([ \t]*(?:[#-][ \t]*)?"?(?:\w[\w.-]*)?` + secretKey + `"?[ \t]*[:=][ \t]*)[^\s{].*$`), "${1}" + spec.Redacted},
+		// A key that starts a line, or the message of a journal's line.
+		{regexp.MustCompile(`(?im)((?:^|\]: )[ \t]*(?:[#-][ \t]*)?"?(?:\w[\w.-]*)?` + secretKey + `"?[ \t]*[:=][ \t]*)[^\s{].*$`), "${1}" + spec.Redacted},
 		{regexp.MustCompile(`(?i)(` + secretKey + `\\?"[ \t]*:[ \t]*|` + secretKey + `[ \t]*=[ \t]*)(?:"(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s&,{]+)`), "${1}" + spec.Redacted},
 	}
 })
