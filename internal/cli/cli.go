@@ -4,6 +4,7 @@ package cli
 
 import (
 	"bufio"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -67,13 +68,13 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		return int(code)
 	}
 	if code := fault.CodeOf(err); a.started && code != fault.Usage {
-		a.printError(code, err.Error(), code.Fix())
+		a.printError(code, err.Error(), cmp.Or(fault.HintOf(err), code.Fix()))
 		if code == fault.ConfigInvalid || code == fault.TooLarge {
 			return ExitRefused
 		}
 		return ExitFailed
 	}
-	a.printError(fault.Usage, err.Error(), fmt.Sprintf("see `%s --help`", cmd.CommandPath()))
+	a.printError(fault.Usage, err.Error(), cmp.Or(fault.HintOf(err), fmt.Sprintf("see `%s --help`", cmd.CommandPath())))
 	return ExitRefused
 }
 

@@ -1,8 +1,6 @@
 package cli
 
 import (
-	"errors"
-
 	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
@@ -118,10 +116,6 @@ func (a *app) render(r deliveryFlags, format delivery.Format) error {
 		return err
 	}
 	out, warnings, err := delivery.Render(in, format)
-	if refusal, ok := errors.AsType[*delivery.Refusal](err); ok {
-		a.printError(refusal.Code, refusal.Message, refusal.Hint)
-		return exit(ExitRefused)
-	}
 	if err != nil {
 		return err
 	}

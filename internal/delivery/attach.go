@@ -17,8 +17,8 @@ const (
 	IdentityPath = "/etc/nodeagent/config.d/00-identity.yaml"
 	// ListPath names the attached files, one on each line. The gate checks them, and the next inject replaces them.
 	ListPath = "/etc/nodeagent/delivered"
-	// DownloadPath is among them if the node downloads the binary.
-	DownloadPath = fetchSettingsPath
+	// DownloadPath holds the download's settings. It is among them if the node downloads the binary.
+	DownloadPath = "/etc/nodeagent/fetch.env"
 
 	// Ignition enables units the same way, through 20-ignition.preset.
 	presetPath = "/etc/systemd/system-preset/10-nodeagent.preset"
@@ -35,8 +35,8 @@ type Attachment struct {
 	PreKubeadm, PostKubeadm string
 }
 
-// Attach returns the files and commands that deliver the input, and warnings that never hold a secret. Input
-// that cannot be delivered gets a *Refusal.
+// Attach returns the files and commands that deliver the input, and warnings that never hold a secret. It
+// refuses as Render does.
 func Attach(in Input, secrets Secrets) (Attachment, diag.Problems, error) {
 	p, err := newPayload(in)
 	if err != nil {

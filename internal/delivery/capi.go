@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -116,11 +117,8 @@ func pathsOf(files []File) []string {
 
 func (c ClusterAPI) encode(p payload, r diag.Report) (document, error) {
 	c.Name = cmp.Or(c.Name, defaultName(p.in.Cluster, p.in.Node))
-	if err := c.checkNames(); err != nil {
-		return document{}, err
-	}
-	var err error
-	if c.Kind, err = c.kind(p.in.Node); err != nil {
+	c.Kind = cmp.Or(c.Kind, defaultKind(p.in.Node))
+	if err := c.check(p.in.Node); err != nil {
 		return document{}, err
 	}
 	fromSecrets, err := p.takeFromSecrets(c.Secrets, r)
@@ -135,14 +133,14 @@ func (c ClusterAPI) encode(p payload, r diag.Report) (document, error) {
 	}
 	for _, f := range fromSecrets {
 		config.Files = append(config.Files, f)
-		size.total += len(f.Path) + ignitionFileOverhead
+		size.Total += len(f.Path) + ignitionFileOverhead
 	}
 	config.setTaints(p.in.Node)
 	if err := config.checkCounts(); err != nil {
 		return document{}, err
 	}
 	content, err := encodeYAML("", c.object(&config))
-	return document{content: content, customData: size, referenced: pathsOf(fromSecrets)}, err
+	return document{content: content, size: size, referenced: pathsOf(fromSecrets)}, err
 }
 
 func (c ClusterAPI) object(config *kubeadmConfig) capiObject {
@@ -160,22 +158,28 @@ func (c ClusterAPI) object(config *kubeadmConfig) capiObject {
 	return o
 }
 
-// kind returns the object's kind, which must suit the node's role. A KubeadmConfig may be a single Machine's of either role.
-func (c ClusterAPI) kind(node spec.Node) (string, error) {
-	switch {
-	case c.Kind == "" && node.IsControlPlane():
-		return KubeadmControlPlane, nil
-	case c.Kind == "":
-		return KubeadmConfigTemplate, nil
-	case c.Kind != KubeadmConfig && strings.HasPrefix(c.Kind, KubeadmControlPlane) != node.IsControlPlane():
-		return "", refuse(fault.Usage, "change --kind or node.role", "a %s is not for the role %s", c.Kind, cmp.Or(node.Role, spec.RoleWorker))
+func (c ClusterAPI) check(node spec.Node) error {
+	err := cmp.Or(
+		checkObjectName("--namespace", cmp.Or(c.Namespace, "default"), netname.IsDNSLabel),
+		checkObjectName("--name", c.Name, netname.IsSubdomain),
+	)
+	// A KubeadmConfig may be a single Machine's of either role.
+	if err == nil && c.Kind != KubeadmConfig && strings.HasPrefix(c.Kind, KubeadmControlPlane) != node.IsControlPlane() {
+		return refuse(fault.Usage, "change --kind or node.role", "a %s is not for the role %s", c.Kind, cmp.Or(node.Role, spec.RoleWorker))
 	}
-	return c.Kind, nil
+	return err
+}
+
+func defaultKind(node spec.Node) string {
+	if node.IsControlPlane() {
+		return KubeadmControlPlane
+	}
+	return KubeadmConfigTemplate
 }
 
 // carry adds the payload. Units go in files too, which leaves the small additionalConfig to the operator
 // and never redefines Cluster API's kubeadm.service.
-func (k *kubeadmConfig) carry(p payload, r diag.Report) (footprint, error) {
+func (k *kubeadmConfig) carry(p payload, r diag.Report) (customdata.Size, error) {
 	var fitting, oversized []file
 	for _, f := range p.files {
 		entry := f.listed()
@@ -191,17 +195,22 @@ func (k *kubeadmConfig) carry(p payload, r diag.Report) (footprint, error) {
 		}
 		clc, err := additionalConfig(p, oversized, r)
 		k.Ignition.ContainerLinuxConfig.Strict, k.Ignition.ContainerLinuxConfig.AdditionalConfig = true, clc
-		return clusterAPIIgnitionFootprint(p, fitting, oversized), err
+		// Cluster API decodes each listed file and percent-encodes it; data URLs in additionalConfig stay as they are.
+		parts := slices.Concat(partsOf(fitting, customdata.PercentEncodedSize), partsOf(oversized, dataURLSize))
+		size := estimate(parts, ignitionFileOverhead, slices.Concat(p.enabled, p.masked), ignitionUnitOverhead)
+		size.Total += ignitionOverhead
+		return size, err
 	}
 	if len(oversized) > 0 {
-		return footprint{}, refuse(fault.TooLarge, customdata.ShrinkHint, "Cluster API allows %d bytes in a file; too large: %s",
+		return customdata.Size{}, refuse(fault.TooLarge, customdata.ShrinkHint, "Cluster API allows %d bytes in a file; too large: %s",
 			customdata.MaxFileContent, customdata.Largest(partsOf(oversized, encodedSize)))
 	}
 	k.PreKubeadmCommands = gateCommands(p)
 	if p.needsPostKubeadm() {
 		k.PostKubeadmCommands = []string{postKubeadmIfJoined}
 	}
-	return clusterAPICloudFootprint(p, slices.Concat(k.PreKubeadmCommands, k.PostKubeadmCommands)), nil
+	commands := slices.Concat(k.PreKubeadmCommands, k.PostKubeadmCommands)
+	return estimate(partsOf(p.files, cloudConfigSize), cloudFileOverhead, commands, cloudCommandOverhead), nil
 }
 
 // setTaints keeps [] apart from no list: kubeadm taints a control plane unless it is given one.
@@ -229,15 +238,6 @@ func (k *kubeadmConfig) checkCounts() error {
 	return nil
 }
 
-func (c ClusterAPI) checkNames() error {
-	if c.Namespace != "" {
-		if err := checkObjectName("--namespace", c.Namespace, maxNamespace); err != nil {
-			return err
-		}
-	}
-	return checkObjectName("--name", c.Name, maxObjectName)
-}
-
 func defaultName(cluster spec.Cluster, node spec.Node) string {
 	pool := cmp.Or(node.Pool, spec.RoleWorker)
 	if node.IsControlPlane() {
@@ -248,15 +248,8 @@ func defaultName(cluster spec.Cluster, node spec.Node) string {
 }
 
 // checkObjectName lets a name with a variable pass: what it becomes is the business of clusterctl, or of a ClusterClass.
-func checkObjectName(what, name string, maxLength int) error {
-	if strings.Contains(name, "${") || strings.Contains(name, "{{") {
-		return nil
-	}
-	valid := netname.IsDNSLabel
-	if maxLength > maxNamespace {
-		valid = netname.IsSubdomain
-	}
-	if len(name) > maxLength || !valid(name) {
+func checkObjectName(what, name string, valid func(string) bool) error {
+	if !valid(name) && !yamledit.HasVariable(name) {
 		return refuse(fault.Usage, "use lower-case letters and digits, with dashes between them", "%s %q is not a valid name in Kubernetes", what, name)
 	}
 	return nil

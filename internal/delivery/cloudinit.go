@@ -3,6 +3,7 @@ package delivery
 import (
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -57,7 +58,7 @@ func (c CloudInit) encode(p payload, _ diag.Report) (document, error) {
 		config.WriteFiles = append(config.WriteFiles, entry)
 	}
 	content, err := encodeYAML("#cloud-config\n", config)
-	return document{content: content, customData: footprint{total: len(content), parts: partsOf(p.files, cloudConfigSize)}}, err
+	return document{content: content, size: customdata.Size{Total: len(content), Parts: partsOf(p.files, cloudConfigSize)}}, err
 }
 
 // coreOSUnits start our services through a target. coreos-cloudinit runs on every boot, waits for each

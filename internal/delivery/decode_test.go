@@ -95,7 +95,7 @@ func (b *builder) ignition3(out []byte) {
 }
 
 func (b *builder) butane(out []byte) {
-	config := decodeYAML[butaneConfig](b.t, out)
+	config := decodeYAML[ignitionConfig](b.t, out)
 	for _, f := range config.Storage.Files {
 		if f.Contents.Source != "" {
 			f.Contents.Inline = b.fromURL(f.Contents.Source)

@@ -11,36 +11,14 @@ package delivery
 import (
 	"fmt"
 
-	"github.com/nodeagent/nodeagent/internal/feature/proxy"
-	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
-	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
 // configPath is where the config lands on the node.
 const configPath = paths.Config
-
-// Input is what every format delivers.
-type Input struct {
-	// Config is the merged config as canonical YAML.
-	Config  []byte
-	Cluster spec.Cluster
-	Node    spec.Node
-	Proxy   proxy.Config
-	// States are the result of an offline compile. Only what is marked Deliver is shipped.
-	States []desired.State
-	// Binary is zero when the image has nodeagent.
-	Binary Binary
-
-	// SecretFiles are the files that the config takes secrets from.
-	SecretFiles []string
-	// Embedded holds the content of those that travel in the output, by their path on the node.
-	Embedded map[string][]byte
-	// InlineSecrets names the config's keys whose secret is in Config itself.
-	InlineSecrets []string
-}
 
 // Format is one of Ignition, Butane, CloudInit and ClusterAPI.
 type Format interface {
@@ -50,14 +28,14 @@ type Format interface {
 // document is an encoded payload.
 type document struct {
 	content []byte
-	// customData is what the document comes to in a VM's custom data.
-	customData footprint
+	// size is what the document comes to in a VM's custom data.
+	size customdata.Size
 	// referenced lists the files that the document takes from elsewhere.
 	referenced []string
 }
 
 // Render returns the document, and warnings that never hold a secret. Input that cannot be delivered
-// gets a *Refusal.
+// gets a fault.Usage or a fault.TooLarge, with a hint.
 func Render(in Input, format Format) ([]byte, diag.Problems, error) {
 	p, err := newPayload(in)
 	if err != nil {
@@ -68,22 +46,14 @@ func Render(in Input, format Format) ([]byte, diag.Problems, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if err := doc.customData.check(in.Node.IsControlPlane(), r); err != nil {
+	_, isClusterAPI := format.(ClusterAPI)
+	if err := checkSize(doc.size, in.Node.IsControlPlane(), isClusterAPI, r); err != nil {
 		return nil, nil, err
 	}
-	_, isClusterAPI := format.(ClusterAPI)
 	warnOfUndelivered(in, doc.referenced, isClusterAPI, r)
 	return doc.content, r.Problems(), nil
 }
 
-// Refusal is a fault.Usage or a fault.TooLarge, with its own remedy. It never holds a secret.
-type Refusal struct {
-	Code          fault.Code
-	Message, Hint string
-}
-
-func (r *Refusal) Error() string { return r.Message }
-
 func refuse(code fault.Code, hint, format string, args ...any) error {
-	return &Refusal{code, fmt.Sprintf(format, args...), hint}
+	return &fault.Error{Code: code, Err: fmt.Errorf(format, args...), Hint: hint}
 }

@@ -70,12 +70,12 @@ func render(t tester, in Input, format Format) (out []byte, warnings string) {
 func wantRefusal(t *testing.T, in Input, format Format, code fault.Code, text string) {
 	t.Helper()
 	out, _, err := Render(in, format)
-	refusal, ok := errors.AsType[*Refusal](err)
+	refusal, ok := errors.AsType[*fault.Error](err)
 	if !ok || out != nil {
 		t.Errorf("%+v: got error %v, want a refusal with %q", format, err, text)
 		return
 	}
-	if said := refusal.Message + "\n" + refusal.Hint; refusal.Code != code || !strings.Contains(said, text) || strings.Contains(said, "hunter2") {
+	if said := refusal.Error() + "\n" + refusal.Hint; refusal.Code != code || !strings.Contains(said, text) || strings.Contains(said, "hunter2") {
 		t.Errorf("%+v: got %s: %s\nwant %s with %q and no secret", format, refusal.Code, said, code, text)
 	}
 }
@@ -153,7 +153,7 @@ func TestFetchSettingsArePrivate(t *testing.T) {
 		if strings.Contains(warnings, "hunter2") {
 			t.Errorf("%+v: a warning shows a secret: %s", format, warnings)
 		}
-		settings := envfile.Parse([]byte(got.Files[fetchSettingsPath].Content))
+		settings := envfile.Parse([]byte(got.Files[DownloadPath].Content))
 		for name, want := range map[string]string{
 			"url": in.Binary.URL, "sha512": binary.SHA512, "gzip": "yes", "ca": fetchCAPath,
 			"https_proxy": in.Proxy.HTTPS.Reveal(), "http_proxy_file": token,

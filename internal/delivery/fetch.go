@@ -24,10 +24,9 @@ import (
 var fetchScript []byte
 
 const (
-	fetchUnit         = "nodeagent-fetch.service"
-	fetchScriptPath   = "/etc/nodeagent/fetch.sh"
-	fetchSettingsPath = "/etc/nodeagent/fetch.env"
-	fetchCAPath       = "/etc/nodeagent/fetch-ca.pem"
+	fetchUnit       = "nodeagent-fetch.service"
+	fetchScriptPath = "/etc/nodeagent/fetch.sh"
+	fetchCAPath     = "/etc/nodeagent/fetch-ca.pem"
 )
 
 // Binary says where a new node gets nodeagent.
@@ -64,7 +63,7 @@ func (p *payload) addFetch() error {
 		settings = append(settings, envfile.Var{Name: "ca", Value: fetchCAPath})
 	}
 	content, _ := envfile.Encode(append(settings, proxySettings(p.in)...))
-	p.files = append(p.files, file{fetchSettingsPath, 0o600, content}, file{fetchScriptPath, 0o644, fetchScript})
+	p.files = append(p.files, file{DownloadPath, 0o600, content}, file{fetchScriptPath, 0o644, fetchScript})
 	p.add(systemd.File(fetchUnit))
 	p.enabled = append(p.enabled, fetchUnit)
 	return nil

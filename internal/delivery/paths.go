@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -12,23 +13,14 @@ import (
 
 // clusterAPIPaths are what the kubeadm bootstrap provider, and the templates of the Azure provider,
 // write themselves. Flatcar rejects a whole Ignition config in which one path appears twice.
-var clusterAPIPaths = []string{
-	"/etc/kubeadm.sh",
-	paths.KubeadmConfig,
+var clusterAPIPaths = slices.Concat(kubeadmspec.ProviderFiles, kubeadmspec.ProviderKeys, []string{
 	paths.AzureJSON,
-	paths.ClusterCA,
-	"/etc/kubernetes/pki/ca.key",
 	"/etc/kubernetes/pki/etcd/ca.crt",
 	"/etc/kubernetes/pki/etcd/ca.key",
-	"/etc/kubernetes/pki/front-proxy-ca.crt",
-	"/etc/kubernetes/pki/front-proxy-ca.key",
-	"/etc/kubernetes/pki/sa.key",
-	"/etc/kubernetes/pki/sa.pub",
 	"/etc/ntp.conf",
 	"/etc/ssh/sshd_config",
 	"/etc/sudoers.d",
-	"/etc/systemd/system/kubeadm.service",
-}
+})
 
 // unwritableDirs are read-only on Flatcar, or emptied by a boot.
 var unwritableDirs = []string{"/bin", "/dev", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp", "/usr", "/var/run"}

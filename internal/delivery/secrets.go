@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -89,10 +90,10 @@ func (c Secrets) sources(in Input) (map[string]SecretKey, error) {
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
-		if err := checkObjectName("the Secret name", sources[name].Name, maxObjectName); err != nil {
+		if err := checkObjectName("the Secret name", sources[name].Name, netname.IsSubdomain); err != nil {
 			return nil, err
 		}
-		if key := sources[name].Key; len(key) > maxObjectName || !charset.Only(key, "-_.") {
+		if key := sources[name].Key; len(key) > maxSecretKey || !charset.Only(key, "-_.") {
 			return nil, refuse(fault.Usage, "name one of letters, digits and -_. with --secret-from",
 				"%q cannot be the Secret key for %s", key, name)
 		}

@@ -1,9 +1,6 @@
 package delivery
 
 import (
-	"slices"
-	"strings"
-
 	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -14,8 +11,7 @@ const (
 	maxAdditionalConfig    = 32768
 	oldMaxAdditionalConfig = 10240
 	maxTaints              = 100
-	maxObjectName          = 253
-	maxNamespace           = 63
+	maxSecretKey           = 253
 )
 
 // The bytes around our content in what Cluster API generates, rounded up.
@@ -25,16 +21,7 @@ const (
 	ignitionUnitOverhead = 30
 	cloudFileOverhead    = 80
 	cloudCommandOverhead = 8
-	cloudIndent          = 6
 )
-
-// footprint is the room that a document takes in a VM's custom data.
-type footprint struct {
-	total int
-	parts []customdata.Part
-	// joined is set when Cluster API is certain to add kubeadm's part.
-	joined bool
-}
 
 // kubeadmShare returns the least and the likely size of what else goes into custom data: kubeadm's config
 // and script, azure.json, a few secrets and, on a control plane, four key pairs.
@@ -45,44 +32,33 @@ func kubeadmShare(controlPlane bool) (least, likely int) {
 	return 1500, 8000
 }
 
-func (f footprint) check(controlPlane bool, r diag.Report) error {
+// checkSize knows that Cluster API is certain to add kubeadm's part, and that in other formats the operator may.
+func checkSize(size customdata.Size, controlPlane, isClusterAPI bool, r diag.Report) error {
 	least, likely := kubeadmShare(controlPlane)
 	switch {
-	case f.total > customdata.Max:
+	case size.Total > customdata.Max:
 		return refuse(fault.TooLarge, customdata.ShrinkHint, "the output takes %d bytes of custom data, and Azure allows %d; largest: %s",
-			f.total, customdata.Max, customdata.Largest(f.parts))
-	case f.joined && f.total+least > customdata.Max:
+			size.Total, customdata.Max, customdata.Largest(size.Parts))
+	case isClusterAPI && size.Total+least > customdata.Max:
 		return refuse(fault.TooLarge, customdata.ShrinkHint, "the output takes %d bytes of custom data, Cluster API adds at least %d, and Azure allows %d; largest: %s",
-			f.total, least, customdata.Max, customdata.Largest(f.parts))
-	case f.total+likely > customdata.Max:
+			size.Total, least, customdata.Max, customdata.Largest(size.Parts))
+	case size.Total+likely > customdata.Max:
 		r.Warnf("the output takes %d bytes of custom data, kubeadm's part may add %d, and Azure allows %d; largest: %s",
-			f.total, likely, customdata.Max, customdata.Largest(f.parts)).Hintf("%s", customdata.ShrinkHint)
+			size.Total, likely, customdata.Max, customdata.Largest(size.Parts)).Hintf("%s", customdata.ShrinkHint)
 	}
 	return nil
 }
 
-// clusterAPIIgnitionFootprint estimates from above. Cluster API decodes each listed file and
-// percent-encodes it; data URLs in additionalConfig stay as they are.
-func clusterAPIIgnitionFootprint(p payload, listed, additional []file) footprint {
-	f := footprint{total: ignitionOverhead, joined: true, parts: slices.Concat(partsOf(listed, customdata.PercentEncodedSize), partsOf(additional, dataURLSize))}
-	for _, part := range f.parts {
-		f.total += len(part.Name) + part.Size + ignitionFileOverhead
+// estimate adds up, from above, what Cluster API makes of files and of other things, each kind with its overhead.
+func estimate(files []customdata.Part, perFile int, others []string, perOther int) customdata.Size {
+	size := customdata.Size{Parts: files}
+	for _, part := range files {
+		size.Total += len(part.Name) + part.Size + perFile
 	}
-	for _, name := range slices.Concat(p.enabled, p.masked) {
-		f.total += len(name) + ignitionUnitOverhead
+	for _, text := range others {
+		size.Total += len(text) + perOther
 	}
-	return f
-}
-
-func clusterAPICloudFootprint(p payload, commands []string) footprint {
-	f := footprint{joined: true, parts: partsOf(p.files, cloudConfigSize)}
-	for _, part := range f.parts {
-		f.total += len(part.Name) + part.Size + cloudFileOverhead
-	}
-	for _, command := range commands {
-		f.total += len(command) + cloudCommandOverhead
-	}
-	return f
+	return size
 }
 
 func dataURLSize(content []byte) int { return len(dataURL(content)) }
@@ -94,7 +70,7 @@ func encodedSize(content []byte) int {
 
 func cloudConfigSize(content []byte) int {
 	text, _ := textOrBase64(content)
-	return len(text) + cloudIndent*(strings.Count(text, "\n")+1)
+	return customdata.IndentedSize([]byte(text))
 }
 
 func partsOf(files []file, size func(content []byte) int) []customdata.Part {

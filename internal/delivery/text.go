@@ -3,6 +3,7 @@ package delivery
 import (
 	"bytes"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"io/fs"
 
@@ -56,11 +57,6 @@ func encodeYAML[T any](header string, document T) ([]byte, error) {
 	out := bytes.NewBufferString(header)
 	encoder := yaml.NewEncoder(out)
 	encoder.SetIndent(2)
-	if err := encoder.Encode(document); err != nil {
-		return nil, err
-	}
-	if err := encoder.Close(); err != nil {
-		return nil, err
-	}
-	return out.Bytes(), nil
+	err := errors.Join(encoder.Encode(document), encoder.Close())
+	return out.Bytes(), err
 }

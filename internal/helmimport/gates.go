@@ -12,7 +12,6 @@ import (
 // featureGates takes the gates that the chart gives this cluster's version of Kubernetes. Later ones win.
 func (c *converter) featureGates() {
 	gates := map[string]bool{}
-	comments := map[string]string{}
 	for _, item := range slices.Concat(c.values.at(provider+".kubeadmConfig.featureGates").items(), c.values.at(advanced+".kubelet.featureGates").items()) {
 		name := strings.TrimSpace(item.at("name").text())
 		on := item.at("enabled").enabled()
@@ -23,12 +22,9 @@ func (c *converter) featureGates() {
 				"if it has, add the gate to kubelet.featureGates")
 		case applies:
 			gates[name] = on
-			comments[name] = boundsComment(from.text(), before.text())
+			c.comment(boundsComment(from.text(), before.text()), "kubelet", "featureGates", name)
 			c.from(item, "kubelet", "featureGates", name)
 		}
-	}
-	for name, text := range comments {
-		c.comment(text, "kubelet", "featureGates", name)
 	}
 	if len(gates) > 0 {
 		c.config.Kubelet.FeatureGates = gates

@@ -173,7 +173,7 @@ func keepDefaults(v value, defaults *yamldoc.Node) {
 		v.node.Kind = yamldoc.Blank
 		v.report(diag.Warning, "to be rid of a list, set it to []", "null does not remove the chart's default under global, so the config has it too")
 	}
-	for _, e := range v.node.Entries {
-		keepDefaults(v.child(e.Key, e.Value, e.Position), defaults.Get(e.Key))
+	for _, child := range v.children() {
+		keepDefaults(child, defaults.Get(child.key()))
 	}
 }

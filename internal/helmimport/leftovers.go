@@ -108,7 +108,7 @@ func (c *converter) unread(given *yamldoc.Node, v value) {
 	for i, item := range given.Items {
 		c.unread(item, v.child(diag.IndexStep(i), item, item.Position))
 	}
-	var known []string
+	known := slices.Collect(maps.Keys(v.seen.below))
 	for _, e := range given.Entries {
 		if v.seen.below[e.Key] != nil {
 			c.unread(e.Value, v.child(e.Key, e.Value, e.Position))
@@ -117,9 +117,6 @@ func (c *converter) unread(given *yamldoc.Node, v value) {
 		secret := len(v.path) > 0 && v.key() == "credentials"
 		if !e.Value.IsSet() && !secret {
 			continue
-		}
-		if known == nil {
-			known = slices.Collect(maps.Keys(v.seen.below))
 		}
 		name := strconv.Quote(e.Key)
 		p := diag.Problem{Severity: diag.Warning, Path: v.path}

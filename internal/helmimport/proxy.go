@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/feature/proxy"
+	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -33,7 +34,8 @@ func (c *converter) proxy() {
 		chart = append(chart, cluster.Name+"."+cluster.BaseDomain)
 	}
 	chart = slices.Concat(chart, cluster.ServiceCIDRs, cluster.PodCIDRs, bypassEntries(provided, providers), bypassEntries(noProxy, users))
-	builtIn := c.bypassed()
+	rendered, _ := envfile.Lookup(section.Env(cluster), "NO_PROXY")
+	builtIn := strings.Split(rendered, ",")
 	inChart := map[string]bool{}
 	for _, entry := range chart {
 		if !inChart[entry] && !slices.Contains(builtIn, entry) {
@@ -76,16 +78,6 @@ func bypassEntries(v value, entries []string) (kept []string) {
 			"containerd and the kubelet match nothing with these; add what they mean to proxy.noProxy, such as 10.0.0.0/8")
 	}
 	return kept
-}
-
-// bypassed returns NO_PROXY as the config so far would render it.
-func (c *converter) bypassed() []string {
-	for _, v := range c.config.Proxy.Env(c.config.Cluster) {
-		if v.Name == "NO_PROXY" {
-			return strings.Split(v.Value, ",")
-		}
-	}
-	return nil
 }
 
 func secret(text string) spec.Secret {

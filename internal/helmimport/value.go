@@ -96,15 +96,22 @@ func (v value) number() int {
 	return n
 }
 
+// children returns a list's items, or a map's values in the order of the text.
+func (v value) children() (children []value) {
+	for i, n := range v.node.Items {
+		children = append(children, v.child(diag.IndexStep(i), n, n.Position))
+	}
+	for _, e := range v.node.Entries {
+		children = append(children, v.child(e.Key, e.Value, e.Position))
+	}
+	return children
+}
+
 func (v value) items() []value {
 	if !v.is(yamldoc.List, "a list") {
 		return nil
 	}
-	items := make([]value, len(v.node.Items))
-	for i, n := range v.node.Items {
-		items[i] = v.child(diag.IndexStep(i), n, n.Position)
-	}
-	return items
+	return v.children()
 }
 
 func (v value) texts() []string {
@@ -120,12 +127,7 @@ func (v value) entries() []value {
 	if !v.is(yamldoc.Map, "a map") {
 		return nil
 	}
-	var entries []value
-	for _, e := range v.node.Entries {
-		if child := v.child(e.Key, e.Value, e.Position); e.Value.IsSet() {
-			entries = append(entries, child)
-		}
-	}
+	entries := slices.DeleteFunc(v.children(), func(child value) bool { return !child.node.IsSet() })
 	slices.SortFunc(entries, func(a, b value) int { return strings.Compare(a.key(), b.key()) })
 	return entries
 }
@@ -139,14 +141,9 @@ func (v value) glob(path []string) []value {
 		return []value{v}
 	}
 	var found []value
-	for _, e := range v.node.Entries {
-		if path[0] == "*" || path[0] == e.Key {
-			found = append(found, v.child(e.Key, e.Value, e.Position).glob(path[1:])...)
-		}
-	}
-	for i, item := range v.node.Items {
-		if path[0] == "*" {
-			found = append(found, v.child(diag.IndexStep(i), item, item.Position).glob(path[1:])...)
+	for _, child := range v.children() {
+		if path[0] == "*" || path[0] == child.key() {
+			found = append(found, child.glob(path[1:])...)
 		}
 	}
 	return found

@@ -2,6 +2,7 @@
 package customdata
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
 	"slices"
@@ -19,6 +20,18 @@ const (
 
 // ShrinkHint is the remedy for all of them.
 const ShrinkHint = "keep only the certificates that are needed, or bake large files into the image"
+
+// Size is the room that something takes in custom data.
+type Size struct {
+	Total int
+	Parts []Part
+}
+
+// Add counts one more part.
+func (s *Size) Add(name string, size int) {
+	s.Total += size
+	s.Parts = append(s.Parts, Part{name, size})
+}
 
 // Part is a file, or another thing that takes room.
 type Part struct {
@@ -47,3 +60,6 @@ func PercentEncodedSize(content []byte) int {
 	}
 	return size
 }
+
+// IndentedSize is the size of a file's text in Cluster API's cloud-config, which indents each line by six spaces.
+func IndentedSize(text []byte) int { return len(text) + 6*(bytes.Count(text, []byte("\n"))+1) }

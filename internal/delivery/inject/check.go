@@ -28,7 +28,7 @@ func (r *run) checkWhole(t *target, p *pool, whole *kubeadmspec.Spec) {
 func (r *run) checkEtcdDisk(t *target, p *pool, etcd *yamledit.Node) {
 	dataDir := etcd.Get("local", "dataDir")
 	dir := cmp.Or(dataDir.Text(), "/var/lib/etcd")
-	if etcd.Get("external") != nil || kubeadmspec.HasVariable(dir) {
+	if etcd.Get("external") != nil || yamledit.HasVariable(dir) {
 		return
 	}
 	for _, d := range p.disks {
@@ -49,7 +49,7 @@ func (r *run) checkDataDisks(t *target, p *pool) {
 	for _, d := range p.disks {
 		if !slices.ContainsFunc(attached, func(disk *yamledit.Node) bool {
 			lun := disk.Text("lun")
-			return lun == strconv.Itoa(d.LUN) || lun == "" || kubeadmspec.HasVariable(lun) // the provider numbers a disk that has no LUN
+			return lun == strconv.Itoa(d.LUN) || lun == "" || yamledit.HasVariable(lun) // the provider numbers a disk that has no LUN
 		}) {
 			r.report(withHint(t.machines.problem(diag.Warning, nil, "it has no data disk at LUN %d, without which a node of %s does not join", d.LUN, t.name),
 				"add one to dataDisks, for "+d.MountPoint))
@@ -59,7 +59,7 @@ func (r *run) checkDataDisks(t *target, p *pool) {
 
 // checkTaints is for a control plane, which kubeadm taints unless its own config has a list.
 func (r *run) checkTaints(t *target, p *pool, spec *yamledit.Node) {
-	if p.config.Node.Taints != nil && spec.Get("joinConfiguration", "nodeRegistration", "taints").IsNull() {
+	if p.taints != nil && spec.Get("joinConfiguration", "nodeRegistration", "taints").IsNull() {
 		r.report(withHint(t.problem(diag.Warning, nil, "it lists no taints, so kubeadm adds its control-plane taint to node.taints"),
 			"to do without that one, write taints: [] under nodeRegistration in initConfiguration and joinConfiguration"))
 	}
@@ -70,7 +70,7 @@ func (r *run) sizeOf(t *target, whole *kubeadmspec.Spec) kubeadmspec.Size {
 	if !r.Facts.Kubelet.Assumed {
 		machine.Version = cmp.Or(machine.Version, r.Facts.Kubelet.Version)
 	}
-	if !kubeadmspec.HasVariable(t.cluster) {
+	if !yamledit.HasVariable(t.cluster) {
 		machine.Cluster = t.cluster
 	}
 	if cluster := r.stream.find("Cluster", t.namespace, t.cluster); cluster != nil {

@@ -134,11 +134,7 @@ func (r *run) injectSlot(t *target, d definitions) {
 func (r *run) prepareTemplate(t *target) *pool {
 	node := t.node.Get(t.specPath()...)
 	isOld := attachedTo(node)
-	own, ok := r.read(t, node, isOld)
-	if !ok {
-		return nil
-	}
-	p := r.poolOf(t, own)
+	own, p := r.poolOf(t, node, isOld)
 	if p == nil {
 		return nil
 	}

@@ -18,11 +18,7 @@ func (r *run) injectDirectly(t *target) {
 		return
 	}
 	isOld := attachedTo(node)
-	own, ok := r.read(t, node, isOld)
-	if !ok {
-		return
-	}
-	p := r.poolOf(t, own)
+	own, p := r.poolOf(t, node, isOld)
 	if p == nil {
 		return
 	}

@@ -62,15 +62,13 @@ type run struct {
 	configs     map[string]*loadedConfig
 	fileNodes   map[delivery.File]func() *yamledit.Node
 	secretFiles []string
-	// usedLayers holds the indexes in For that have matched.
-	usedLayers map[int]bool
 }
 
 // Inject returns the manifests with nodeagent in them, as one stream.
 func Inject(manifests []config.Source, opts Options) Result {
 	r := &run{
 		Options: opts, reported: map[string]bool{},
-		configs: map[string]*loadedConfig{}, usedLayers: map[int]bool{},
+		configs:   map[string]*loadedConfig{},
 		fileNodes: map[delivery.File]func() *yamledit.Node{},
 	}
 	if r.stream, r.problems = readStream(manifests); r.failed() {
@@ -93,58 +91,53 @@ func Inject(manifests []config.Source, opts Options) Result {
 	}
 	r.injectAll(targets)
 	r.checkMatches(targets)
-	if !r.failed() {
-		r.rename(targets)
+	if r.failed() {
+		return Result{Problems: r.problems}
 	}
+	r.rename(targets)
 	return r.result()
 }
 
 func (r *run) injectAll(targets []*target) {
 	inClass := map[*object][]*target{}
-	var classes []*object
 	for _, t := range targets {
 		if t.slot == nil {
 			r.injectDirectly(t)
 			continue
 		}
-		if inClass[t.slot.class] == nil {
-			classes = append(classes, t.slot.class)
-		}
 		inClass[t.slot.class] = append(inClass[t.slot.class], t)
 		t.chosen++
 	}
-	for _, class := range classes {
-		r.injectClass(class, inClass[class])
+	for _, class := range r.stream.objects {
+		if inClass[class] != nil {
+			r.injectClass(class, inClass[class])
+		}
 	}
 }
 
 func (r *run) result() Result {
-	if r.failed() {
-		return Result{Problems: r.problems}
-	}
-	result := Result{Problems: r.problems}
+	output, problems := r.stream.print()
+	result := Result{Output: output, Problems: append(r.problems, problems...)}
 	for _, o := range r.stream.objects {
 		if o.node.Changed() {
 			result.Changes = append(result.Changes, o.problem(diag.Note, o.node, "inject would change this"))
 		}
 	}
-	var problems diag.Problems
-	result.Output, problems = r.stream.print()
-	result.Problems = append(result.Problems, problems...)
 	return result
 }
 
 // checkMatches makes sure that a slip in a name does not pass for success.
 func (r *run) checkMatches(targets []*target) {
-	for i, layer := range r.For {
-		if !r.usedLayers[i] && len(targets) > 0 {
-			r.report(diag.Problem{Severity: diag.Warning, Message: fmt.Sprintf("--for %q matches no object", layer.Glob), Hint: r.namesHint()})
+	check := func(flag, glob string) {
+		if len(targets) > 0 && !slices.ContainsFunc(targets, func(t *target) bool { return t.matches(glob) }) {
+			r.report(diag.Problem{Severity: diag.Warning, Message: fmt.Sprintf("%s %q matches no object", flag, glob), Hint: r.namesHint()})
 		}
 	}
+	for _, layer := range r.For {
+		check("--for", layer.Glob)
+	}
 	for _, glob := range r.Only {
-		if len(targets) > 0 && !slices.ContainsFunc(targets, func(t *target) bool { return t.matches(glob) }) {
-			r.report(diag.Problem{Severity: diag.Warning, Message: fmt.Sprintf("--only %q matches no object", glob), Hint: r.namesHint()})
-		}
+		check("--only", glob)
 	}
 	switch {
 	case len(targets) > 0 || r.failed():

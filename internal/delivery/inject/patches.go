@@ -108,7 +108,7 @@ var controlLine = sync.OnceValue(func() *regexp.Regexp {
 func valueOf(op *yamledit.Node) *yamledit.Node {
 	value := op.Get("value").Clone()
 	if text := op.Text("valueFrom", "template"); text != "" {
-		if doc, problem := yamledit.Parse([]byte(kubeadmspec.Resolve(controlLine().ReplaceAllString(text, ""))), 1); problem == nil {
+		if doc, problem := yamledit.Parse([]byte(yamledit.Resolve(controlLine().ReplaceAllString(text, ""))), 1); problem == nil {
 			value = doc.Root.Clone()
 		}
 	}
@@ -143,8 +143,7 @@ func (r *run) checkOutcomes(t *target, p *pool, outcomes []outcome, variables in
 			largest = size
 		}
 	}
-	largest.Total += variables
-	largest.Parts = append(largest.Parts, customdata.Part{Name: "the class's variables", Size: variables})
+	largest.Add("the class's variables", variables)
 	r.reportSize(t, largest)
 }
 

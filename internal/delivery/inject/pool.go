@@ -2,7 +2,6 @@ package inject
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -12,9 +11,10 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery"
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/takeover"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -30,63 +30,65 @@ type identity struct {
 	cluster, pool, role string
 }
 
-// poolInput is what a pool depends on beside its config.
-type poolInput struct {
-	identity
-	kubelet facts.Version
-	// provided lists the secret files that the object delivers by itself.
-	provided []string
-}
-
 // pool is a config, compiled for the nodes of one target.
 type pool struct {
-	config     config.NodeConfig
 	identity   identity
+	taints     []spec.Taint
 	disks      []desired.Disk
 	attachment delivery.Attachment
 	jobs       *takeover.Jobs
-	problems   diag.Problems
 }
 
-// poolOf returns nil, having reported why, if the config cannot be delivered to the target.
-func (r *run) poolOf(t *target, own *kubeadmspec.Spec) *pool {
-	loaded := r.configOf(t)
-	input := poolInput{identity: r.identityOf(t, loaded.Config), kubelet: r.Facts.Kubelet.Version}
-	if r.Facts.Kubelet.Assumed {
-		input.kubelet = cmp.Or(t.kubernetes, input.kubelet)
+// poolOf reads the operator's own part of a kubeadm config, and compiles the config for it. It returns nil, having
+// reported why, if the config cannot be delivered there.
+func (r *run) poolOf(t *target, node *yamledit.Node, isOld func(*yamledit.Node) bool) (*kubeadmspec.Spec, *pool) {
+	own, ok := r.read(t, node, isOld)
+	if !ok {
+		return nil, nil
 	}
-	secretFiles := loaded.SecretFiles()
+	base := r.configOf(t)
+	id := r.identityOf(t, base.Config)
+	secretFiles := r.secretFilesFor(t, own, base.SecretFiles())
+	loaded, compiled := r.compile(t, *base.Loaded, id)
+	if len(compiled.Problems.Errors()) > 0 {
+		return nil, nil
+	}
+
+	in := delivery.InputOf(loaded, base.yaml, compiled)
+	in.Binary, in.SecretFiles = r.Binary, secretFiles
+	if yamledit.HasVariable(id.cluster) {
+		in.Cluster.Name = "" // the stand-in must not reach the download's NO_PROXY
+	}
+	var secrets delivery.Secrets
+	in.Embedded, secrets = r.secretsFor(secretFiles)
+	attachment, warnings, err := delivery.Attach(in, secrets)
+	if err != nil {
+		r.report(diag.Problem{Severity: diag.Error, Message: err.Error(), Hint: fault.HintOf(err)})
+		return nil, nil
+	}
+	r.report(warnings...)
+	return own, &pool{id, in.Node.Taints, compiled.Node.Disks, attachment, takeover.New(loaded, compiled, attachment.Paths)}
+}
+
+// secretFilesFor leaves out of the config's secret files those that the object delivers by itself.
+func (r *run) secretFilesFor(t *target, own *kubeadmspec.Spec, files []string) []string {
 	for _, f := range own.Files {
 		_, embedded := r.Embedded[f.Path]
-		if _, named := r.Secrets.SecretFrom[f.Path]; !named && !embedded && slices.Contains(secretFiles, f.Path) {
-			input.provided = append(input.provided, f.Path)
+		_, named := r.Secrets.SecretFrom[f.Path]
+		if i := slices.Index(files, f.Path); i >= 0 && !named && !embedded {
+			files = slices.Delete(files, i, i+1)
 			if r.Secrets.SecretName != "" {
 				r.report(t.problem(diag.Note, f.Node, "it delivers %s itself, so that does not come from --secret-name", f.Path))
 			}
 		}
 	}
-	p := r.compile(loaded, input)
-	for _, problem := range p.problems {
-		if path := problem.Path.String(); path == "node.pool" && input.pool != "" || path == "cluster.name" && input.cluster != "" {
-			problem.Line, problem.Message = 0, "as "+path+": "+problem.Message
-			problem = t.place(problem)
-		} else if problem.File == "" && len(problem.Path) > 0 { // a default is at fault, or the pool's version
-			problem.Message = path + ": " + problem.Message
-			problem = t.place(problem)
-		}
-		r.report(problem)
-	}
-	if len(p.problems.Errors()) > 0 {
-		return nil
-	}
-	return p
+	return files
 }
 
 func (r *run) configOf(t *target) *loadedConfig {
 	sources, layers := slices.Clone(r.Config), ""
 	for i, layer := range r.For {
 		if t.matches(layer.Glob) {
-			r.usedLayers[i] = true
 			sources, layers = append(sources, layer.Sources...), fmt.Sprint(layers, " ", i)
 		}
 	}
@@ -107,7 +109,7 @@ func (r *run) identityOf(t *target, c config.NodeConfig) identity {
 		}
 	}
 	differs := func(key, configured, found, outcome string) {
-		if configured != "" && found != "" && configured != found && !kubeadmspec.HasVariable(found) {
+		if configured != "" && found != "" && configured != found && !yamledit.HasVariable(found) {
 			r.report(withHint(t.problem(diag.Warning, nil, "the config's %s is %q, but this is for %q; %s", key, configured, found, outcome),
 				"leave the key out of a config that several objects share, or choose objects with --only and --for"))
 		}
@@ -124,39 +126,28 @@ func (r *run) identityOf(t *target, c config.NodeConfig) identity {
 	return id
 }
 
-func (r *run) compile(base *loadedConfig, input poolInput) *pool {
-	loaded := *base.Loaded
+// compile puts the identity into its copy of the config, and reports the problems.
+func (r *run) compile(t *target, loaded config.Loaded, id identity) (*config.Loaded, *pipeline.Result) {
 	c := &loaded.Config
-	c.Cluster.Name = cmp.Or(kubeadmspec.Resolve(input.cluster), c.Cluster.Name)
-	c.Node.Pool, c.Node.Role = kubeadmspec.Resolve(input.pool), input.role
+	c.Cluster.Name = cmp.Or(yamledit.Resolve(id.cluster), c.Cluster.Name)
+	c.Node.Pool, c.Node.Role = yamledit.Resolve(id.pool), id.role
 	machine := r.Facts
-	machine.Kubelet.Version = input.kubelet
+	if machine.Kubelet.Assumed {
+		machine.Kubelet.Version = cmp.Or(t.kubernetes, machine.Kubelet.Version)
+	}
 	machine.Address = "192.0.2.1" // so that the label of the node's address counts as nodeagent's
 	compiled := pipeline.Compile(&loaded, machine, pipeline.Options{})
-	p := &pool{config: *c, identity: input.identity, disks: compiled.Node.Disks, problems: compiled.Problems}
-	if len(p.problems.Errors()) > 0 {
-		return p
+	for _, problem := range compiled.Problems {
+		if path := problem.Path.String(); path == "node.pool" && id.pool != "" || path == "cluster.name" && id.cluster != "" {
+			problem.Line, problem.Message = 0, "as "+path+": "+problem.Message
+			problem = t.place(problem)
+		} else if problem.File == "" && len(problem.Path) > 0 { // a default is at fault, or the pool's version
+			problem.Message = path + ": " + problem.Message
+			problem = t.place(problem)
+		}
+		r.report(problem)
 	}
-
-	in := delivery.InputOf(&loaded, base.yaml, compiled)
-	in.Binary = r.Binary
-	if kubeadmspec.HasVariable(input.cluster) {
-		in.Cluster.Name = "" // the stand-in must not reach the download's NO_PROXY
-	}
-	in.SecretFiles = slices.DeleteFunc(in.SecretFiles, func(name string) bool { return slices.Contains(input.provided, name) })
-	var secrets delivery.Secrets
-	in.Embedded, secrets = r.secretsFor(in.SecretFiles)
-	attachment, warnings, err := delivery.Attach(in, secrets)
-	if err != nil {
-		p.problems = append(p.problems, refusal(err))
-		return p
-	}
-	p.attachment, p.problems = attachment, append(p.problems, warnings...)
-	p.jobs = takeover.New(takeover.Node{
-		Config: loaded.YAML, States: in.States, Delivered: attachment.Paths, Labels: compiled.Kubelet.Labels, Proxy: compiled.Proxy,
-		Endpoints: c.Containerd.Endpoints(), PrivateAPI: c.Cluster.Private && c.Node.IsControlPlane(),
-	})
-	return p
+	return &loaded, compiled
 }
 
 // allSecretFiles lists the secret files that the config names, with any one of the layers or with none.
@@ -179,14 +170,6 @@ func (r *run) secretsFor(files []string) (map[string][]byte, delivery.Secrets) {
 	maps.DeleteFunc(embedded, func(name string, _ []byte) bool { return isOthers(name) })
 	maps.DeleteFunc(secrets.SecretFrom, func(name string, _ delivery.SecretKey) bool { return isOthers(name) })
 	return embedded, secrets
-}
-
-func refusal(err error) diag.Problem {
-	p := diag.Problem{Severity: diag.Error, Message: err.Error()}
-	if refused, ok := errors.AsType[*delivery.Refusal](err); ok {
-		p.Hint = refused.Hint
-	}
-	return p
 }
 
 // layer returns the identity as a config file. It is plain text, so that clusterctl or a ClusterClass can fill it in.

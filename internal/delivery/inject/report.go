@@ -3,7 +3,6 @@ package inject
 import (
 	"cmp"
 	"fmt"
-	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -19,9 +18,7 @@ func (r *run) report(problems ...diag.Problem) {
 	}
 }
 
-func (r *run) failed() bool {
-	return slices.ContainsFunc(r.problems, func(p diag.Problem) bool { return p.Severity == diag.Error })
-}
+func (r *run) failed() bool { return len(r.problems.Errors()) > 0 }
 
 // problem returns one about a node of the object.
 func (o *object) problem(severity diag.Severity, at *yamledit.Node, format string, args ...any) diag.Problem {

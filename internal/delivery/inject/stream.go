@@ -3,6 +3,7 @@ package inject
 import (
 	"bytes"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -80,21 +81,15 @@ func matters(text []byte) bool {
 			kind, _, _ := strings.Cut(string(rest), "#")
 			kind = strings.Trim(kind, " \t\r\n\"'")
 			if isWord := kind != "" && !strings.ContainsAny(kind, " &*!|>"); isWord {
-				return matteringKind(kind)
+				return slices.ContainsFunc(readKinds, func(suffix string) bool { return strings.HasSuffix(kind, suffix) })
 			}
 		}
 	}
 	return bytes.Contains(text, []byte("kind"))
 }
 
-func matteringKind(kind string) bool {
-	for _, suffix := range []string{"Secret", "List", "Cluster", "ClusterClass", "Template", "Config", "ControlPlane", "Machine", "MachineDeployment", "MachineSet", "MachinePool"} {
-		if strings.HasSuffix(kind, suffix) {
-			return true
-		}
-	}
-	return false
-}
+// readKinds are how the kinds end that inject looks at.
+var readKinds = []string{"Secret", "List", "Cluster", "ClusterClass", "Template", "Config", "ControlPlane", "Machine", "MachineDeployment", "MachineSet", "MachinePool"}
 
 // functionConfig returns the config layer that kustomize has put into its ResourceList.
 func (s *stream) functionConfig() (config.Source, bool) {
@@ -122,11 +117,7 @@ func (s *stream) print() ([]byte, diag.Problems) {
 			d.problem = &diag.Problem{Severity: diag.Error, Line: d.line, Message: err.Error(), Hint: "report this, with the document"}
 		}
 	})
-	size := 0
-	for _, d := range s.documents {
-		size += len(d.text)
-	}
-	out := make([]byte, 0, size)
+	var out []byte
 	for i, d := range s.documents {
 		if startsFile := i > 0 && d.line == 1; startsFile {
 			if !bytes.HasSuffix(out, []byte("\n")) {

@@ -1,7 +1,6 @@
 package kubeadmspec
 
 import (
-	"bytes"
 	"cmp"
 	"regexp"
 	"slices"
@@ -24,7 +23,7 @@ var jinja = sync.OnceValue(func() *regexp.Regexp {
 func (s *Spec) Check(controlPlane bool) diag.Problems {
 	problems := s.checkPaths(controlPlane)
 	if files := s.Node.Get(FilesKey); len(files.Items()) > customdata.MaxFiles {
-		problems = append(problems, problem(diag.Error, s.Node, "bake some of them into the image",
+		problems = append(problems, refusal(s.Node, "bake some of them into the image",
 			"there are %d files with nodeagent's, and Cluster API allows %d", len(files.Items()), customdata.MaxFiles))
 	}
 	if !s.Ignition {
@@ -34,10 +33,10 @@ func (s *Spec) Check(controlPlane bool) diag.Problems {
 	for _, f := range s.Files {
 		switch {
 		case f.Listed && f.Node.Text("permissions") == "":
-			problems = append(problems, problem(diag.Error, f.Node, `add permissions: "0644"`,
+			problems = append(problems, refusal(f.Node, `add permissions: "0644"`,
 				"%s has no permissions, so Cluster API makes no Ignition config", f.Path))
 		case strict && !f.Listed && f.Unit == "" && f.Node.Text("mode") == "":
-			problems = append(problems, problem(diag.Error, f.Node, "add mode: 0644, or turn strict off",
+			problems = append(problems, refusal(f.Node, "add mode: 0644, or turn strict off",
 				"%s has no mode, so with strict: true Cluster API makes no Ignition config", f.Path))
 		}
 	}
@@ -47,8 +46,8 @@ func (s *Spec) Check(controlPlane bool) diag.Problems {
 // checkByIgnition passes over a name that is still a variable.
 func (s *Spec) checkByIgnition(strict bool) (problems diag.Problems) {
 	report := func(at *yamledit.Node, name, why string) {
-		if why != "" && !HasVariable(name) {
-			problems = append(problems, problem(diag.Error, at, "correct it; Cluster API makes no bootstrap data until then", "Ignition refuses %s: %s", name, why))
+		if why != "" && !yamledit.HasVariable(name) {
+			problems = append(problems, refusal(at, "correct it; Cluster API makes no bootstrap data until then", "Ignition refuses %s: %s", name, why))
 		}
 	}
 	for _, f := range s.Files {
@@ -72,18 +71,19 @@ func (s *Spec) checkPaths(controlPlane bool) (problems diag.Problems) {
 	claim := func(p Path) {
 		// A new node is nodeagent's, and the comparison of jobs has named that conflict.
 		if _, taken := first[p.Path]; taken && p.Node.Line != 0 && first[p.Path].Line != 0 {
-			problems = append(problems, problem(diag.Error, p.Node, "remove one of the two",
+			problems = append(problems, refusal(p.Node, "remove one of the two",
 				"%s is written twice", p.Path))
 		}
 		first[p.Path] = p.Node
 	}
 	for _, f := range s.Files {
-		if s.Ignition && f.Unit == "" && isClusterAPIs(f.Path, controlPlane) {
-			problems = append(problems, problem(diag.Error, f.Node, "remove it", "%s is written twice, since Cluster API writes it too", f.Path))
+		if f.Unit != "" {
+			continue
 		}
-		if f.Unit == "" {
-			claim(Path{f.Node, f.Path})
+		if s.Ignition && (slices.Contains(ProviderFiles, f.Path) || controlPlane && slices.Contains(ProviderKeys, f.Path)) {
+			problems = append(problems, refusal(f.Node, "remove it", "%s is written twice, since Cluster API writes it too", f.Path))
 		}
+		claim(Path{f.Node, f.Path})
 	}
 	for _, p := range slices.Concat(s.Links, s.Dirs) {
 		claim(p)
@@ -98,23 +98,24 @@ func (s *Spec) checkPaths(controlPlane bool) (problems diag.Problems) {
 	return problems
 }
 
-var clusterKey = sync.OnceValue(func() *regexp.Regexp {
-	return regexp.MustCompile(`^/etc/kubernetes/pki/(?:(?:ca|front-proxy-ca)\.(?:crt|key)|sa\.(?:key|pub))$`)
-})
-
-func isClusterAPIs(path string, controlPlane bool) bool {
-	return slices.Contains([]string{"/etc/kubeadm.sh", paths.KubeadmConfig, "/etc/systemd/system/kubeadm.service"}, path) ||
-		controlPlane && clusterKey().MatchString(path)
-}
+// What the kubeadm bootstrap provider writes itself under Ignition: on every node, and on a control plane.
+var (
+	ProviderFiles = []string{"/etc/kubeadm.sh", paths.KubeadmConfig, "/etc/systemd/system/kubeadm.service"}
+	ProviderKeys  = []string{
+		paths.ClusterCA, "/etc/kubernetes/pki/ca.key",
+		"/etc/kubernetes/pki/front-proxy-ca.crt", "/etc/kubernetes/pki/front-proxy-ca.key",
+		"/etc/kubernetes/pki/sa.pub", "/etc/kubernetes/pki/sa.key",
+	}
+)
 
 func (s *Spec) checkTemplating() (problems diag.Problems) {
 	report := func(at *yamledit.Node) {
-		problems = append(problems, problem(diag.Error, at,
+		problems = append(problems, refusal(at,
 			"write a placeholder such as @@HOSTNAME@@, and replace it in /etc/kubeadm.yml with a preKubeadmCommand",
 			"this is a cloud-init template, which nothing fills in under Ignition"))
 	}
 	for _, f := range s.Files {
-		if f.Listed && f.Node.Text("encoding") == "" && bytes.Contains(f.Content, []byte("{{")) && jinja().Match(f.Content) {
+		if f.Listed && f.Node.Text("encoding") == "" && jinja().Match(f.Content) {
 			report(f.Node)
 		}
 	}

@@ -16,8 +16,7 @@ import (
 // Size is an estimate from above of a machine's custom data. It follows the templates of Cluster API 1.14, in
 // bootstrap/kubeadm/pkg, and test/conformance/inject holds it against them.
 type Size struct {
-	Total int
-	Parts []customdata.Part
+	customdata.Size
 	// Unknown lists the Secrets' keys that are not at hand, and so count as short.
 	Unknown []string
 }
@@ -45,10 +44,8 @@ type format struct {
 
 var (
 	ignition    = format{fixed: 1010, file: 92, owner: 38, command: 3, mount: 160, text: customdata.PercentEncodedSize, perLine: 2, perPEMByte: 7}
-	cloudConfig = format{fixed: 575, file: 51, owner: 12, command: 7, mount: 20, text: indentedSize, perLine: 6}
+	cloudConfig = format{fixed: 575, file: 51, owner: 12, command: 7, mount: 20, text: customdata.IndentedSize, perLine: 6}
 )
-
-func indentedSize(content []byte) int { return len(content) + 6*(bytes.Count(content, []byte("\n"))+1) }
 
 // Machine is what the size depends on beyond the object. Zero values stand for what is not known.
 type Machine struct {
@@ -60,39 +57,49 @@ type Machine struct {
 
 func (m Machine) nameLength() int { return cmp.Or(len(m.Cluster), unknownNameLength) }
 
+// fill gives the variables whose kind of value is known that value's length. Any other keeps its own, which is
+// exact for one that the node fills in.
+func (m Machine) fill(text string) string {
+	return yamledit.FillVariables(text, func(v string) string {
+		switch {
+		case v == "${CLUSTER_NAME}", strings.HasPrefix(v, "{{ .builtin."):
+			return strings.Repeat("x", m.nameLength())
+		case strings.HasPrefix(v, "${KUBERNETES_VERSION"):
+			return "v1.30.10"
+		}
+		return v
+	})
+}
+
 // Size estimates for the machine with the most custom data: of a control plane, the first or one that joins.
 func (s *Spec) Size(m Machine) Size {
 	f := cloudConfig
 	if s.Ignition {
 		f = ignition
 	}
-	size := Size{Total: f.fixed}
-	add := func(name string, n int) {
-		size.Total += n
-		size.Parts = append(size.Parts, customdata.Part{Name: name, Size: n})
-	}
+	size := Size{Size: customdata.Size{Total: f.fixed}}
 	for _, file := range s.Files {
 		if file.Listed {
-			add(file.Path, s.fileSize(f, file, m))
+			size.Add(file.Path, s.fileSize(f, file, m))
 		}
 		if file.Secret != "" && !file.Known && !isAzureJSON(file) {
 			size.Unknown = append(size.Unknown, file.Secret)
 		}
 	}
-	add("the commands", s.commandsSize(f, m))
-	add("kubeadm's config", f.text([]byte(m.fill(s.kubeadmConfig(m)))))
+	size.Add("the commands", s.commandsSize(f, m))
+	size.Add("kubeadm's config", f.text([]byte(m.fill(s.kubeadmConfig(m)))))
 	if m.ControlPlane {
-		add("the cluster's keys", s.keysSize(f))
+		size.Add("the cluster's keys", s.keysSize(f))
 	}
 	if s.Node.Get("joinConfiguration", "discovery", "file", "kubeConfig") != nil {
 		const kubeconfigWithCA = 1980
-		add("the discovery kubeconfig", kubeconfigWithCA)
+		size.Add("the discovery kubeconfig", kubeconfigWithCA)
 	}
 	if s.additional != nil {
-		add("additionalConfig", additionalSize(s.additional.Root, m))
+		size.Add("additionalConfig", additionalSize(s.additional.Root, m))
 	}
 	for _, key := range []string{"users", "ntp", "diskSetup", "mounts"} {
-		add(key, s.sectionSize(f, key, m))
+		size.Add(key, s.sectionSize(f, key, m))
 	}
 	return size
 }

@@ -95,7 +95,7 @@ func Read(node *yamledit.Node, secrets Secrets, skip func(*yamledit.Node) bool) 
 	s.read(skip)
 	for _, key := range []string{FilesKey, PreKey, PostKey} {
 		if list := node.Get(key); !list.IsNull() && !list.IsList() {
-			problems = append(problems, problem(diag.Error, list, "write each entry on a line that starts with a dash", "%s is not a list", key))
+			problems = append(problems, refusal(list, "write each entry on a line that starts with a dash", "%s is not a list", key))
 		}
 	}
 	return s, problems
@@ -218,6 +218,6 @@ func IsEmpty(node *yamledit.Node) bool {
 	return true
 }
 
-func problem(severity diag.Severity, at *yamledit.Node, hint, format string, args ...any) diag.Problem {
-	return diag.Problem{Severity: severity, Line: at.Line, Message: fmt.Sprintf(format, args...), Hint: hint}
+func refusal(at *yamledit.Node, hint, format string, args ...any) diag.Problem {
+	return diag.Problem{Severity: diag.Error, Line: at.Line, Message: fmt.Sprintf(format, args...), Hint: hint}
 }

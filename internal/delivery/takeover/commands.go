@@ -65,16 +65,16 @@ func describeCommand(c kubeadmspec.Command) string {
 	return "a command in " + c.List
 }
 
-func (s *search) judgeScript(script string, context commandContext) []verdict {
-	var parts []verdict
+func (s *search) judgeScript(script string, context commandContext) []Finding {
+	var parts []Finding
 	for _, c := range callsOf(script) {
 		parts = append(parts, s.judgeCall(c, script, context)...)
 	}
 	return parts
 }
 
-func (s *search) judgeCall(c call, script string, context commandContext) []verdict {
-	var parts []verdict
+func (s *search) judgeCall(c call, script string, context commandContext) []Finding {
+	var parts []Finding
 	for _, file := range c.writes {
 		parts = append(parts, s.judgeWrite(c, file, script))
 	}
@@ -84,25 +84,25 @@ func (s *search) judgeCall(c call, script string, context commandContext) []verd
 	return append(parts, s.judgeProgram(c, context)...)
 }
 
-func (s *search) judgeProgram(c call, context commandContext) []verdict {
+func (s *search) judgeProgram(c call, context commandContext) []Finding {
 	operands := c.operands()
 	switch {
 	case slices.Contains(neutralPrograms, c.program):
-		return []verdict{{neutral: true}}
+		return []Finding{noWork}
 	case c.word == systemd.Binary && len(operands) > 0 && operands[0] == "hook":
-		return []verdict{{why: "inject adds nodeagent's own commands"}}
+		return []Finding{{Why: "inject adds nodeagent's own commands"}}
 	case c.program == "export" && !context.exportsNeeded && !context.inScript:
-		return []verdict{s.judgeEnvironment(c.args, false)}
+		return []Finding{s.judgeEnvironment(c.args, false)}
 	case c.program == "systemctl" && len(operands) > 0:
 		return s.judgeSystemctl(operands[0], operands[1:], context)
-	case c.program == "gpasswd" && len(c.args) == 3 && c.args[0] == "-d" && slices.Contains(s.groups, desired.Membership{User: c.args[1], Group: c.args[2]}):
-		return []verdict{{why: "nodeagent takes " + c.args[1] + " out of its groups"}}
+	case c.program == "gpasswd" && len(c.args) == 3 && c.args[0] == "-d" && slices.Contains(s.compiled.Node.LeaveGroups, desired.Membership{User: c.args[1], Group: c.args[2]}):
+		return []Finding{{Why: "nodeagent takes " + c.args[1] + " out of its groups"}}
 	case c.program == "sysctl":
-		return []verdict{s.judgeSysctlCall(operands)}
+		return []Finding{s.judgeSysctlCall(operands)}
 	case (c.program == "mkdir" || c.program == "chmod") && s.areOurDirs(operands):
-		return []verdict{{why: "nodeagent makes " + operands[len(operands)-1]}}
-	case s.PrivateAPI && strings.Contains(strings.NewReplacer("_", "", "-", "").Replace(c.program), "etchosts"):
-		return []verdict{{why: hostsJob}}
+		return []Finding{{Why: "nodeagent makes " + operands[len(operands)-1]}}
+	case s.privateAPI && strings.Contains(strings.NewReplacer("_", "", "-", "").Replace(c.program), "etchosts"):
+		return []Finding{{Why: hostsJob}}
 	case !context.inScript:
 		if i := slices.IndexFunc(s.spec.Files, func(f kubeadmspec.File) bool { return f.Path == c.word }); i >= 0 {
 			context.inScript = true
@@ -111,7 +111,7 @@ func (s *search) judgeProgram(c call, context commandContext) []verdict {
 			}
 		}
 	}
-	return []verdict{{}}
+	return []Finding{otherWork}
 }
 
 // areOurDirs passes over a mode, which is the only operand that is no path.
@@ -132,25 +132,25 @@ func editsOnlyPauseImage(c call) bool {
 	return c.program == "sed" && strings.Contains(text, "pause") && !strings.Contains(text, "--")
 }
 
-func (s *search) judgeWrite(c call, file, script string) verdict {
+func (s *search) judgeWrite(c call, file, script string) Finding {
 	switch {
 	case file == "/dev/null":
-		return verdict{neutral: true}
+		return noWork
 	case s.owns(file):
-		return verdict{why: "it changes " + file + ", which nodeagent writes", conflict: true, loss: lose("what it wrote to " + file)}
-	case file == desired.HostsFile && s.PrivateAPI && addsOnlyAPIServer(script):
-		return verdict{why: hostsJob}
+		return Finding{Why: "it changes " + file + ", which nodeagent writes", Conflict: true, Loss: lose("what it wrote to " + file)}
+	case file == desired.HostsFile && s.privateAPI && addsOnlyAPIServer(script):
+		return Finding{Why: hostsJob}
 	case slices.Contains([]string{paths.KubeletSysconfig, paths.KubeletDefaults}, file) && editsOnlyPauseImage(c):
-		return verdict{why: "nodeagent sets the pause image"}
+		return Finding{Why: "nodeagent sets the pause image"}
 	}
-	return verdict{}
+	return otherWork
 }
 
-func (s *search) judgeSystemctl(verb string, units []string, context commandContext) []verdict {
+func (s *search) judgeSystemctl(verb string, units []string, context commandContext) []Finding {
 	if verb == "daemon-reload" {
-		return []verdict{{neutral: true}}
+		return []Finding{noWork}
 	}
-	parts := make([]verdict, len(units))
+	parts := make([]Finding, len(units))
 	for i, name := range units {
 		if path.Ext(name) == "" {
 			name += ".service"
@@ -158,32 +158,34 @@ func (s *search) judgeSystemctl(verb string, units []string, context commandCont
 		starts := slices.Contains([]string{"start", "restart", "enable", "unmask"}, verb)
 		switch {
 		case verb == "restart" && name == desired.Containerd && !context.restartNeeded && !context.inScript:
-			parts[i] = verdict{why: "nodeagent starts containerd with its config in place"}
+			parts[i] = Finding{Why: "nodeagent starts containerd with its config in place"}
 		case starts && s.units[name].Masked:
-			parts[i] = verdict{why: "it starts " + name + ", which nodeagent masks", conflict: true, loss: lose(name)}
+			parts[i] = Finding{Why: "it starts " + name + ", which nodeagent masks", Conflict: true, Loss: lose(name)}
 		case slices.Contains([]string{"stop", "disable", "mask"}, verb) && s.runs(name):
-			parts[i] = verdict{why: "it stops " + name + ", which nodeagent runs", conflict: true}
+			parts[i] = Finding{Why: "it stops " + name + ", which nodeagent runs", Conflict: true}
 		case starts && s.runs(name):
-			parts[i] = verdict{why: "nodeagent starts " + name}
+			parts[i] = Finding{Why: "nodeagent starts " + name}
+		default:
+			parts[i] = otherWork
 		}
 	}
 	return parts
 }
 
-func (s *search) judgeSysctlCall(operands []string) verdict {
+func (s *search) judgeSysctlCall(operands []string) Finding {
 	theirs := settings{}
 	for _, operand := range operands {
 		key, value, assigns := strings.Cut(operand, "=")
 		if !assigns {
-			return verdict{}
+			return otherWork
 		}
 		theirs[sysctlconf.Canonical(key)] = charset.Collapse(value)
 	}
-	switch d := s.compareSysctls(theirs); {
+	switch d := theirs.minus(s.ourSysctls(theirs)); {
 	case len(d.Changed) > 0:
-		return verdict{why: "it overrides " + strings.Join(d.Changed, ", "), conflict: true, loss: d}
+		return Finding{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Loss: d}
 	case len(theirs) > 0 && len(d.Missing) == 0:
-		return verdict{why: "nodeagent sets the sysctls"}
+		return Finding{Why: "nodeagent sets the sysctls"}
 	}
-	return verdict{}
+	return otherWork
 }

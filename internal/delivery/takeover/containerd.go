@@ -95,7 +95,7 @@ func (j *Jobs) ourContainerdSettings() settings {
 
 func (j *Jobs) ourRegistries() settings {
 	all := settings{}
-	for _, e := range j.Endpoints {
+	for _, e := range j.loaded.Config.Containerd.Endpoints() {
 		all.setMirror(e.Registry, e.URL, true)
 		all.setAccess(hostOf(e.URL), !e.Credentials.IsZero(), e.SkipVerify, !e.CA.IsZero())
 	}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
@@ -27,16 +28,10 @@ func (s *search) findDependents() {
 		}
 	}
 	for _, dir := range s.spec.PatchDirs {
-		var files, kept int
-		for _, f := range s.spec.Files {
-			if strings.HasPrefix(f.Path, dir.Path+"/") {
-				if files++; !s.isGone(f.Node) {
-					kept++
-				}
-			}
-		}
+		patches := slices.DeleteFunc(slices.Clone(s.spec.Files), func(f kubeadmspec.File) bool { return !strings.HasPrefix(f.Path, dir.Path+"/") })
+		kept := slices.ContainsFunc(patches, func(f kubeadmspec.File) bool { return !s.isGone(f.Node) })
 		made := slices.ContainsFunc(s.spec.Dirs, func(d kubeadmspec.Path) bool { return d.Path == dir.Path })
-		if _, byKept := s.usersOf(dir.Path); files > 0 && kept == 0 && !made && !byKept {
+		if _, byKept := s.usersOf(dir.Path); len(patches) > 0 && !kept && !made && !byKept {
 			s.add(Finding{Node: dir.Node, What: "patches.directory", Why: "no patch is left in it, and kubeadm fails without the directory"})
 		}
 	}
@@ -46,9 +41,9 @@ func (s *search) findDependents() {
 // instead, and for one that conflicts the operator must step in.
 func (s *search) findUsersOf(gone kubeadmspec.File) {
 	var users []Finding
-	use := func(node *yamledit.Node, what string, otherWork bool) {
+	use := func(node *yamledit.Node, what string, mixed bool) {
 		if !s.isGone(node) {
-			users = append(users, Finding{Node: node, What: what, Why: "it would fail, or wait for ever, without " + gone.Path, Mixed: otherWork, Guess: true})
+			users = append(users, Finding{Node: node, What: what, Why: "it would fail, or wait for ever, without " + gone.Path, Mixed: mixed, Guess: true})
 		}
 	}
 	for _, f := range s.spec.Files {
@@ -78,7 +73,7 @@ func (s *search) findUsersOf(gone kubeadmspec.File) {
 
 func unitCommands(content []byte) string {
 	var script strings.Builder
-	for _, o := range unitOptions(content) {
+	for _, o := range unitfile.Parse(content) {
 		if strings.HasPrefix(o.Name, "Exec") {
 			script.WriteString(strings.TrimLeft(o.Value, "-+!@:") + "\n")
 		}

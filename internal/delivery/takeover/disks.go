@@ -20,13 +20,14 @@ var lunLink = sync.OnceValue(func() *regexp.Regexp {
 // findDisks finds the entries for a LUN, label or mount point of ours, and then those that share a label or a
 // device with one of them: a filesystem is of no use without its mount, nor a mount without its filesystem.
 func (s *search) findDisks() {
+	disks := s.compiled.Node.Disks
 	taken := map[kubeadmspec.Disk]desired.Disk{}
 	for _, theirs := range s.spec.Disks {
 		lun := lunLink().FindStringSubmatch(theirs.Device)
-		if i := slices.IndexFunc(s.disks, func(ours desired.Disk) bool {
+		if i := slices.IndexFunc(disks, func(ours desired.Disk) bool {
 			return lun != nil && lun[1] == strconv.Itoa(ours.LUN) || theirs.Label == ours.Label || theirs.MountPoint == ours.MountPoint
 		}); i >= 0 {
-			taken[theirs] = s.disks[i]
+			taken[theirs] = disks[i]
 		}
 	}
 	for range 2 { // from a partition to its filesystem to its mount, or back
@@ -51,7 +52,7 @@ func (s *search) findDisks() {
 		}
 		if theirs.MountPoint != "" {
 			finding.What = "the mount on " + theirs.MountPoint
-			if !slices.ContainsFunc(s.disks, func(d desired.Disk) bool { return d.MountPoint == theirs.MountPoint }) {
+			if !slices.ContainsFunc(disks, func(d desired.Disk) bool { return d.MountPoint == theirs.MountPoint }) {
 				finding.Loss = lose("the disk under " + theirs.MountPoint)
 			}
 		}

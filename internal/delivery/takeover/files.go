@@ -13,8 +13,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
-const notCompared = "whatever it holds, which is not in the input or cannot be read"
-
 func (s *search) findFiles() {
 	for _, f := range s.spec.Files {
 		if finding, ok := s.judgeFile(f); ok {
@@ -25,7 +23,7 @@ func (s *search) findFiles() {
 	for _, link := range s.spec.Links {
 		if s.owns(link.Path) {
 			s.add(Finding{Node: link.Node, What: "the link " + link.Path, Why: "nodeagent writes a file there", Conflict: true})
-		} else if slices.ContainsFunc(s.Delivered, func(p string) bool { return strings.HasPrefix(p, link.Path+"/") }) {
+		} else if slices.ContainsFunc(s.delivered, func(p string) bool { return strings.HasPrefix(p, link.Path+"/") }) {
 			s.add(Finding{Node: link.Node, What: "the link " + link.Path, Why: "Flatcar refuses nodeagent's files below it", Conflict: true, Mixed: true})
 		}
 	}
@@ -76,29 +74,21 @@ func (s *search) judgeFile(f kubeadmspec.File) (Finding, bool) {
 
 // judgeSamePath lets a file stay whose settings are all ours too: nodeagent replaces it on the node, at no loss.
 func (s *search) judgeSamePath(f kubeadmspec.File) Finding {
-	finding := Finding{Why: "nodeagent writes that file", Loss: s.lost(f)}
-	_, comparable := s.formatOf(f.Path)
-	finding.Conflict = s.delivered[f.Path] || !comparable || !finding.Loss.IsZero()
-	if s.delivered[f.Path] {
-		finding.Why = "nodeagent delivers that file, and a path may appear only once"
+	loss := s.lost(f)
+	if s.delivers(f.Path) {
+		return Finding{Why: "nodeagent delivers that file, and a path may appear only once", Conflict: true, Loss: loss}
 	}
-	return finding
+	_, _, known := s.settingsOf(f.Path, nil)
+	return Finding{Why: "nodeagent writes that file", Conflict: !known || !loss.IsZero(), Loss: loss}
 }
 
 // lost compares a file's settings with ours.
 func (s *search) lost(f kubeadmspec.File) Loss {
-	format, ok := s.formatOf(f.Path)
-	if !ok {
-		return Loss{}
+	theirs, ours, known := s.settingsOf(f.Path, f.Content)
+	if known && (!f.Known || theirs == nil) {
+		return lose("whatever it holds, which is not in the input or cannot be read")
 	}
-	theirs := format.read(f.Content)
-	if !f.Known || theirs == nil {
-		return lose(notCompared)
-	}
-	if isSysctlFile(f.Path) {
-		return s.compareSysctls(theirs)
-	}
-	return theirs.minus(format.ours())
+	return theirs.minus(ours)
 }
 
 func isSysctlFile(name string) bool {
@@ -108,7 +98,7 @@ func isSysctlFile(name string) bool {
 // judgeSysctls leaves a file alone that is mostly about other keys.
 func (s *search) judgeSysctls(f kubeadmspec.File) (Finding, bool) {
 	theirs := sysctlSettings(f.Content)
-	d := s.compareSysctls(theirs)
+	d := theirs.minus(s.ourSysctls(theirs))
 	mostlyOurs := len(d.Missing) < len(theirs)-len(d.Missing)
 	if len(d.Changed) > 0 && path.Base(f.Path) > path.Base(sysctlconf.File) {
 		return Finding{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Mixed: !mostlyOurs, Loss: d}, true
@@ -116,16 +106,16 @@ func (s *search) judgeSysctls(f kubeadmspec.File) (Finding, bool) {
 	return Finding{Why: "nodeagent sets the sysctls", Loss: d}, mostlyOurs
 }
 
-// compareSysctls knows that a value above one of our floors overrides nothing: it is the operator's own setting.
-func (j *Jobs) compareSysctls(theirs settings) Loss {
+// ourSysctls leaves out a floor that their value is above: that overrides nothing, and is the operator's own setting.
+func (j *Jobs) ourSysctls(theirs settings) settings {
 	ours := settings{}
-	for _, s := range j.sysctls {
+	for _, s := range j.compiled.Node.Sysctls {
 		value, _ := strconv.ParseInt(theirs[s.Key], 10, 64)
 		if floor, _ := strconv.ParseInt(s.Value, 10, 64); !s.Floor || value <= floor {
 			ours[s.Key] = s.Value
 		}
 	}
-	return theirs.minus(ours)
+	return ours
 }
 
 func (s *search) isKubeletPatch(name string) bool {

@@ -4,15 +4,13 @@ import (
 	"maps"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
-	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 )
 
 func (s *search) findFlags() {
-	extra, _ := envfile.Lookup(envfile.Parse(s.files[kubeletflags.EnvFile]), kubeletflags.ExtraArgs)
-	ours := kubeletflags.Parse(extra)
+	ours := kubeletflags.FromEnv(s.files[kubeletflags.EnvFile], kubeletflags.ExtraArgs)
 	for _, f := range s.spec.Flags {
 		finding := Finding{Node: f.Node, What: "the kubelet flag " + f.Name}
 		ourValue, isOurs := kubeletflags.Lookup(ours, f.Name)
@@ -20,7 +18,7 @@ func (s *search) findFlags() {
 		case f.Name == kubeletflags.TaintsFlag: // the node merges these with ours
 		case f.Name == kubeletflags.LabelsFlag:
 			// The kubelet merges the two flags, so one with labels of its own can stay.
-			if d := s.labelsOf(f.Value).minus(s.Labels); len(d.Missing) == 0 {
+			if d := s.labelsOf(f.Value).minus(s.compiled.Kubelet.Labels); len(d.Missing) == 0 {
 				finding.Why, finding.Loss = "nodeagent sets these labels", d
 			}
 		case isOurs && ourValue != f.Value:
@@ -46,10 +44,10 @@ func (s *search) findFlags() {
 func (s *search) labelsOf(flag string) settings {
 	labels := settings(kubeletflags.Pairs(flag))
 	for key, value := range labels {
-		if ours, ok := s.Labels[key]; ok && strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {
+		if ours, ok := s.compiled.Kubelet.Labels[key]; ok && strings.HasPrefix(value, "${") && strings.HasSuffix(value, "}") {
 			labels[key] = ours
 		} else {
-			labels[key] = kubeadmspec.Resolve(value)
+			labels[key] = yamledit.Resolve(value)
 		}
 	}
 	return labels

@@ -1,14 +1,11 @@
 package takeover
 
 import (
-	"bytes"
 	"cmp"
 	"maps"
 	"path"
 	"slices"
 	"strings"
-
-	"github.com/coreos/go-systemd/v22/unit"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/format/auditrule"
@@ -16,42 +13,36 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-// format reads the settings of one kind of file, and ours of that kind. read returns nil for what it cannot read.
-type format struct {
-	read func(content []byte) settings
-	ours func() settings
-}
-
-func (s *search) formatOf(name string) (format, bool) {
-	like := func(read func([]byte) settings) (format, bool) {
-		return format{read, func() settings { return read(s.files[name]) }}, true
-	}
+// settingsOf reads a file of the operator's, and nodeagent's settings of that kind. theirs is nil if the file
+// cannot be read, and known is false if its format is not one of these.
+func (s *search) settingsOf(name string, content []byte) (theirs, ours settings, known bool) {
 	switch {
 	case name == paths.Config:
-		return format{yamlSettings, func() settings { return yamlSettings(s.Config()) }}, true
+		return yamlSettings(content), yamlSettings(s.loaded.YAML()), true
 	case isSysctlFile(name):
-		return format{read: sysctlSettings}, true
+		theirs = sysctlSettings(content)
+		return theirs, s.ourSysctls(theirs), true
 	case s.isKubeletPatch(name), strings.HasPrefix(name, kubeletflags.ConfigDir+"/"):
-		return format{kubeletSettings, s.ourKubeletSettings}, true
+		return kubeletSettings(content), s.ourKubeletSettings(), true
 	case path.Base(name) == "hosts.toml":
-		registryName := path.Base(path.Dir(name))
-		return format{func(content []byte) settings { return hostsSettings(registryName, content) }, s.ourRegistries}, true
+		return hostsSettings(path.Base(path.Dir(name)), content), s.ourRegistries(), true
 	case path.Ext(name) == ".toml":
-		return format{containerdSettings, s.ourContainerdSettings}, true
+		return containerdSettings(content), s.ourContainerdSettings(), true
 	case path.Dir(name) == paths.AuditRulesDir:
-		return format{auditSettings, s.ourAuditRules}, true
+		return auditSettings(content), s.ourAuditRules(), true
 	case path.Ext(name) == ".yaml" && s.files[name] != nil:
-		return like(yamlSettings)
+		return yamlSettings(content), yamlSettings(s.files[name]), true
 	case strings.HasPrefix(name, desired.UnitDir+"/") && s.files[name] != nil:
-		return like(serviceOptions)
+		return serviceOptions(content), serviceOptions(s.files[name]), true
 	case name == paths.SELinuxConfig, name == paths.AuditdConfig:
-		return like(assignments)
+		return assignments(content), assignments(s.files[name]), true
 	}
-	return format{}, false
+	return nil, nil, false
 }
 
 // defaults are settings that change nothing, since the program has them by default or no longer reads them.
@@ -82,14 +73,9 @@ func assignments(content []byte) settings {
 	return all
 }
 
-func unitOptions(content []byte) []*unit.UnitOption {
-	options, _ := unit.DeserializeOptions(bytes.NewReader(content)) // systemd too uses what it could read
-	return options
-}
-
 func unitSettings(content []byte) settings {
 	all := settings{}
-	for _, o := range unitOptions(content) {
+	for _, o := range unitfile.Parse(content) {
 		all[o.Name] = o.Value
 	}
 	return all
@@ -99,7 +85,7 @@ func unitSettings(content []byte) settings {
 // keeps the last element, which for ours is the label.
 func serviceOptions(content []byte) settings {
 	all := settings{}
-	for _, o := range unitOptions(content) {
+	for _, o := range unitfile.Parse(content) {
 		switch {
 		case o.Section == "Service" && !slices.Contains(defaults, o.Name+"="+o.Value):
 			all[o.Name] = ""

@@ -51,7 +51,7 @@ func (s *search) lostRendered(f kubeadmspec.File) Loss {
 	switch {
 	case f.Path == paths.Config:
 		return s.lost(f)
-	case path.Base(f.Path) == "fetch.env" && !s.delivered[f.Path]:
+	case path.Base(f.Path) == "fetch.env" && !s.delivers(f.Path):
 		return lose("the download of the binary")
 	}
 	return Loss{}

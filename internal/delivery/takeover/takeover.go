@@ -7,28 +7,14 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
+	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
-	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
-
-// Node is what nodeagent will do on a pool's nodes, as far as is known offline.
-type Node struct {
-	// Config is the NodeConfig, with the identity in it, as YAML.
-	Config func() []byte
-	States []desired.State
-	// Delivered are the paths that nodeagent adds to the object itself.
-	Delivered []string
-	Labels    map[string]string
-	Proxy     []envfile.Var
-	Endpoints []registry.Endpoint
-	// PrivateAPI is set where nodeagent points the API server's name at the node itself.
-	PrivateAPI bool
-}
 
 // Finding is one thing of the operator's.
 type Finding struct {
@@ -44,23 +30,29 @@ type Finding struct {
 	Loss  Loss
 }
 
-// Jobs is a Node, made ready for comparing.
+// Jobs is what nodeagent will do on a pool's nodes, as far as is known offline.
 type Jobs struct {
-	Node
-	files     map[string][]byte
-	delivered map[string]bool
-	units     map[string]desired.Unit
-	dirs      []string
-	disks     []desired.Disk
-	sysctls   []desired.Sysctl
-	groups    []desired.Membership
-	kubelet   kubeletconf.Settings
+	loaded   *config.Loaded
+	compiled *pipeline.Result
+	// delivered are the paths that nodeagent adds to the object itself.
+	delivered []string
+	// privateAPI is set where nodeagent points the API server's name at the node itself.
+	privateAPI bool
+
+	files   map[string][]byte
+	units   map[string]desired.Unit
+	dirs    []string
+	kubelet kubeletconf.Settings
 }
 
-// New returns the jobs that nodeagent does on such a node.
-func New(node Node) *Jobs {
-	j := &Jobs{Node: node, files: map[string][]byte{}, delivered: map[string]bool{}, units: map[string]desired.Unit{}, kubelet: kubeletconf.Settings{}}
-	for _, state := range node.States {
+// New takes a config with the pool's identity in it, its offline compile, and the paths that deliver it.
+func New(loaded *config.Loaded, compiled *pipeline.Result, delivered []string) *Jobs {
+	j := &Jobs{
+		loaded: loaded, compiled: compiled, delivered: delivered,
+		privateAPI: loaded.Config.Cluster.Private && loaded.Config.Node.IsControlPlane(),
+		files:      map[string][]byte{}, units: map[string]desired.Unit{}, kubelet: kubeletconf.Settings{},
+	}
+	for _, state := range []desired.State{compiled.Node, compiled.Teleport} {
 		for _, f := range state.Files {
 			j.files[f.Path] = f.Content
 		}
@@ -70,24 +62,20 @@ func New(node Node) *Jobs {
 		for _, d := range state.Dirs {
 			j.dirs = append(j.dirs, d.Path)
 		}
-		j.disks = append(j.disks, state.Disks...)
-		j.sysctls = append(j.sysctls, state.Sysctls...)
-		j.groups = append(j.groups, state.LeaveGroups...)
-	}
-	for _, path := range node.Delivered {
-		j.delivered[path] = true
 	}
 	_ = j.kubelet.Merge(kubeletflags.ConfigFile, j.files[kubeletflags.ConfigFile]) // our own JSON
 	return j
 }
 
+func (j *Jobs) delivers(path string) bool { return slices.Contains(j.delivered, path) }
+
 func (j *Jobs) owns(path string) bool {
 	_, applied := j.files[path]
-	return applied || j.delivered[path]
+	return applied || j.delivers(path)
 }
 
 func (j *Jobs) runs(unit string) bool {
-	return j.units[unit].WantedBy != "" || j.delivered[desired.UnitDir+"/"+unit]
+	return j.units[unit].WantedBy != "" || j.delivers(desired.UnitDir+"/"+unit)
 }
 
 // search is one run of Find.

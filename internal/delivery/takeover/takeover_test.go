@@ -10,7 +10,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
-	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
 const nodeConfig = `apiVersion: nodeagent/v1
@@ -38,10 +37,9 @@ func find(t *testing.T, kubeadmConfig string) string {
 		t.Fatal(problems)
 	}
 	var found []string
-	for _, f := range New(Node{
-		Config: loaded.YAML, States: []desired.State{compiled.Node, compiled.Teleport}, Delivered: []string{"/etc/nodeagent/config.yaml"},
-		Labels: compiled.Kubelet.Labels, Proxy: compiled.Proxy, Endpoints: loaded.Config.Containerd.Endpoints(), PrivateAPI: true,
-	}).Find(spec) {
+	jobs := New(loaded, compiled, []string{"/etc/nodeagent/config.yaml"})
+	jobs.privateAPI = true
+	for _, f := range jobs.Find(spec) {
 		kind := "needless"
 		if f.Conflict {
 			kind = "conflict"
@@ -97,7 +95,7 @@ func TestFind(t *testing.T) {
 		{files("/etc/systemd/system/var-lib-data.mount", "[Mount]\nWhat=/dev/disk/by-label/data\nType=xfs\nOptions=noatime\n"), "conflict (Options; changed: Type)"},
 		{files(hosts, "[host.\"https://u:hunter2@other.example.com\"]\nskip_verify = true\nheader = {Authorization = 'hunter2'}"),
 			"conflict (credentials for other.example.com, insecure_skip_verify for other.example.com, the mirror other.example.com of docker.io)"},
-		{files("/etc/containerd/config.toml", "password = hunter2"), "conflict (" + notCompared + ")"},
+		{files("/etc/containerd/config.toml", "password = hunter2"), "conflict (whatever it holds, which is not in the input or cannot be read)"},
 		{files("/etc/containerd/conf.d/a.toml", "[metrics]\naddress = ':1338'"), "conflict (metrics.address)"},
 		{files("/etc/audit/rules.d/99-default.rules", "-a exit,always -F arch=b64 -S execve,open -k auditing"), "conflict (the rule -a always,exit -F arch=b64 -S open -k auditing)"},
 		{files("/etc/teleport.yaml", "auth_service: {enabled: 'no'}\nteleport: {auth_token: hunter2}"), "conflict (teleport.auth_token)"},

@@ -6,11 +6,10 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/coreos/go-systemd/v22/unit"
-
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
@@ -28,31 +27,32 @@ func (s *search) findUnits() {
 	}
 }
 
-// verdict is what one part of a unit or of a command has to do with nodeagent.
-type verdict struct {
-	// why is empty for a part that is none of nodeagent's business.
-	why      string
-	conflict bool
-	// neutral marks a part that does nothing worth keeping by itself.
-	neutral bool
-	loss    Loss
-}
+// A unit or a command is judged by its parts, each of which is a Finding or one of these.
+var (
+	// otherWork is none of nodeagent's business.
+	otherWork = Finding{Mixed: true}
+	// noWork does nothing worth keeping by itself.
+	noWork = Finding{}
+)
 
 // combine judges a whole by its parts.
-func combine(parts []verdict) (f Finding, ok bool) {
+func combine(parts []Finding) (f Finding, ok bool) {
 	for _, v := range parts {
-		if v.conflict && !f.Conflict {
-			f.Why, f.Conflict = v.why, true
+		if v.Conflict && !f.Conflict {
+			f.Why, f.Conflict = v.Why, true
 		}
-		f.Why = cmp.Or(f.Why, v.why)
-		f.Mixed = f.Mixed || v.why == "" && !v.neutral
-		f.Loss = f.Loss.plus(v.loss)
+		f.Why = cmp.Or(f.Why, v.Why)
+		f.Mixed = f.Mixed || v.Mixed
+		f.Loss = f.Loss.plus(v.Loss)
 	}
 	return f, f.Conflict || f.Why != "" && !f.Mixed
 }
 
 // judgeUnitFile judges a drop-in of a unit, or the unit's own file.
 func (s *search) judgeUnitFile(f kubeadmspec.File, unitName string) (Finding, bool) {
+	if s.waitsForAuditRules(unitName, f.Content) {
+		return Finding{Why: "it holds up the audit rules that nodeagent loads", Conflict: true}, true
+	}
 	ours, oursPath := settings{}, ""
 	for name, content := range s.files {
 		if path.Dir(name) == desired.UnitDir+"/"+unitName+".d" && name > oursPath {
@@ -60,15 +60,11 @@ func (s *search) judgeUnitFile(f kubeadmspec.File, unitName string) (Finding, bo
 		}
 	}
 	later := path.Dir(f.Path) == path.Dir(oursPath) && f.Path > oursPath
-	var parts []verdict
-	for _, o := range unitOptions(f.Content) {
+	var parts []Finding
+	for _, o := range unitfile.Parse(f.Content) {
 		parts = append(parts, s.judgeOption(unitName, o, ours, later))
 	}
-	finding, ok := combine(parts)
-	if s.waitsForAuditRules(unitName, f.Content) {
-		return Finding{Why: "it holds up the audit rules that nodeagent loads", Conflict: true}, true
-	}
-	return finding, ok
+	return combine(parts)
 }
 
 func (s *search) waitsForAuditRules(unitName string, content []byte) bool {
@@ -77,34 +73,34 @@ func (s *search) waitsForAuditRules(unitName string, content []byte) bool {
 }
 
 // judgeOption is told our own drop-in's options, and whether systemd reads this option after them.
-func (s *search) judgeOption(unitName string, o *unit.UnitOption, ours settings, later bool) verdict {
+func (s *search) judgeOption(unitName string, o unitfile.Option, ours settings, later bool) Finding {
 	switch isKubelet, isContainerd := unitName == desired.Kubelet, unitName == desired.Containerd; {
 	case !isKubelet && !isContainerd && !s.runs(unitName):
 	case strings.HasSuffix(o.Name, "Accounting"), o.Name == "Description":
-		return verdict{neutral: true}
+		return noWork
 	case o.Name == "Slice" && ours["Slice"] != "":
 		if o.Value == ours["Slice"] {
-			return verdict{why: "nodeagent puts the unit in " + o.Value}
+			return Finding{Why: "nodeagent puts the unit in " + o.Value}
 		}
-		return verdict{why: "nodeagent puts the unit in " + ours["Slice"], conflict: later, loss: Loss{Changed: []string{"Slice"}}}
+		return Finding{Why: "nodeagent puts the unit in " + ours["Slice"], Conflict: later, Loss: Loss{Changed: []string{"Slice"}}}
 	case o.Name == "Environment":
 		return s.judgeEnvironment(kubeletflags.Split(o.Value), later)
 	case o.Name == "EnvironmentFile" && o.Value == "" && later:
-		return verdict{why: "it drops the environment files that nodeagent gives the unit", conflict: true}
+		return Finding{Why: "it drops the environment files that nodeagent gives the unit", Conflict: true}
 	case o.Name != "ExecStart":
 	case o.Value == "": // it only makes room for the next
-		return verdict{neutral: true}
+		return noWork
 	case isKubelet && !strings.Contains(o.Value, kubeletflags.ExtraArgs) && !s.commandIsReplaced(unitName, o):
-		return verdict{why: "its ExecStart lacks $" + kubeletflags.ExtraArgs + ", which carries nodeagent's settings", conflict: true, loss: lose("its command line")}
+		return Finding{Why: "its ExecStart lacks $" + kubeletflags.ExtraArgs + ", which carries nodeagent's settings", Conflict: true, Loss: lose("its command line")}
 	case isContainerd && readsOtherConfig(o.Value):
-		return verdict{why: "it starts containerd with another config than nodeagent's", conflict: true, loss: lose("its command line")}
+		return Finding{Why: "it starts containerd with another config than nodeagent's", Conflict: true, Loss: lose("its command line")}
 	}
-	return verdict{}
+	return otherWork
 }
 
 // commandIsReplaced reports whether another of the operator's files gives the kubelet a command that will do, or the
 // image's drop-in may: kubeadm's packages put a bare command in the unit, and the real one in a drop-in.
-func (s *search) commandIsReplaced(unitName string, o *unit.UnitOption) bool {
+func (s *search) commandIsReplaced(unitName string, o unitfile.Option) bool {
 	return len(kubeletflags.Split(o.Value)) == 1 || slices.ContainsFunc(s.spec.Files, func(f kubeadmspec.File) bool {
 		return path.Dir(f.Path) == desired.UnitDir+"/"+unitName+".d" && strings.Contains(unitSettings(f.Content)["ExecStart"], kubeletflags.ExtraArgs)
 	})
@@ -121,18 +117,19 @@ func readsOtherConfig(command string) bool {
 }
 
 // judgeEnvironment judges assignments, of a unit or of the shell.
-func (s *search) judgeEnvironment(assignments []string, later bool) (v verdict) {
+func (s *search) judgeEnvironment(assignments []string, later bool) (v Finding) {
+	v.Mixed = len(assignments) == 0
 	for _, assignment := range assignments {
 		name, value, _ := strings.Cut(assignment, "=")
-		ours, isProxy := envfile.Lookup(s.Proxy, name)
+		ours, isProxy := envfile.Lookup(s.compiled.Proxy, name)
 		switch {
 		case name == "CONTAINERD_CONFIG":
-			v.why, v.conflict = "nodeagent points containerd at its own config", later && value != paths.ContainerdConfig
+			v.Why, v.Conflict = "nodeagent points containerd at its own config", later && value != paths.ContainerdConfig
 		case !isProxy:
-			return verdict{}
+			return otherWork
 		default:
-			v.why = "nodeagent sets the proxy"
-			v.loss = v.loss.plus(lostProxySettings(strings.ToUpper(name), value, ours))
+			v.Why = "nodeagent sets the proxy"
+			v.Loss = v.Loss.plus(lostProxySettings(strings.ToUpper(name), value, ours))
 		}
 	}
 	return v

@@ -2,6 +2,7 @@ package yamledit
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"strings"
 
@@ -19,13 +20,8 @@ func encode(n *yaml.Node) (string, error) {
 	encoder := yaml.NewEncoder(&out)
 	encoder.SetIndent(2)
 	encoder.CompactSeqIndent()
-	if err := encoder.Encode(n); err != nil {
-		return "", err
-	}
-	if err := encoder.Close(); err != nil {
-		return "", err
-	}
-	return showVariables(out.String()), nil
+	err := errors.Join(encoder.Encode(n), encoder.Close())
+	return showVariables(out.String()), err
 }
 
 // toYAML spells out aliases and merge keys, and keeps comments, anchors and the quoting of scalars.
@@ -42,7 +38,7 @@ func (n *Node) toYAML() *yaml.Node {
 	}
 	if n.kind == yaml.ScalarNode && out.Tag == "" {
 		out.Tag = "!!str"
-		if len(n.value) <= 3 && slices.Contains(oldBooleans, strings.ToLower(n.value)) {
+		if slices.Contains(oldBooleans, strings.ToLower(n.value)) {
 			out.Style = yaml.DoubleQuotedStyle
 		}
 	}

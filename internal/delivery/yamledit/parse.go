@@ -73,7 +73,7 @@ func Parse(text []byte, line int) (*Document, *diag.Problem) {
 	if len(parsed.Content) == 0 {
 		return d, nil
 	}
-	b := builder{offset: line - 1, budget: copiesPerByte * len(text)}
+	b := builder{offset: line - 1, budget: copiesPerByte * len(text), anchors: map[*yaml.Node]*Node{}}
 	if d.Root = b.build(parsed.Content[0]); b.budget < 0 {
 		return nil, &diag.Problem{Severity: diag.Error, Line: line, Message: "the document's aliases expand to too many values",
 			Hint: "check that no anchor holds an alias of itself"}
@@ -104,9 +104,6 @@ func (b *builder) build(source *yaml.Node) *Node {
 		child.parent = n
 	}
 	if source.Anchor != "" {
-		if b.anchors == nil {
-			b.anchors = map[*yaml.Node]*Node{}
-		}
 		b.anchors[source] = n
 	}
 	return n

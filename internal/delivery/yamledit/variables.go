@@ -1,69 +1,52 @@
 package yamledit
 
 import (
-	"bytes"
+	"regexp"
 	"strings"
-	"unicode/utf8"
+	"sync"
 )
 
-// A variable such as ${NAME} or ${CIDRS:=[a, b]} is replaced before its document is read as YAML, so it may stand
-// where its punctuation may not, as in [${NAME}]. While the parser works, characters of Unicode's
-// private use area stand in for that punctuation. Lines and columns stay as they are.
-const (
-	punctuation  = "{}[],"
-	firstStandIn = '\uE7F0'
+// clusterctlPattern matches a variable such as ${NAME} or ${A:=${B}-[x]}, with braces up to eight deep.
+var clusterctlPattern = `\$\{` + strings.Repeat(`(?:[^{}\n]|\{`, 7) + `[^{}\n]*` + strings.Repeat(`\})*`, 7) + `\}`
+
+var (
+	clusterctlVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(clusterctlPattern) })
+	anyVariable        = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(clusterctlPattern + `|\{\{.*?\}\}`) })
+)
+
+// HasVariable reports whether clusterctl or a ClusterClass has yet to fill in a part of the text.
+func HasVariable(text string) bool {
+	return strings.Contains(text, "${") || strings.Contains(text, "{{")
+}
+
+// FillVariables replaces each such part by what value returns for it.
+func FillVariables(text string, value func(variable string) string) string {
+	if !HasVariable(text) {
+		return text
+	}
+	return anyVariable().ReplaceAllStringFunc(text, value)
+}
+
+// Resolve puts a stand-in for each variable, so that a name can be checked before it is known.
+func Resolve(text string) string {
+	return FillVariables(text, func(string) string { return "variable" })
+}
+
+// clusterctl replaces a variable before its document is read as YAML, so it may stand where its punctuation may
+// not, as in [${NAME}]. While the parser works, characters of Unicode's private use area stand in for that
+// punctuation. Lines and columns stay as they are.
+var (
+	hidePunctuation = strings.NewReplacer("{", "\uE7F0", "}", "\uE7F1", "[", "\uE7F2", "]", "\uE7F3", ",", "\uE7F4")
+	showPunctuation = strings.NewReplacer("\uE7F0", "{", "\uE7F1", "}", "\uE7F2", "[", "\uE7F3", "]", "\uE7F4", ",")
 )
 
 func hideVariables(text []byte) []byte {
-	var hidden []byte
-	for {
-		start := bytes.Index(text, []byte("${"))
-		if start < 0 {
-			if hidden == nil {
-				return text
-			}
-			return append(hidden, text...)
-		}
-		length := variableLength(text[start:])
-		hidden = append(hidden, text[:start+1]...)
-		for _, c := range text[start+1 : start+length] {
-			if i := strings.IndexByte(punctuation, c); i >= 0 {
-				hidden = utf8.AppendRune(hidden, firstStandIn+rune(i))
-			} else {
-				hidden = append(hidden, c)
-			}
-		}
-		text = text[start+length:]
-	}
-}
-
-// variableLength measures the variable at the start of text. It is 1 if the variable is never closed.
-func variableLength(text []byte) int {
-	const longest = 1024
-	depth := 0
-	for i, c := range text[:min(len(text), longest)] {
-		switch c {
-		case '\n':
-			return 1
-		case '{':
-			depth++
-		case '}':
-			if depth--; depth == 0 {
-				return i + 1
-			}
-		}
-	}
-	return 1
+	return []byte(clusterctlVariable().ReplaceAllStringFunc(string(text), hidePunctuation.Replace))
 }
 
 func showVariables(text string) string {
-	if !strings.Contains(text, "$"+string(firstStandIn)) {
+	if !strings.Contains(text, "$\uE7F0") {
 		return text
 	}
-	return strings.Map(func(r rune) rune {
-		if i := int(r - firstStandIn); i >= 0 && i < len(punctuation) {
-			return rune(punctuation[i])
-		}
-		return r
-	}, text)
+	return showPunctuation.Replace(text)
 }

@@ -3,18 +3,16 @@
 package unitconf
 
 import (
-	"bytes"
 	"maps"
 	"os" //nolint:depguard // only for Expand, which does no I/O
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/coreos/go-systemd/v22/unit"
-
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
+	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -87,10 +85,9 @@ func Parse(files ...facts.File) Service {
 	s := Service{last: map[string]Value{}, env: map[string]Value{}}
 	for _, file := range files {
 		s.Files = append(s.Files, file.Path)
-		options, _ := unit.DeserializeOptions(bytes.NewReader(file.Content)) // systemd too uses what it could read
-		for _, o := range options {
+		for _, o := range unitfile.Parse(file.Content) {
 			if o.Section == "Service" {
-				s.set(o.Name, Value{strings.ReplaceAll(o.Value, "\\\n", " "), file.Path})
+				s.set(o.Name, Value{o.Value, file.Path})
 			}
 		}
 	}

@@ -1,8 +1,10 @@
-// Package unitfile writes systemd units and drop-ins.
+// Package unitfile reads and writes systemd units and drop-ins.
 package unitfile
 
 import (
+	"bytes"
 	"io"
+	"strings"
 
 	"github.com/coreos/go-systemd/v22/unit"
 
@@ -21,4 +23,14 @@ func File(name string, options ...Option) desired.File {
 	}
 	content, _ := io.ReadAll(unit.Serialize(lines)) // reads from memory
 	return desired.File{Path: desired.UnitDir + "/" + name, Mode: 0o644, Content: content}
+}
+
+// Parse returns a file's options, with continued lines joined. Like systemd, it uses what it could read.
+func Parse(content []byte) []Option {
+	lines, _ := unit.DeserializeOptions(bytes.NewReader(content))
+	options := make([]Option, len(lines))
+	for i, o := range lines {
+		options[i] = Option{o.Section, o.Name, strings.ReplaceAll(o.Value, "\\\n", " ")}
+	}
+	return options
 }

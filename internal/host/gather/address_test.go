@@ -69,7 +69,7 @@ func TestAddressWait(t *testing.T) {
 func TestAddressWaitEndsWithTheContext(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, _, err := node(t, nil).gather(ctx, Options{Stated: sized, AddressWait: time.Hour}); fault.CodeOf(err) != fault.Interrupted {
+	if _, err := node(t, nil).gather(ctx, Options{Stated: sized, AddressWait: time.Hour}); fault.CodeOf(err) != fault.Interrupted {
 		t.Errorf("got %v", err)
 	}
 }

@@ -14,6 +14,8 @@ type Code string
 type Error struct {
 	Code Code
 	Err  error
+	// Hint, if set, is a better remedy than the code's general one.
+	Hint string
 	// Logs holds the last journal lines of the unit that failed.
 	Logs []string
 }
@@ -32,6 +34,14 @@ func CodeOf(err error) Code {
 		return e.Code
 	}
 	return Internal
+}
+
+// HintOf returns the Hint of the outermost Error in err's chain, or "".
+func HintOf(err error) string {
+	if e, ok := errors.AsType[*Error](err); ok {
+		return e.Hint
+	}
+	return ""
 }
 
 // Warning is an Error that did not stop the run, as a report shows it.
