@@ -12,7 +12,7 @@ TAGS := conformance,e2e,release
 FUZZTIME ?= 2m
 DEMO := bin/node
 
-.PHONY: demo build test race conformance e2e lint fuzz bench dist test-release clean
+.PHONY: demo build test race conformance e2e e2e-short lint fuzz bench dist test-release clean
 
 # Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
@@ -40,6 +40,9 @@ conformance:
 e2e:
 	go test -count=1 -v -timeout 40m -tags e2e ./test/e2e
 
+# The guests that fit into CI's time.
+e2e-short:
+	go test -count=1 -v -timeout 20m -tags e2e -run '^Test(Ignition|ChartWorker|CloudInit|FilesPatchedAway|FirstReleasesRender)$$' ./test/e2e
 # The modules under test/ that hold code of ours are checked too.
 lint:
 	go vet -tags $(TAGS) ./...

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/host/probe"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -23,12 +24,13 @@ func (r *run) probe(ctx context.Context, res *Resolved) error {
 		}
 	}
 	var failures []string
-	rejected := false
 	for i, result := range probe.Through(res.Proxy).Mirrors(ctx, endpoints) {
 		switch url := endpoints[i].URL; {
 		case result.Kind != probe.OK:
 			failures = append(failures, fmt.Sprintf("%s: %s: %s", url, result.Kind, result.Detail))
-			rejected = rejected || result.Kind == probe.Unauthorized
+			if result.Kind == probe.Unauthorized {
+				r.Outcome = report.Refused
+			}
 		case result.Unverified:
 			r.note(url + " answers, but did not check the credentials: " + result.Detail)
 		default:
@@ -38,9 +40,5 @@ func (r *run) probe(ctx context.Context, res *Resolved) error {
 	if len(failures) == 0 {
 		return nil
 	}
-	err := fault.New(fault.ProbeFailed, "%s", strings.Join(failures, "; "))
-	if rejected {
-		return refused{err}
-	}
-	return err
+	return fault.New(fault.ProbeFailed, "%s", strings.Join(failures, "; "))
 }

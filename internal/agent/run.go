@@ -104,11 +104,6 @@ func (r *run) recordPlan(p *engine.Plan) {
 	}
 }
 
-// refused marks a failure that touched nothing, and that the operator's input caused.
-type refused struct{ error }
-
-func (r refused) Unwrap() error { return r.error }
-
 // refusal sums up a config's errors in one line, for where there is room for no more.
 func refusal(problems diag.Problems) error {
 	errs := problems.Errors()
@@ -121,7 +116,7 @@ func refusal(problems diag.Problems) error {
 	if len(errs) > 1 {
 		more = fmt.Sprintf(" (and %d more)", len(errs)-1)
 	}
-	return refused{fault.New(fault.ConfigInvalid, "%s%s", first, more)}
+	return fault.New(fault.ConfigInvalid, "%s%s", first, more)
 }
 
 // redactor knows the secrets of this run's configs and of the stored generations.
@@ -176,11 +171,10 @@ func (r *run) end(err error) *report.Run {
 			r.Error.Logs = append(r.Error.Logs, redactor.Text(line))
 		}
 	}
-	_, isRefused := errors.AsType[refused](err)
 	_, isUndone := errors.AsType[*engine.RolledBack](err)
 	switch {
-	case r.Outcome == report.LastGood, r.Outcome == report.RolledBack:
-	case isRefused || code == fault.Usage:
+	case r.Outcome == report.LastGood, r.Outcome == report.RolledBack, r.Outcome == report.Refused:
+	case code == fault.ConfigInvalid, code == fault.Usage:
 		r.Outcome = report.Refused
 	case isUndone:
 		r.Outcome = report.RolledBack

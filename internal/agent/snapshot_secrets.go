@@ -4,10 +4,10 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
-	"unicode"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -86,7 +86,7 @@ const maxLine = 500
 // Line makes another program's words fit to print: one line of bounded length, without secrets or control
 // characters.
 func (n *Snapshot) Line(text string) string {
-	text = strings.Join(strings.FieldsFunc(n.Redactor.Text(text), func(r rune) bool { return unicode.IsSpace(r) || unicode.IsControl(r) }), " ")
+	text = charset.Collapse(charset.Printable(n.Redactor.Text(text), ""))
 	if len(text) > maxLine {
 		// An error's cause comes last.
 		text = text[:maxLine/2] + " ... " + text[len(text)-maxLine/2:]

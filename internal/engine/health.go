@@ -9,7 +9,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/pause"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 const (
@@ -72,7 +72,7 @@ func (e *Engine) healthBefore(ctx context.Context, p *Plan) map[string]error {
 			if before[s.Unit] = e.opts.Live.Healthy(ctx, s.Unit); before[s.Unit] == nil {
 				break
 			}
-			pause.For(ctx, healthPoll)
+			wait.For(ctx, healthPoll)
 		}
 	}
 	return before
@@ -117,7 +117,7 @@ func (e *Engine) awaitHealth(ctx context.Context, s Service, timeout time.Durati
 		if crashed && crashIsFinal {
 			break
 		}
-		pause.For(limited, healthPoll)
+		wait.For(limited, healthPoll)
 	}
 	if errors.Is(ctx.Err(), context.Canceled) {
 		return fault.FromContext(ctx, "waiting for "+unit)

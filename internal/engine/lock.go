@@ -15,7 +15,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/pause"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 // The lock is a POSIX record lock: the kernel drops it when its holder dies, and names the holder without
@@ -72,7 +72,7 @@ func (e *Engine) acquire(ctx context.Context) error {
 		if tries == 0 && e.opts.Waiting != nil {
 			e.opts.Waiting(e.holder(want))
 		}
-		if !pause.For(ctx, lockPoll) {
+		if !wait.For(ctx, lockPoll) {
 			return fault.FromContext(ctx, "waiting for "+e.holder(want))
 		}
 	}

@@ -93,7 +93,7 @@ func typeName(t reflect.Type) string {
 	case reflect.String:
 		return "text"
 	default:
-		return describe(t).Types[0]
+		return describe(t).Type
 	}
 }
 

@@ -49,7 +49,7 @@ func describe(t reflect.Type) *schema {
 		}
 	case reflect.TypeFor[spec.Taint]():
 		s := object(t)
-		s.Types = []string{"string", "object"}
+		s.Type, s.Types = "", []string{"string", "object"}
 		return s
 	}
 	switch t.Kind() {
@@ -58,25 +58,25 @@ func describe(t reflect.Type) *schema {
 	case reflect.Struct:
 		return object(t)
 	case reflect.Map:
-		return &schema{Types: []string{"object"}, AdditionalProperties: removable(describe(t.Elem()))}
+		return &schema{Type: "object", AdditionalProperties: removable(describe(t.Elem()))}
 	case reflect.Slice:
-		return &schema{Types: []string{"array"}, Items: describe(t.Elem())}
+		return &schema{Type: "array", Items: describe(t.Elem())}
 	case reflect.String:
 		return &schema{Types: scalar()}
 	case reflect.Bool:
-		return &schema{Types: []string{"boolean"}}
+		return &schema{Type: "boolean"}
 	default:
-		return &schema{Types: []string{"integer"}}
+		return &schema{Type: "integer"}
 	}
 }
 
 func object(t reflect.Type) *schema {
-	s := &schema{Types: []string{"object"}, Properties: map[string]*schema{}, AdditionalProperties: noOtherKeys()}
+	s := &schema{Type: "object", Properties: map[string]*schema{}, AdditionalProperties: noOtherKeys()}
 	for _, f := range yamldoc.Fields(t) {
 		property := describe(f.Type)
 		property.Description = f.Doc
 		for _, choice := range f.Enum {
-			property.Types = []string{"string"}
+			property.Type, property.Types = "string", nil
 			property.Enum = append(property.Enum, choice)
 		}
 		if f.Required {
@@ -91,7 +91,9 @@ func object(t reflect.Type) *schema {
 
 // removable allows null, with which a layer removes a value.
 func removable(s *schema) *schema {
-	if s.Types != nil {
+	if s.Type != "" {
+		s.Type, s.Types = "", []string{s.Type, "null"}
+	} else if s.Types != nil {
 		s.Types = append(s.Types, "null")
 	}
 	if s.Enum != nil {

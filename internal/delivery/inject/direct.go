@@ -63,11 +63,11 @@ func (r *run) read(t *target, node *yamledit.Node, skip func(*yamledit.Node) boo
 	return spec, len(problems) == 0
 }
 
-// takeOver removes the findings or, without --replace, refuses those that conflict.
-func (r *run) takeOver(t *target, spec *kubeadmspec.Spec, findings []takeover.Finding) {
+// takeOver removes the overlaps or, without --replace, refuses those that conflict.
+func (r *run) takeOver(t *target, spec *kubeadmspec.Spec, overlaps []takeover.Overlap) {
 	var remove []*yamledit.Node
 	needless := 0
-	for _, f := range findings {
+	for _, f := range overlaps {
 		switch {
 		case f.Mixed && f.Conflict:
 			r.reportUnremovable(t, f, "it does other work too, so --replace leaves it: take that part out yourself")
@@ -93,7 +93,7 @@ func (r *run) takeOver(t *target, spec *kubeadmspec.Spec, findings []takeover.Fi
 }
 
 // reportUnremovable only warns of a command, of which one cannot be sure.
-func (r *run) reportUnremovable(t *target, f takeover.Finding, hint string) {
+func (r *run) reportUnremovable(t *target, f takeover.Overlap, hint string) {
 	severity := diag.Error
 	if f.Guess {
 		severity = diag.Warning

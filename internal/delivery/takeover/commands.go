@@ -37,10 +37,10 @@ func (s *search) findCommands() {
 	// Under cloud-init the operator's commands run before ours has exported the proxy.
 	context := commandContext{exportsNeeded: !s.spec.Ignition}
 	for _, c := range s.spec.Commands {
-		finding, ok := combine(s.judgeScript(c.Text, context))
+		overlap, ok := combine(s.judgeScript(c.Text, context))
 		if ok {
-			finding.Node, finding.What, finding.Guess = c.Node, describeCommand(c), true
-			s.add(finding)
+			overlap.Node, overlap.What, overlap.Guess = c.Node, describeCommand(c), true
+			s.add(overlap)
 		}
 		if !s.isGone(c.Node) && changesContainerd().MatchString(c.Text) {
 			context.restartNeeded = true
@@ -65,16 +65,16 @@ func describeCommand(c kubeadmspec.Command) string {
 	return "a command in " + c.List
 }
 
-func (s *search) judgeScript(script string, context commandContext) []Finding {
-	var parts []Finding
+func (s *search) judgeScript(script string, context commandContext) []Overlap {
+	var parts []Overlap
 	for _, c := range callsOf(script) {
 		parts = append(parts, s.judgeCall(c, script, context)...)
 	}
 	return parts
 }
 
-func (s *search) judgeCall(c call, script string, context commandContext) []Finding {
-	var parts []Finding
+func (s *search) judgeCall(c call, script string, context commandContext) []Overlap {
+	var parts []Overlap
 	for _, file := range c.writes {
 		parts = append(parts, s.judgeWrite(c, file, script))
 	}
@@ -84,25 +84,25 @@ func (s *search) judgeCall(c call, script string, context commandContext) []Find
 	return append(parts, s.judgeProgram(c, context)...)
 }
 
-func (s *search) judgeProgram(c call, context commandContext) []Finding {
+func (s *search) judgeProgram(c call, context commandContext) []Overlap {
 	operands := c.operands()
 	switch {
 	case slices.Contains(neutralPrograms, c.program):
-		return []Finding{noWork}
+		return []Overlap{noWork}
 	case c.word == systemd.Binary && len(operands) > 0 && operands[0] == "hook":
-		return []Finding{{Why: "inject adds nodeagent's own commands"}}
+		return []Overlap{{Why: "inject adds nodeagent's own commands"}}
 	case c.program == "export" && !context.exportsNeeded && !context.inScript:
-		return []Finding{s.judgeEnvironment(c.args, false)}
+		return []Overlap{s.judgeEnvironment(c.args, false)}
 	case c.program == "systemctl" && len(operands) > 0:
 		return s.judgeSystemctl(operands[0], operands[1:], context)
 	case c.program == "gpasswd" && len(c.args) == 3 && c.args[0] == "-d" && slices.Contains(s.compiled.Node.LeaveGroups, desired.Membership{User: c.args[1], Group: c.args[2]}):
-		return []Finding{{Why: "nodeagent takes " + c.args[1] + " out of its groups"}}
+		return []Overlap{{Why: "nodeagent takes " + c.args[1] + " out of its groups"}}
 	case c.program == "sysctl":
-		return []Finding{s.judgeSysctlCall(operands)}
+		return []Overlap{s.judgeSysctlCall(operands)}
 	case (c.program == "mkdir" || c.program == "chmod") && s.areOurDirs(operands):
-		return []Finding{{Why: "nodeagent makes " + operands[len(operands)-1]}}
+		return []Overlap{{Why: "nodeagent makes " + operands[len(operands)-1]}}
 	case s.privateAPI && strings.Contains(strings.NewReplacer("_", "", "-", "").Replace(c.program), "etchosts"):
-		return []Finding{{Why: hostsJob}}
+		return []Overlap{{Why: hostsJob}}
 	case !context.inScript:
 		if i := slices.IndexFunc(s.spec.Files, func(f kubeadmspec.File) bool { return f.Path == c.word }); i >= 0 {
 			context.inScript = true
@@ -111,7 +111,7 @@ func (s *search) judgeProgram(c call, context commandContext) []Finding {
 			}
 		}
 	}
-	return []Finding{otherWork}
+	return []Overlap{otherWork}
 }
 
 // areOurDirs passes over a mode, which is the only operand that is no path.
@@ -132,25 +132,25 @@ func editsOnlyPauseImage(c call) bool {
 	return c.program == "sed" && strings.Contains(text, "pause") && !strings.Contains(text, "--")
 }
 
-func (s *search) judgeWrite(c call, file, script string) Finding {
+func (s *search) judgeWrite(c call, file, script string) Overlap {
 	switch {
 	case file == "/dev/null":
 		return noWork
 	case s.owns(file):
-		return Finding{Why: "it changes " + file + ", which nodeagent writes", Conflict: true, Loss: lose("what it wrote to " + file)}
+		return Overlap{Why: "it changes " + file + ", which nodeagent writes", Conflict: true, Loss: lose("what it wrote to " + file)}
 	case file == desired.HostsFile && s.privateAPI && addsOnlyAPIServer(script):
-		return Finding{Why: hostsJob}
+		return Overlap{Why: hostsJob}
 	case slices.Contains([]string{paths.KubeletSysconfig, paths.KubeletDefaults}, file) && editsOnlyPauseImage(c):
-		return Finding{Why: "nodeagent sets the pause image"}
+		return Overlap{Why: "nodeagent sets the pause image"}
 	}
 	return otherWork
 }
 
-func (s *search) judgeSystemctl(verb string, units []string, context commandContext) []Finding {
+func (s *search) judgeSystemctl(verb string, units []string, context commandContext) []Overlap {
 	if verb == "daemon-reload" {
-		return []Finding{noWork}
+		return []Overlap{noWork}
 	}
-	parts := make([]Finding, len(units))
+	parts := make([]Overlap, len(units))
 	for i, name := range units {
 		if path.Ext(name) == "" {
 			name += ".service"
@@ -158,13 +158,13 @@ func (s *search) judgeSystemctl(verb string, units []string, context commandCont
 		starts := slices.Contains([]string{"start", "restart", "enable", "unmask"}, verb)
 		switch {
 		case verb == "restart" && name == desired.Containerd && !context.restartNeeded && !context.inScript:
-			parts[i] = Finding{Why: "nodeagent starts containerd with its config in place"}
+			parts[i] = Overlap{Why: "nodeagent starts containerd with its config in place"}
 		case starts && s.units[name].Masked:
-			parts[i] = Finding{Why: "it starts " + name + ", which nodeagent masks", Conflict: true, Loss: lose(name)}
+			parts[i] = Overlap{Why: "it starts " + name + ", which nodeagent masks", Conflict: true, Loss: lose(name)}
 		case slices.Contains([]string{"stop", "disable", "mask"}, verb) && s.runs(name):
-			parts[i] = Finding{Why: "it stops " + name + ", which nodeagent runs", Conflict: true}
+			parts[i] = Overlap{Why: "it stops " + name + ", which nodeagent runs", Conflict: true}
 		case starts && s.runs(name):
-			parts[i] = Finding{Why: "nodeagent starts " + name}
+			parts[i] = Overlap{Why: "nodeagent starts " + name}
 		default:
 			parts[i] = otherWork
 		}
@@ -172,7 +172,7 @@ func (s *search) judgeSystemctl(verb string, units []string, context commandCont
 	return parts
 }
 
-func (s *search) judgeSysctlCall(operands []string) Finding {
+func (s *search) judgeSysctlCall(operands []string) Overlap {
 	theirs := settings{}
 	for _, operand := range operands {
 		key, value, assigns := strings.Cut(operand, "=")
@@ -183,9 +183,9 @@ func (s *search) judgeSysctlCall(operands []string) Finding {
 	}
 	switch d := theirs.minus(s.ourSysctls(theirs)); {
 	case len(d.Changed) > 0:
-		return Finding{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Loss: d}
+		return Overlap{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Loss: d}
 	case len(theirs) > 0 && len(d.Missing) == 0:
-		return Finding{Why: "nodeagent sets the sysctls"}
+		return Overlap{Why: "nodeagent sets the sysctls"}
 	}
 	return otherWork
 }

@@ -12,7 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
-// findDependents finds what would break without the findings so far, and what only they used.
+// findDependents finds what would break without the overlaps so far, and what only they used.
 func (s *search) findDependents() {
 	for _, gone := range s.spec.Files {
 		if s.isGone(gone.Node) && !s.owns(gone.Path) {
@@ -24,7 +24,7 @@ func (s *search) findDependents() {
 			continue
 		}
 		if byGone, byKept := s.usersOf(f.Path); byGone && !byKept {
-			s.add(Finding{Node: f.Node, What: describe(f), Why: "only what nodeagent takes over runs it"})
+			s.add(Overlap{Node: f.Node, What: describe(f), Why: "only what nodeagent takes over runs it"})
 		}
 	}
 	for _, dir := range s.spec.PatchDirs {
@@ -32,7 +32,7 @@ func (s *search) findDependents() {
 		kept := slices.ContainsFunc(patches, func(f kubeadmspec.File) bool { return !s.isGone(f.Node) })
 		made := slices.ContainsFunc(s.spec.Dirs, func(d kubeadmspec.Path) bool { return d.Path == dir.Path })
 		if _, byKept := s.usersOf(dir.Path); len(patches) > 0 && !kept && !made && !byKept {
-			s.add(Finding{Node: dir.Node, What: "patches.directory", Why: "no patch is left in it, and kubeadm fails without the directory"})
+			s.add(Overlap{Node: dir.Node, What: "patches.directory", Why: "no patch is left in it, and kubeadm fails without the directory"})
 		}
 	}
 }
@@ -40,10 +40,10 @@ func (s *search) findDependents() {
 // findUsersOf removes what only uses a file that is to go. If a user does other work too, a needless file stays
 // instead, and for one that conflicts the operator must step in.
 func (s *search) findUsersOf(gone kubeadmspec.File) {
-	var users []Finding
+	var users []Overlap
 	use := func(node *yamledit.Node, what string, mixed bool) {
 		if !s.isGone(node) {
-			users = append(users, Finding{Node: node, What: what, Why: "it would fail, or wait for ever, without " + gone.Path, Mixed: mixed, Guess: true})
+			users = append(users, Overlap{Node: node, What: what, Why: "it would fail, or wait for ever, without " + gone.Path, Mixed: mixed, Guess: true})
 		}
 	}
 	for _, f := range s.spec.Files {
@@ -60,9 +60,9 @@ func (s *search) findUsersOf(gone kubeadmspec.File) {
 			use(c.Node, describeCommand(c), s.doesOtherWork(c.Text, gone.Path))
 		}
 	}
-	own := slices.IndexFunc(s.findings, func(f Finding) bool { return f.Node == gone.Node })
-	if own >= 0 && !s.findings[own].Conflict && slices.ContainsFunc(users, func(f Finding) bool { return f.Mixed }) {
-		s.findings, s.found[gone.Node] = slices.Delete(s.findings, own, own+1), false
+	own := slices.IndexFunc(s.overlaps, func(f Overlap) bool { return f.Node == gone.Node })
+	if own >= 0 && !s.overlaps[own].Conflict && slices.ContainsFunc(users, func(f Overlap) bool { return f.Mixed }) {
+		s.overlaps, s.found[gone.Node] = slices.Delete(s.overlaps, own, own+1), false
 		return
 	}
 	for _, user := range users {

@@ -46,16 +46,16 @@ func (s *search) findDisks() {
 		if !ok {
 			continue
 		}
-		finding := Finding{
+		overlap := Overlap{
 			Node: theirs.Node, What: "the entry for the disk " + cmp.Or(theirs.Device, theirs.Label), Conflict: true,
 			Why: fmt.Sprintf("nodeagent formats LUN %d and mounts it on %s", ours.LUN, ours.MountPoint),
 		}
 		if theirs.MountPoint != "" {
-			finding.What = "the mount on " + theirs.MountPoint
+			overlap.What = "the mount on " + theirs.MountPoint
 			if !slices.ContainsFunc(disks, func(d desired.Disk) bool { return d.MountPoint == theirs.MountPoint }) {
-				finding.Loss = lose("the disk under " + theirs.MountPoint)
+				overlap.Loss = lose("the disk under " + theirs.MountPoint)
 			}
 		}
-		s.add(finding)
+		s.add(overlap)
 	}
 }

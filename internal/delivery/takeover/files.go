@@ -15,21 +15,21 @@ import (
 
 func (s *search) findFiles() {
 	for _, f := range s.spec.Files {
-		if finding, ok := s.judgeFile(f); ok {
-			finding.Node, finding.What = f.Node, describe(f)
-			s.add(finding)
+		if overlap, ok := s.judgeFile(f); ok {
+			overlap.Node, overlap.What = f.Node, describe(f)
+			s.add(overlap)
 		}
 	}
 	for _, link := range s.spec.Links {
 		if s.owns(link.Path) {
-			s.add(Finding{Node: link.Node, What: "the link " + link.Path, Why: "nodeagent writes a file there", Conflict: true})
+			s.add(Overlap{Node: link.Node, What: "the link " + link.Path, Why: "nodeagent writes a file there", Conflict: true})
 		} else if slices.ContainsFunc(s.delivered, func(p string) bool { return strings.HasPrefix(p, link.Path+"/") }) {
-			s.add(Finding{Node: link.Node, What: "the link " + link.Path, Why: "Flatcar refuses nodeagent's files below it", Conflict: true, Mixed: true})
+			s.add(Overlap{Node: link.Node, What: "the link " + link.Path, Why: "Flatcar refuses nodeagent's files below it", Conflict: true, Mixed: true})
 		}
 	}
 	for _, dir := range s.spec.Dirs {
 		if slices.Contains(s.dirs, dir.Path) && dir.Node.Get("user") == nil && dir.Node.Get("group") == nil {
-			s.add(Finding{Node: dir.Node, What: "the directory " + dir.Path, Why: "nodeagent makes it"})
+			s.add(Overlap{Node: dir.Node, What: "the directory " + dir.Path, Why: "nodeagent makes it"})
 		}
 	}
 }
@@ -47,21 +47,21 @@ func describe(f kubeadmspec.File) string {
 	return "the file " + f.Path
 }
 
-func (s *search) judgeFile(f kubeadmspec.File) (Finding, bool) {
+func (s *search) judgeFile(f kubeadmspec.File) (Overlap, bool) {
 	dir, name := path.Dir(f.Path), path.Base(f.Path)
 	switch {
 	case s.owns(f.Path):
 		return s.judgeSamePath(f), true
 	case dir == "/etc/containerd/conf.d" && path.Ext(name) == ".toml":
-		return Finding{Why: "nodeagent's config.toml imports nothing", Conflict: true, Loss: s.lost(f)}, true
+		return Overlap{Why: "nodeagent's config.toml imports nothing", Conflict: true, Loss: s.lost(f)}, true
 	case !f.Known:
 	case isSysctlFile(f.Path):
 		return s.judgeSysctls(f)
 	case s.isKubeletPatch(f.Path):
-		return Finding{Why: "nodeagent configures the kubelet", Loss: s.lost(f)}, true
+		return Overlap{Why: "nodeagent configures the kubelet", Loss: s.lost(f)}, true
 	case strings.HasPrefix(f.Path, kubeletflags.ConfigDir+"/") && path.Ext(name) == ".conf":
 		keys := s.overridden(func(all kubeletconf.Settings) { _ = all.Merge(f.Path, f.Content) }) // the kubelet names a broken file
-		return Finding{Why: "it overrides " + keys, Conflict: true, Loss: s.lost(f)}, keys != ""
+		return Overlap{Why: "it overrides " + keys, Conflict: true, Loss: s.lost(f)}, keys != ""
 	case dir == "/etc/systemd/logind.conf.d":
 		return s.judgeLogind(f)
 	case dir == desired.UnitDir:
@@ -69,17 +69,17 @@ func (s *search) judgeFile(f kubeadmspec.File) (Finding, bool) {
 	case path.Dir(dir) == desired.UnitDir && strings.HasSuffix(dir, ".d"):
 		return s.judgeUnitFile(f, strings.TrimSuffix(path.Base(dir), ".d"))
 	}
-	return Finding{}, false
+	return Overlap{}, false
 }
 
 // judgeSamePath lets a file stay whose settings are all ours too: nodeagent replaces it on the node, at no loss.
-func (s *search) judgeSamePath(f kubeadmspec.File) Finding {
+func (s *search) judgeSamePath(f kubeadmspec.File) Overlap {
 	loss := s.lost(f)
 	if s.delivers(f.Path) {
-		return Finding{Why: "nodeagent delivers that file, and a path may appear only once", Conflict: true, Loss: loss}
+		return Overlap{Why: "nodeagent delivers that file, and a path may appear only once", Conflict: true, Loss: loss}
 	}
 	_, _, known := s.settingsOf(f.Path, nil)
-	return Finding{Why: "nodeagent writes that file", Conflict: !known || !loss.IsZero(), Loss: loss}
+	return Overlap{Why: "nodeagent writes that file", Conflict: !known || !loss.IsZero(), Loss: loss}
 }
 
 // lost compares a file's settings with ours.
@@ -96,14 +96,14 @@ func isSysctlFile(name string) bool {
 }
 
 // judgeSysctls leaves a file alone that is mostly about other keys.
-func (s *search) judgeSysctls(f kubeadmspec.File) (Finding, bool) {
+func (s *search) judgeSysctls(f kubeadmspec.File) (Overlap, bool) {
 	theirs := sysctlSettings(f.Content)
 	d := theirs.minus(s.ourSysctls(theirs))
 	mostlyOurs := len(d.Missing) < len(theirs)-len(d.Missing)
 	if len(d.Changed) > 0 && path.Base(f.Path) > path.Base(sysctlconf.File) {
-		return Finding{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Mixed: !mostlyOurs, Loss: d}, true
+		return Overlap{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Mixed: !mostlyOurs, Loss: d}, true
 	}
-	return Finding{Why: "nodeagent sets the sysctls", Loss: d}, mostlyOurs
+	return Overlap{Why: "nodeagent sets the sysctls", Loss: d}, mostlyOurs
 }
 
 // ourSysctls leaves out a floor that their value is above: that overrides nothing, and is the operator's own setting.
@@ -123,16 +123,16 @@ func (s *search) isKubeletPatch(name string) bool {
 		slices.ContainsFunc(s.spec.PatchDirs, func(dir kubeadmspec.Path) bool { return strings.HasPrefix(name, dir.Path+"/") })
 }
 
-func (s *search) judgeLogind(f kubeadmspec.File) (Finding, bool) {
+func (s *search) judgeLogind(f kubeadmspec.File) (Overlap, bool) {
 	const key = "InhibitDelayMaxSec"
 	theirs := unitSettings(f.Content)
 	for name, content := range s.files {
 		if _, sets := theirs[key]; sets && path.Dir(name) == path.Dir(f.Path) {
 			d := settings{key: theirs[key]}.minus(unitSettings(content))
-			finding := Finding{Why: "nodeagent sets " + key + " for graceful shutdown", Loss: d, Mixed: len(theirs) > 1}
-			finding.Conflict = !finding.Loss.IsZero() && f.Path > name
-			return finding, finding.Conflict || !finding.Mixed
+			overlap := Overlap{Why: "nodeagent sets " + key + " for graceful shutdown", Loss: d, Mixed: len(theirs) > 1}
+			overlap.Conflict = !overlap.Loss.IsZero() && f.Path > name
+			return overlap, overlap.Conflict || !overlap.Mixed
 		}
 	}
-	return Finding{}, false
+	return Overlap{}, false
 }

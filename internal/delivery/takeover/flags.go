@@ -12,17 +12,17 @@ import (
 func (s *search) findFlags() {
 	ours := kubeletflags.FromEnv(s.files[kubeletflags.EnvFile], kubeletflags.ExtraArgs)
 	for _, f := range s.spec.Flags {
-		finding := Finding{Node: f.Node, What: "the kubelet flag " + f.Name}
+		overlap := Overlap{Node: f.Node, What: "the kubelet flag " + f.Name}
 		ourValue, isOurs := kubeletflags.Lookup(ours, f.Name)
 		switch {
 		case f.Name == kubeletflags.TaintsFlag: // the node merges these with ours
 		case f.Name == kubeletflags.LabelsFlag:
 			// The kubelet merges the two flags, so one with labels of its own can stay.
 			if d := s.labelsOf(f.Value).minus(s.compiled.Kubelet.Labels); len(d.Missing) == 0 {
-				finding.Why, finding.Loss = "nodeagent sets these labels", d
+				overlap.Why, overlap.Loss = "nodeagent sets these labels", d
 			}
 		case isOurs && ourValue != f.Value:
-			finding.Why, finding.Conflict, finding.Loss = "nodeagent sets it to "+ourValue, true, lose("its value")
+			overlap.Why, overlap.Conflict, overlap.Loss = "nodeagent sets it to "+ourValue, true, lose("its value")
 		default:
 			apply := func(all kubeletconf.Settings) {
 				all.MergeFlags([]kubeletconf.Flag{{Flag: f.Flag}})
@@ -30,12 +30,12 @@ func (s *search) findFlags() {
 			if keys := s.overridden(apply); keys != "" {
 				theirs := kubeletconf.Settings{}
 				apply(theirs)
-				finding.Why, finding.Conflict = "it overrides "+keys, true
-				finding.Loss = plainSettings(theirs).minus(s.ourKubeletSettings())
+				overlap.Why, overlap.Conflict = "it overrides "+keys, true
+				overlap.Loss = plainSettings(theirs).minus(s.ourKubeletSettings())
 			}
 		}
-		if finding.Why != "" {
-			s.add(finding)
+		if overlap.Why != "" {
+			s.add(overlap)
 		}
 	}
 }

@@ -20,12 +20,12 @@ func (s *search) findRendered() {
 	for _, f := range s.spec.Files {
 		if isRendered(f) {
 			removed[f.Path] = true
-			s.add(Finding{Node: f.Node, What: describe(f), Why: why, Conflict: true, Loss: s.lostRendered(f)})
+			s.add(Overlap{Node: f.Node, What: describe(f), Why: why, Conflict: true, Loss: s.lostRendered(f)})
 		}
 	}
 	for _, u := range s.spec.Units {
 		if removed[desired.UnitDir+"/"+u.Name] {
-			s.add(Finding{Node: u.Node, What: "the entry for " + u.Name, Why: why, Conflict: true})
+			s.add(Overlap{Node: u.Node, What: "the entry for " + u.Name, Why: why, Conflict: true})
 		}
 	}
 	// Under cloud-init, its commands are one run, from a systemctl with --no-reload to the proxy's.
@@ -33,7 +33,7 @@ func (s *search) findRendered() {
 	last := slices.IndexFunc(s.spec.Commands, func(c kubeadmspec.Command) bool { return strings.HasPrefix(c.Text, "if test -f "+paths.ProxyEnv) })
 	for i := first; first >= 0 && i <= last; i++ {
 		if c := s.spec.Commands[i]; i == last || strings.HasPrefix(c.Text, "systemctl ") || strings.Contains(c.Text, "nodeagent hook") {
-			s.add(Finding{Node: c.Node, What: describeCommand(c), Why: why, Conflict: true})
+			s.add(Overlap{Node: c.Node, What: describeCommand(c), Why: why, Conflict: true})
 		}
 	}
 }

@@ -16,8 +16,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
-// Finding is one thing of the operator's.
-type Finding struct {
+// Overlap is one thing of the operator's.
+type Overlap struct {
 	Node *yamledit.Node
 	// What names the thing, and Why says what it has to do with nodeagent. Neither holds a value that may be secret.
 	What, Why string
@@ -82,13 +82,13 @@ func (j *Jobs) runs(unit string) bool {
 type search struct {
 	*Jobs
 	spec     *kubeadmspec.Spec
-	findings []Finding
-	// found holds the nodes of the findings that can be removed.
+	overlaps []Overlap
+	// found holds the nodes of the overlaps that can be removed.
 	found map[*yamledit.Node]bool
 }
 
-// Find returns the findings in the order of their lines. Removing all that are not Mixed leaves a config that works.
-func (j *Jobs) Find(spec *kubeadmspec.Spec) []Finding {
+// Find returns the overlaps in the order of their lines. Removing all that are not Mixed leaves a config that works.
+func (j *Jobs) Find(spec *kubeadmspec.Spec) []Overlap {
 	s := &search{Jobs: j, spec: spec, found: map[*yamledit.Node]bool{}}
 	s.findRendered()
 	s.findFiles()
@@ -97,13 +97,13 @@ func (j *Jobs) Find(spec *kubeadmspec.Spec) []Finding {
 	s.findFlags()
 	s.findDisks()
 	s.findDependents()
-	slices.SortStableFunc(s.findings, func(a, b Finding) int { return a.Node.Line - b.Node.Line })
-	return s.findings
+	slices.SortStableFunc(s.overlaps, func(a, b Overlap) int { return a.Node.Line - b.Node.Line })
+	return s.overlaps
 }
 
-func (s *search) add(f Finding) {
+func (s *search) add(f Overlap) {
 	if !s.isGone(f.Node) {
-		s.findings = append(s.findings, f)
+		s.overlaps = append(s.overlaps, f)
 		s.found[f.Node] = !f.Mixed
 	}
 }

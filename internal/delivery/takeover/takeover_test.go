@@ -24,7 +24,7 @@ disks: {data: [{lun: 1, label: data, mountPoint: /var/lib/data}]}
 teleport: {proxyServer: "teleport.example.com:443", joinToken: {file: /etc/nodeagent/secrets/token}}
 `
 
-// find sums up each finding as its kind, and what is lost with it.
+// find sums up each overlap as its kind, and what is lost with it.
 func find(t *testing.T, kubeadmConfig string) string {
 	loaded := config.Load([]config.Source{{Name: "config", Data: []byte(nodeConfig)}})
 	compiled := pipeline.Compile(loaded, gather.Offline(gather.Stated{}), pipeline.Options{})

@@ -14,29 +14,29 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-// findUnits looks at the switches. One that agrees with ours, such as the same mask, is no finding.
+// findUnits looks at the switches. One that agrees with ours, such as the same mask, is no overlap.
 func (s *search) findUnits() {
 	for _, u := range s.spec.Units {
 		what := "the entry for " + u.Name
 		switch {
 		case s.runs(u.Name) && (u.Mask == "true" || u.Enabled == "false"):
-			s.add(Finding{Node: u.Node, What: what, Why: "it switches off a unit that nodeagent runs", Conflict: true})
+			s.add(Overlap{Node: u.Node, What: what, Why: "it switches off a unit that nodeagent runs", Conflict: true})
 		case s.units[u.Name].Masked && u.Enabled == "true":
-			s.add(Finding{Node: u.Node, What: what, Why: "it enables a unit that nodeagent masks", Conflict: true, Loss: lose(u.Name)})
+			s.add(Overlap{Node: u.Node, What: what, Why: "it enables a unit that nodeagent masks", Conflict: true, Loss: lose(u.Name)})
 		}
 	}
 }
 
-// A unit or a command is judged by its parts, each of which is a Finding or one of these.
+// A unit or a command is judged by its parts, each of which is an Overlap or one of these.
 var (
 	// otherWork is none of nodeagent's business.
-	otherWork = Finding{Mixed: true}
+	otherWork = Overlap{Mixed: true}
 	// noWork does nothing worth keeping by itself.
-	noWork = Finding{}
+	noWork = Overlap{}
 )
 
 // combine judges a whole by its parts.
-func combine(parts []Finding) (f Finding, ok bool) {
+func combine(parts []Overlap) (f Overlap, ok bool) {
 	for _, v := range parts {
 		if v.Conflict && !f.Conflict {
 			f.Why, f.Conflict = v.Why, true
@@ -49,9 +49,9 @@ func combine(parts []Finding) (f Finding, ok bool) {
 }
 
 // judgeUnitFile judges a drop-in of a unit, or the unit's own file.
-func (s *search) judgeUnitFile(f kubeadmspec.File, unitName string) (Finding, bool) {
+func (s *search) judgeUnitFile(f kubeadmspec.File, unitName string) (Overlap, bool) {
 	if s.waitsForAuditRules(unitName, f.Content) {
-		return Finding{Why: "it holds up the audit rules that nodeagent loads", Conflict: true}, true
+		return Overlap{Why: "it holds up the audit rules that nodeagent loads", Conflict: true}, true
 	}
 	ours, oursPath := settings{}, ""
 	for name, content := range s.files {
@@ -60,7 +60,7 @@ func (s *search) judgeUnitFile(f kubeadmspec.File, unitName string) (Finding, bo
 		}
 	}
 	later := path.Dir(f.Path) == path.Dir(oursPath) && f.Path > oursPath
-	var parts []Finding
+	var parts []Overlap
 	for _, o := range unitfile.Parse(f.Content) {
 		parts = append(parts, s.judgeOption(unitName, o, ours, later))
 	}
@@ -73,27 +73,27 @@ func (s *search) waitsForAuditRules(unitName string, content []byte) bool {
 }
 
 // judgeOption is told our own drop-in's options, and whether systemd reads this option after them.
-func (s *search) judgeOption(unitName string, o unitfile.Option, ours settings, later bool) Finding {
+func (s *search) judgeOption(unitName string, o unitfile.Option, ours settings, later bool) Overlap {
 	switch isKubelet, isContainerd := unitName == desired.Kubelet, unitName == desired.Containerd; {
 	case !isKubelet && !isContainerd && !s.runs(unitName):
 	case strings.HasSuffix(o.Name, "Accounting"), o.Name == "Description":
 		return noWork
 	case o.Name == "Slice" && ours["Slice"] != "":
 		if o.Value == ours["Slice"] {
-			return Finding{Why: "nodeagent puts the unit in " + o.Value}
+			return Overlap{Why: "nodeagent puts the unit in " + o.Value}
 		}
-		return Finding{Why: "nodeagent puts the unit in " + ours["Slice"], Conflict: later, Loss: Loss{Changed: []string{"Slice"}}}
+		return Overlap{Why: "nodeagent puts the unit in " + ours["Slice"], Conflict: later, Loss: Loss{Changed: []string{"Slice"}}}
 	case o.Name == "Environment":
 		return s.judgeEnvironment(kubeletflags.Split(o.Value), later)
 	case o.Name == "EnvironmentFile" && o.Value == "" && later:
-		return Finding{Why: "it drops the environment files that nodeagent gives the unit", Conflict: true}
+		return Overlap{Why: "it drops the environment files that nodeagent gives the unit", Conflict: true}
 	case o.Name != "ExecStart":
 	case o.Value == "": // it only makes room for the next
 		return noWork
 	case isKubelet && !strings.Contains(o.Value, kubeletflags.ExtraArgs) && !s.commandIsReplaced(unitName, o):
-		return Finding{Why: "its ExecStart lacks $" + kubeletflags.ExtraArgs + ", which carries nodeagent's settings", Conflict: true, Loss: lose("its command line")}
+		return Overlap{Why: "its ExecStart lacks $" + kubeletflags.ExtraArgs + ", which carries nodeagent's settings", Conflict: true, Loss: lose("its command line")}
 	case isContainerd && readsOtherConfig(o.Value):
-		return Finding{Why: "it starts containerd with another config than nodeagent's", Conflict: true, Loss: lose("its command line")}
+		return Overlap{Why: "it starts containerd with another config than nodeagent's", Conflict: true, Loss: lose("its command line")}
 	}
 	return otherWork
 }
@@ -117,7 +117,7 @@ func readsOtherConfig(command string) bool {
 }
 
 // judgeEnvironment judges assignments, of a unit or of the shell.
-func (s *search) judgeEnvironment(assignments []string, later bool) (v Finding) {
+func (s *search) judgeEnvironment(assignments []string, later bool) (v Overlap) {
 	v.Mixed = len(assignments) == 0
 	for _, assignment := range assignments {
 		name, value, _ := strings.Cut(assignment, "=")

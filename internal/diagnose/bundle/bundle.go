@@ -18,6 +18,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 // The bounds on what goes in, before compression.
@@ -85,23 +86,17 @@ func Collect(ctx context.Context, n *agent.Snapshot, opts Options) *Manifest {
 
 // readInTime abandons a read that hangs, as one does on a dead disk.
 func readInTime(ctx context.Context, it item) (string, error) {
-	type result struct {
-		text string
-		err  error
+	var text string
+	err := wait.OrAbandon(ctx, func() (err error) {
+		text, err = it.read(ctx)
+		return err
+	})
+	if err == nil {
+		return text, nil
+	} else if ctx.Err() != nil {
+		err = errors.New("the time was up")
 	}
-	done := make(chan result, 1)
-	if ctx.Err() == nil {
-		go func() {
-			text, err := it.read(ctx)
-			done <- result{text, err}
-		}()
-	}
-	select {
-	case r := <-done:
-		return r.text, r.err
-	case <-ctx.Done():
-		return "", errors.New("the time was up")
-	}
+	return "", err
 }
 
 // scrub is the last step of every entry, whatever was done to it before. JSON is redacted string by string, so

@@ -163,7 +163,7 @@ func (e *evidence) attempts() []string {
 func (e *evidence) apiServer() *Diagnosis {
 	var d *Diagnosis
 	if p := e.network.api; p != nil && p.Kind != probe.OK {
-		d = &Diagnosis{Link: LinkAPIServer, Code: apiCode(p.Kind), Cause: "the API server at " + p.Target + " cannot be used: " + p.Detail}
+		d = &Diagnosis{Link: LinkAPIServer, Code: cmp.Or(apiCodes[p.Kind], fault.APINotReady), Cause: "the API server at " + p.Target + " cannot be used: " + p.Detail}
 	} else if code, line := lastFault(e.attempts(), e.network.endpointOr(e.Kubeadm.Endpoint)); code != "" && !isTokenFault(code) {
 		d = &Diagnosis{Link: LinkAPIServer, Code: code, Cause: line}
 		if p != nil {
@@ -190,20 +190,12 @@ func (e *evidence) ownAPIServer() *Diagnosis {
 	return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm init is still waiting for this node's own API server: " + d.Cause}
 }
 
-func apiCode(kind probe.Kind) fault.Code {
-	switch kind {
-	case probe.DNS:
-		return fault.APIDNS
-	case probe.TLS:
-		return fault.APITLS
-	case probe.Timeout:
-		return fault.APITimeout
-	case probe.ProxyFailed:
-		return fault.ProxyFailed
-	case probe.Refused:
-		return fault.APIUnreachable
-	}
-	return fault.APINotReady
+var apiCodes = map[probe.Kind]fault.Code{
+	probe.DNS:         fault.APIDNS,
+	probe.TLS:         fault.APITLS,
+	probe.Timeout:     fault.APITimeout,
+	probe.ProxyFailed: fault.ProxyFailed,
+	probe.Refused:     fault.APIUnreachable,
 }
 
 func isTokenFault(code fault.Code) bool {

@@ -12,7 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
-	"github.com/nodeagent/nodeagent/internal/model/pause"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 const (
@@ -44,7 +44,7 @@ type Watcher struct {
 // Watch returns when the join has succeeded or failed, or when there turns out to be none.
 func (w Watcher) Watch(ctx context.Context) {
 	if w.sleep == nil {
-		w.sleep = func(ctx context.Context, d time.Duration) { pause.For(ctx, d) }
+		w.sleep = func(ctx context.Context, d time.Duration) { wait.For(ctx, d) }
 	}
 	var said Diagnosis
 	report := func() {

@@ -4,8 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
-	"strings"
-	"unicode"
 
 	"github.com/aymanbagabas/go-udiff"
 
@@ -64,23 +62,13 @@ func judgePath(c change.Change, expected, actual string) Finding {
 		return Finding{Code: fault.ModeDiffers, Subject: c.Name, Expected: to, Actual: from}
 	case expected != actual:
 		diff := udiff.Unified("expected ("+c.To+")", "actual ("+c.From+")", expected, actual)
-		return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: rendered, Actual: printable(diff), Diff: true}
+		return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: rendered, Actual: charset.Printable(diff, "\n\t"), Diff: true}
 	case expected != "":
 		return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: rendered, Actual: "only a secret differs"}
 	case c.Detail != "":
 		return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: "nothing for apply to edit", Actual: "apply would edit it: " + c.Detail}
 	}
 	return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: to, Actual: from}
-}
-
-// printable keeps someone else's file from steering the terminal.
-func printable(text string) string {
-	return strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) && r != '\n' && r != '\t' {
-			return unicode.ReplacementChar
-		}
-		return r
-	}, text)
 }
 
 // sysctlConfig is the machine's sysctl.d with our file as it should be.

@@ -28,3 +28,14 @@ func OneLine(s string) bool {
 
 // Collapse makes one line of a text, with one space between its words and none around them.
 func Collapse(s string) string { return strings.Join(strings.Fields(s), " ") }
+
+// Printable puts a space in the place of each control character but those in keep, so that another program's
+// text cannot steer a terminal.
+func Printable(s, keep string) string {
+	return strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) && !strings.ContainsRune(keep, r) {
+			return ' '
+		}
+		return r
+	}, s)
+}

@@ -1,15 +1,17 @@
 package kubeletconf
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"go.yaml.in/yaml/v3"
+	"sigs.k8s.io/yaml"
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
@@ -25,80 +27,45 @@ type Setting struct {
 	Removed bool
 
 	// A value from a file keeps its place and its type, for Object.
-	path []string
-	node *yaml.Node
+	path  []string
+	value any
 }
 
-// These limits stop a file whose aliases multiply, or contain themselves.
-const (
-	maxValues = 10000
-	maxDepth  = 16
-)
-
-var errNotSettings = errors.New("it is not a YAML object")
-
-// Merge lays a file over s as the kubelet does: objects merge, null removes, and all else replaces. Its error
-// quotes nothing.
+// Merge lays a file over s as the kubelet does, and with its YAML library: objects merge, null removes, and all
+// else replaces. Its error quotes nothing.
 func (s Settings) Merge(file string, content []byte) error {
-	var doc yaml.Node
-	if yaml.Unmarshal(content, &doc) != nil || len(doc.Content) == 0 || doc.Content[0].Kind != yaml.MappingNode {
-		return errNotSettings
+	var doc map[string]any // any key may appear
+	text, err := yaml.YAMLToJSON(content)
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	decoder.UseNumber()
+	if err != nil || decoder.Decode(&doc) != nil || doc == nil {
+		return errors.New("it is not a YAML object")
 	}
-	m := merger{into: s, source: file, budget: maxValues}
-	if m.object(nil, doc.Content[0]); m.budget <= 0 {
-		return errors.New("it has too many values")
-	}
+	s.merge(nil, doc, file)
 	return nil
 }
 
-type merger struct {
-	into   Settings
-	source string
-	budget int
-}
-
-// visit follows an alias, and returns nil once the budget is spent.
-func (m *merger) visit(n *yaml.Node) *yaml.Node {
-	if m.budget--; m.budget <= 0 {
-		return nil
-	}
-	if n.Alias != nil {
-		return n.Alias
-	}
-	return n
-}
-
-func (m *merger) object(parents []string, n *yaml.Node) {
-	if len(parents) > maxDepth {
-		m.budget = 0
-	}
-	for i := 0; i+1 < len(n.Content); i += 2 {
-		key := n.Content[i]
-		path := append(slices.Clip(parents), key.Value)
-		switch value := m.visit(n.Content[i+1]); {
-		case value == nil:
-			return
-		case key.Tag == "!!merge":
-			m.object(parents, value)
-		case value.Kind == yaml.MappingNode:
-			m.object(path, value)
-		case value.Tag == "!!null":
-			m.into.remove(strings.Join(path, "."), m.source)
-		default:
-			m.into[strings.Join(path, ".")] = Setting{Text: m.text(value), Source: m.source, path: path, node: value}
+func (s Settings) merge(path []string, value any, source string) {
+	switch value := value.(type) {
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			s.merge(append(slices.Clip(path), key), value[key], source)
 		}
+	case nil:
+		s.remove(strings.Join(path, "."), source)
+	default:
+		s[strings.Join(path, ".")] = Setting{Text: flagText(value), Source: source, path: path, value: value}
 	}
 }
 
-func (m *merger) text(n *yaml.Node) string {
-	if n.Kind == yaml.ScalarNode {
-		return n.Value
+func flagText(value any) string {
+	list, ok := value.([]any)
+	if !ok {
+		return fmt.Sprint(value)
 	}
-	var parts []string
-	for _, item := range n.Content {
-		if item = m.visit(item); item != nil {
-			parts = append(parts, m.text(item))
-		}
+	parts := make([]string, len(list))
+	for i, item := range list {
+		parts[i] = flagText(item)
 	}
 	return strings.Join(parts, ",")
 }
@@ -116,8 +83,8 @@ func (s Settings) Object() kubeletapi.Object {
 	o := kubeletapi.Object{}
 	for _, key := range slices.Sorted(maps.Keys(s)) {
 		setting := s[key]
-		var value any
-		if setting.node == nil || setting.node.Decode(&value) != nil {
+		value := setting.value
+		if value == nil {
 			continue
 		}
 		for _, name := range slices.Backward(setting.path[1:]) {

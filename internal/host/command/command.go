@@ -14,6 +14,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 // searchPath replaces $PATH, which sudo, cloud-init and systemd each set differently.
@@ -78,24 +79,15 @@ func Run(ctx context.Context, timeout time.Duration, program string, args ...str
 
 // runOrAbandon gives up on a program that outlives its SIGKILL, as one does that waits for a dead disk.
 func runOrAbandon(ctx context.Context, cmd *exec.Cmd) error {
-	done := make(chan error, 1)
-	go func() {
+	grace, abandon := context.WithCancel(context.Background())
+	defer abandon()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(killGrace, abandon) })()
+	return wait.OrAbandon(grace, func() error {
 		// The kernel sends the parent-death signal when the starting thread ends, so keep that thread.
 		runtime.LockOSThread()
 		defer runtime.UnlockOSThread()
-		done <- cmd.Run()
-	}()
-	select {
-	case err := <-done:
-		return err
-	case <-ctx.Done():
-	}
-	select {
-	case err := <-done:
-		return err
-	case <-time.After(killGrace):
-		return ctx.Err()
-	}
+		return cmd.Run()
+	})
 }
 
 func find(program string) (string, error) {

@@ -9,7 +9,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/pause"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 const (
@@ -38,7 +38,7 @@ func (h host) findAll(ctx context.Context, wanted []desired.Disk) ([]*disk, erro
 		if len(missing) == 0 {
 			return disks, h.settle(disks)
 		}
-		if !pause.For(ctx, findPoll) {
+		if !wait.For(ctx, findPoll) {
 			return nil, fault.New(fault.DiskMissing, "no disk at %s, as %sN or %sN: %w",
 				strings.Join(missing, " or "), scsiPrefix, byLUNPrefix, context.Cause(ctx))
 		}

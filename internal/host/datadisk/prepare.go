@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/host/mountinfo"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 const (
@@ -105,18 +106,7 @@ func bounded(ctx context.Context, what string, call func() error) error {
 
 // await abandons a system call when ctx ends.
 func await(ctx context.Context, what string, call func() error) error {
-	if ctx.Err() != nil {
-		return fmt.Errorf("%s: %w", what, context.Cause(ctx))
-	}
-	done := make(chan error, 1)
-	go func() { done <- call() }()
-	var err error
-	select {
-	case err = <-done:
-	case <-ctx.Done():
-		err = context.Cause(ctx)
-	}
-	if err != nil {
+	if err := wait.OrAbandon(ctx, call); err != nil {
 		return fmt.Errorf("%s: %w", what, err)
 	}
 	return nil

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/model/pause"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 const (
@@ -35,9 +35,9 @@ var (
 	ipv6Routes = routeTable{file: "/proc/net/ipv6_route", device: 9, mask: 1, flags: 8, metric: 5, metricBase: 16}
 )
 
-// awaitAddress returns the address of the default route's interface, or "" if there is none within wait.
-func (m machine) awaitAddress(ctx context.Context, wait time.Duration) (string, error) {
-	deadline := time.Now().Add(wait)
+// awaitAddress returns the address of the default route's interface, or "" if there is none in time.
+func (m machine) awaitAddress(ctx context.Context, limit time.Duration) (string, error) {
+	deadline := time.Now().Add(limit)
 	for {
 		if address := m.address(ipv4Routes); address != "" {
 			return address, nil
@@ -49,7 +49,7 @@ func (m machine) awaitAddress(ctx context.Context, wait time.Duration) (string, 
 		if !time.Now().Before(deadline) {
 			return address, nil
 		}
-		if !pause.For(ctx, addressPoll) {
+		if !wait.For(ctx, addressPoll) {
 			return "", ctx.Err()
 		}
 	}

@@ -7,6 +7,7 @@ import (
 	"math"
 	"path"
 	"runtime"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +16,7 @@ import (
 	"github.com/shirou/gopsutil/v3/disk"
 	"github.com/shirou/gopsutil/v3/mem"
 
+	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -23,8 +25,6 @@ import (
 const (
 	onlineCPUs   = "/sys/devices/system/cpu/online"
 	hugePagesDir = "/sys/kernel/mm/hugepages"
-	// maxCPUs is far above any kernel's limit, and keeps a damaged list from overflowing the count.
-	maxCPUs = 1 << 20
 )
 
 // readCapacity counts CPUs and memory as the kubelet does.
@@ -54,7 +54,10 @@ func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.F
 // countCPUs prefers the kernel's list of online CPUs, because these are the ones that the kubelet counts.
 func countCPUs(ctx context.Context, root tree.Root) (int, error) {
 	if list, err := root.ReadFile(onlineCPUs); err == nil {
-		return countCPUList(string(list))
+		if n, _, _ := kubeletapi.CountCPUs(strings.TrimSpace(string(list))); n > 0 {
+			return n, nil
+		}
+		return 0, fmt.Errorf("%s is not a list of CPUs such as 0-3,6", onlineCPUs)
 	}
 	if n := countTopology(root); n > 0 {
 		return n, nil
@@ -69,37 +72,13 @@ func countCPUs(ctx context.Context, root tree.Root) (int, error) {
 	return 0, errors.New("/proc/cpuinfo lists no processor")
 }
 
-// countCPUList counts a list such as 0-3,6.
-func countCPUList(list string) (int, error) {
-	count := 0
-	next := uint64(0)
-	for span := range strings.SplitSeq(strings.TrimSpace(list), ",") {
-		from, to, isRange := strings.Cut(span, "-")
-		if !isRange {
-			to = from
-		}
-		first, firstErr := strconv.ParseUint(from, 10, 32)
-		last, lastErr := strconv.ParseUint(to, 10, 32)
-		if firstErr != nil || lastErr != nil || first < next || last < first || last >= maxCPUs {
-			return 0, fmt.Errorf("%s is not a list of CPUs such as 0-3,6", onlineCPUs)
-		}
-		count += int(last - first + 1)
-		next = last + 1
-	}
-	return count, nil
-}
-
 // countTopology serves a copy of /sys that has the CPUs' directories but not the list.
 func countTopology(root tree.Root) int {
 	dirs, _ := root.Glob("/sys/devices/system/cpu/cpu[0-9]*")
-	count := 0
-	for _, dir := range dirs {
-		// A CPU that cannot be unplugged has no such file.
-		if online, _ := root.ReadFile(dir + "/online"); strings.TrimSpace(string(online)) != "0" {
-			count++
-		}
-	}
-	return count
+	return len(slices.DeleteFunc(dirs, func(dir string) bool {
+		online, _ := root.ReadFile(dir + "/online") // a CPU that cannot be unplugged has no such file
+		return strings.TrimSpace(string(online)) == "0"
+	}))
 }
 
 func readMemory(ctx context.Context, root tree.Root) (total, hugePages int64, err error) {

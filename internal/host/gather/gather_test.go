@@ -203,12 +203,3 @@ func TestLiveFacts(t *testing.T) {
 		t.Error("mounts are not frozen while containerd runs")
 	}
 }
-
-func FuzzCountCPUList(f *testing.F) {
-	f.Add("0-3,6,8-9\n")
-	f.Fuzz(func(t *testing.T, list string) {
-		if n, err := countCPUList(list); err == nil && (n < 1 || n > maxCPUs) {
-			t.Errorf("%q counts %d", list, n)
-		}
-	})
-}

@@ -13,7 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
-	"github.com/nodeagent/nodeagent/internal/model/pause"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 const (
@@ -88,7 +88,7 @@ func (n *Node) awaitIdle(ctx context.Context, unit string) error {
 		if err != nil || units[0].JobId == 0 && units[0].ActiveState != "activating" {
 			return err
 		}
-		if !pause.For(ctx, n.jobPoll/10) {
+		if !wait.For(ctx, n.jobPoll/10) {
 			return context.Cause(ctx)
 		}
 	}

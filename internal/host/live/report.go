@@ -1,17 +1,20 @@
 package live
 
 import (
+	"context"
 	"os"
 	"runtime"
 	"slices"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
-	"unicode"
 
 	"github.com/coreos/go-systemd/v22/journal"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 // reportTimeout keeps a stopped terminal or a stuck journald from holding up the boot.
@@ -28,12 +31,7 @@ func Journal(priority journal.Priority, message string, fields map[string]string
 
 func console(root tree.Root, line string) {
 	// A message may quote a file or a tool; none of that may steer the terminal or pass for a second line.
-	line = strings.Map(func(r rune) rune {
-		if unicode.IsControl(r) {
-			return ' '
-		}
-		return r
-	}, strings.TrimRight(line, "\r\n"))
+	line = charset.Printable(strings.TrimRight(line, "\r\n"), "")
 
 	active, _ := root.ReadFile("/sys/class/tty/console/active")
 	var writes []func()
@@ -74,19 +72,14 @@ func writeTerminal(device, text string) {
 
 // within runs the tasks side by side, and abandons those that take too long.
 func within(timeout time.Duration, tasks ...func()) {
-	done := make(chan struct{}, len(tasks))
+	ctx, cancel := context.WithTimeout(context.Background(), timeout)
+	defer cancel()
+	var group sync.WaitGroup
 	for _, task := range tasks {
-		go func() {
-			task()
-			done <- struct{}{}
-		}()
+		group.Go(task)
 	}
-	late := time.After(timeout)
-	for range tasks {
-		select {
-		case <-done:
-		case <-late:
-			return
-		}
-	}
+	_ = wait.OrAbandon(ctx, func() error {
+		group.Wait()
+		return nil
+	})
 }

@@ -9,7 +9,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/pause"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 const pidFilePoll = 100 * time.Millisecond
@@ -35,7 +35,7 @@ func ReloadTeleport(ctx context.Context, pidFile, mainPID string) error {
 		case signalled != 0 && pid != signalled, pid == 0 && hasExited(mainPID):
 			return nil
 		}
-		if !pause.For(ctx, pidFilePoll) {
+		if !wait.For(ctx, pidFilePoll) {
 			if signalled == 0 {
 				return fault.New(fault.UnitFailed, "cannot reload Teleport: %s names no Teleport process", pidFile)
 			}

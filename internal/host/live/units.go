@@ -13,7 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/host/sdbus"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/pause"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 // The refusals of systemd that need more than a report.
@@ -42,15 +42,15 @@ func (n *Node) ExtendStartTimeout(ctx context.Context, unit string, timeout time
 
 // Control passes over a unit that is down for Reload and Hangup. Restart passes over an inactive unit but not a
 // failed one, which is what a bad change leaves behind for its rollback.
-func (n *Node) Control(ctx context.Context, action desired.Action, unit string, wait bool) error {
+func (n *Node) Control(ctx context.Context, action desired.Action, unit string, block bool) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, n.jobTimeout, fmt.Errorf("not finished after %s", n.jobTimeout))
 	defer cancel()
 	switch action {
 	case desired.Start:
 		n.auditdStarted = n.auditdStarted || unit == desired.Auditd
-		return n.start(ctx, action, (*systemd.Conn).StartUnitContext, unit, wait)
+		return n.start(ctx, action, (*systemd.Conn).StartUnitContext, unit, block)
 	case desired.Stop:
-		return n.stop(ctx, unit, wait)
+		return n.stop(ctx, unit, block)
 	}
 
 	units, err := n.bus.Units(ctx, unit)
@@ -62,12 +62,12 @@ func (n *Node) Control(ctx context.Context, action desired.Action, unit string, 
 		if state == "inactive" {
 			return nil
 		}
-		return n.restart(ctx, unit, wait)
+		return n.restart(ctx, unit, block)
 	case desired.Reload:
 		if state != "active" && state != "reloading" { // one that is starting has yet to read its files
 			return nil
 		}
-		return n.runJob(ctx, action, (*systemd.Conn).ReloadUnitContext, unit, wait)
+		return n.runJob(ctx, action, (*systemd.Conn).ReloadUnitContext, unit, block)
 	case desired.Hangup:
 		if down(state) {
 			return nil
@@ -80,29 +80,29 @@ func (n *Node) Control(ctx context.Context, action desired.Action, unit string, 
 func down(activeState string) bool { return activeState == "inactive" || activeState == "failed" }
 
 // start first clears the unit's count of starts, which may be at its limit before the unit shows as failed.
-func (n *Node) start(ctx context.Context, action desired.Action, method jobMethod, unit string, wait bool) error {
+func (n *Node) start(ctx context.Context, action desired.Action, method jobMethod, unit string, block bool) error {
 	err := n.bus.Call(ctx, "reset "+unit, func(ctx context.Context, c *systemd.Conn) error {
 		return c.ResetFailedUnitContext(ctx, unit)
 	})
 	if err != nil && !sdbus.Refused(err, noSuchUnit) { // not loaded yet, so it has no count
 		return err
 	}
-	return n.runJob(ctx, action, method, unit, wait)
+	return n.runJob(ctx, action, method, unit, block)
 }
 
-func (n *Node) stop(ctx context.Context, unit string, wait bool) error {
-	err := n.runJob(ctx, desired.Stop, (*systemd.Conn).StopUnitContext, unit, wait)
+func (n *Node) stop(ctx context.Context, unit string, block bool) error {
+	err := n.runJob(ctx, desired.Stop, (*systemd.Conn).StopUnitContext, unit, block)
 	switch {
 	case sdbus.Refused(err, noSuchUnit):
 		return nil
 	case sdbus.Refused(err, refuseManualStop):
-		return n.terminate(ctx, unit, wait)
+		return n.terminate(ctx, unit, block)
 	}
 	return err
 }
 
-func (n *Node) restart(ctx context.Context, unit string, wait bool) error {
-	err := n.start(ctx, desired.Restart, (*systemd.Conn).RestartUnitContext, unit, wait)
+func (n *Node) restart(ctx context.Context, unit string, block bool) error {
+	err := n.start(ctx, desired.Restart, (*systemd.Conn).RestartUnitContext, unit, block)
 	if !sdbus.Refused(err, refuseManualStop) {
 		return err
 	}
@@ -110,12 +110,12 @@ func (n *Node) restart(ctx context.Context, unit string, wait bool) error {
 	if err := n.terminate(ctx, unit, true); err != nil {
 		return err
 	}
-	return n.runJob(ctx, desired.Restart, (*systemd.Conn).StartUnitContext, unit, wait)
+	return n.runJob(ctx, desired.Restart, (*systemd.Conn).StartUnitContext, unit, block)
 }
 
 // terminate stops a unit such as auditd, which refuses a stop job.
-func (n *Node) terminate(ctx context.Context, unit string, wait bool) error {
-	if err := n.signal(ctx, unit, syscall.SIGTERM); err != nil || !wait {
+func (n *Node) terminate(ctx context.Context, unit string, block bool) error {
+	if err := n.signal(ctx, unit, syscall.SIGTERM); err != nil || !block {
 		return err
 	}
 	for {
@@ -126,7 +126,7 @@ func (n *Node) terminate(ctx context.Context, unit string, wait bool) error {
 		if err != nil && ctx.Err() == nil {
 			return err
 		}
-		if !pause.For(ctx, n.jobPoll/10) {
+		if !wait.For(ctx, n.jobPoll/10) {
 			return fault.New(fault.UnitFailed, "cannot stop %s with SIGTERM: %w", unit, context.Cause(ctx))
 		}
 	}
@@ -142,7 +142,7 @@ func (n *Node) signal(ctx context.Context, unit string, signal syscall.Signal) e
 	return err
 }
 
-func (n *Node) runJob(ctx context.Context, action desired.Action, method jobMethod, unit string, wait bool) error {
+func (n *Node) runJob(ctx context.Context, action desired.Action, method jobMethod, unit string, block bool) error {
 	what := string(action) + " " + unit
 	signalled := make(chan string, 1) // go-systemd must never block on it
 	var id int
@@ -150,7 +150,7 @@ func (n *Node) runJob(ctx context.Context, action desired.Action, method jobMeth
 		id, err = method(c, ctx, unit, "replace", signalled)
 		return err
 	})
-	if err != nil || !wait {
+	if err != nil || !block {
 		return err
 	}
 

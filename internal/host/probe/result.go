@@ -14,7 +14,8 @@ import (
 	"strings"
 	"syscall"
 	"time"
-	"unicode"
+
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 )
 
 // Kind is a probe's outcome.
@@ -54,13 +55,7 @@ type Result struct {
 func (r Result) Error() string { return r.Detail }
 
 func result(kind Kind, format string, args ...any) Result {
-	detail := strings.Map(func(c rune) rune {
-		if unicode.IsControl(c) {
-			return ' '
-		}
-		return c
-	}, fmt.Sprintf(format, args...))
-	return Result{Kind: kind, Detail: detail}
+	return Result{Kind: kind, Detail: charset.Printable(fmt.Sprintf(format, args...), "")}
 }
 
 func unverified(format string, args ...any) Result {

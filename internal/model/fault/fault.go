@@ -67,4 +67,14 @@ func (c Code) Fix() string {
 }
 
 // Catalogue lists every code, in the order of the manual.
-func Catalogue() []Entry { return slices.Concat(runCodes(), findingCodes(), linkCodes()) }
+func Catalogue() []Entry { return slices.Concat(ofRun, ofVerify, ofStatus) }
+
+// table is one of the manual's tables of codes.
+type table []Entry
+
+var ofRun, ofVerify, ofStatus table
+
+func (t *table) add(code Code, cause, fix string) Code {
+	*t = append(*t, Entry{code, cause, fix})
+	return code
+}

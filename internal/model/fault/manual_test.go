@@ -26,7 +26,7 @@ func TestManual(t *testing.T) {
 	for _, group := range []struct {
 		title   string
 		entries []Entry
-	}{{"Failures of a command", runCodes()}, {"Findings of verify", findingCodes()}, {"Diagnoses of status", linkCodes()}} {
+	}{{"Failures of a command", ofRun}, {"Findings of verify", ofVerify}, {"Diagnoses of status", ofStatus}} {
 		fmt.Fprintf(&manual, "\n## %s\n\n| Code | Cause | Fix |\n|---|---|---|\n", group.title)
 		for _, e := range group.entries {
 			fmt.Fprintf(&manual, "| `%s` | %s | %s |\n", e.Code, e.Cause, strings.ReplaceAll(e.Fix, "|", `\|`))
