@@ -5,9 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/pelletier/go-toml/v2"
-
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/containerdconf"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -43,21 +42,12 @@ func (n *Snapshot) secrets() []string {
 	return slices.Concat(secrets, registrySecrets(read(paths.ContainerdConfig)), []string{cloud.AADClientSecret, cloud.AADClientCertPassword})
 }
 
-func registrySecrets(containerdConfig []byte) []string {
-	var config struct {
-		Plugins map[string]struct {
-			Registry struct {
-				Configs map[string]struct {
-					Auth struct{ Password, Auth, IdentityToken string }
-				}
-			}
-		}
-	}
-	_ = toml.Unmarshal(containerdConfig, &config) // whatever was read before an error still counts
-	var secrets []string
-	for _, plugin := range config.Plugins {
-		for _, host := range plugin.Registry.Configs {
-			secrets = append(secrets, host.Auth.Password, host.Auth.Auth, host.Auth.IdentityToken)
+func registrySecrets(containerdConfig []byte) (secrets []string) {
+	settings, _ := containerdconf.Parse(containerdConfig) // whatever was read before an error still counts
+	for _, s := range settings {
+		// containerd takes a key in either letter case.
+		if slices.Contains([]string{"password", "auth", "identitytoken"}, strings.ToLower(s.Keys[len(s.Keys)-1])) {
+			secrets = append(secrets, s.Values...)
 		}
 	}
 	return secrets

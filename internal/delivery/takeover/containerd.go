@@ -9,45 +9,31 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/nodeagent/nodeagent/internal/format/containerdconf"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-// containerdSettings names a setting without its plugin, which differs between config versions.
 func containerdSettings(content []byte) settings {
-	var document map[string]any // any key may appear
-	if toml.Unmarshal(content, &document) != nil {
+	parsed, ok := containerdconf.Parse(content)
+	if !ok {
 		return nil
 	}
 	all := settings{}
-	var walk func(keys []string, value any)
-	walk = func(keys []string, value any) {
-		if table, ok := value.(map[string]any); ok {
-			for key, inner := range table {
-				walk(append(slices.Clone(keys), key), inner)
-			}
-			return
+	for _, s := range parsed {
+		if s.Plugin != "io.containerd.runtime.v1.linux" { // the shim of before 1.4
+			all.setContainerd(s)
 		}
-		if keys[0] == "plugins" && len(keys) > 2 {
-			if keys[1] == "io.containerd.runtime.v1.linux" { // the shim of before 1.4
-				return
-			}
-			keys = keys[2:]
-		}
-		all.setContainerd(keys, value)
 	}
-	walk(nil, document)
 	return all
 }
 
-func (into settings) setContainerd(keys []string, value any) {
-	name, text := strings.Join(keys, "."), fmt.Sprint(value)
-	switch list, _ := value.([]any); {
-	case text == "" || text == "false" || text == "[]":
+func (into settings) setContainerd(s containerdconf.Setting) {
+	switch keys, name, text := s.Keys, s.Name(), s.Text(); {
+	case text == "" || text == "false":
 	case len(keys) == 4 && strings.HasPrefix(name, "registry.mirrors."):
-		for _, endpoint := range list {
+		for _, url := range s.Values {
 			// Here a path is the API's root.
-			url := fmt.Sprint(endpoint)
 			into.setMirror(strings.Replace(keys[2], "*", registry.Default, 1), url, pathOf(url) != "")
 		}
 	case len(keys) > 3 && strings.HasPrefix(name, "registry.configs."):
