@@ -5,6 +5,7 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -22,6 +23,9 @@ type Field struct {
 
 // Fields returns the keys of a struct type in the order of their declaration.
 func Fields(t reflect.Type) []Field {
+	if known, ok := fieldsByType.Load(t); ok {
+		return known.([]Field)
+	}
 	var fields []Field
 	for i := range t.NumField() {
 		sf := t.Field(i)
@@ -42,8 +46,12 @@ func Fields(t reflect.Type) []Field {
 		}
 		fields = append(fields, f)
 	}
+	fieldsByType.Store(t, fields)
 	return fields
 }
+
+// fieldsByType spares each walk of a config from reading the tags again.
+var fieldsByType sync.Map
 
 func fieldNamed(fields []Field, name string) *Field {
 	for i := range fields {

@@ -35,10 +35,12 @@ type Setting struct {
 // else replaces. Its error quotes nothing.
 func (s Settings) Merge(file string, content []byte) error {
 	var doc map[string]any // any key may appear
-	text, err := yaml.YAMLToJSON(content)
-	decoder := json.NewDecoder(bytes.NewReader(text))
+	if !json.Valid(content) {
+		content, _ = yaml.YAMLToJSON(content) // an error leaves nothing to decode
+	}
+	decoder := json.NewDecoder(bytes.NewReader(content))
 	decoder.UseNumber()
-	if err != nil || decoder.Decode(&doc) != nil || doc == nil {
+	if decoder.Decode(&doc) != nil || doc == nil {
 		return errors.New("it is not a YAML object")
 	}
 	s.merge(nil, doc, file)
