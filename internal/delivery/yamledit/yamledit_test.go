@@ -2,6 +2,7 @@ package yamledit
 
 import (
 	"bytes"
+	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
@@ -128,7 +129,10 @@ func FuzzEdit(f *testing.F) {
 		if bytes.Contains(got, []byte("${")) || yaml.Unmarshal([]byte(plain), &fromValues) != nil || yaml.Unmarshal(got, &fromEdit) != nil {
 			return // variables and repeated keys are beyond the library
 		}
-		if diff := cmp.Diff(fromValues, fromEdit); diff != "" && !strings.Contains(strings.ToLower(text), ".nan") {
+		if _, err := json.Marshal(fromEdit); err != nil {
+			return // no manifest has a NaN, or a key that is not text
+		}
+		if diff := cmp.Diff(fromValues, fromEdit); diff != "" {
 			t.Errorf("%q became %q:\n%s", text, got, diff)
 		}
 	})
