@@ -58,8 +58,10 @@ bench: build
 	go run ./test/bench bin/nodeagent examples/worker.yaml
 
 # Without a tag on HEAD this makes a snapshot. Nothing is published.
+# GoReleaser drops the commit and its date in a checkout that has no remote, so such a one is named as its own.
+OWN_REMOTE := GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=remote.origin.url GIT_CONFIG_VALUE_0=.
 dist:
-	goreleaser release --clean --skip=publish,announce $(if $(shell git tag --points-at HEAD),,--snapshot)
+	$(if $(shell git remote),,$(OWN_REMOTE)) goreleaser release --clean --skip=publish,announce $(if $(shell git tag --points-at HEAD),,--snapshot)
 
 test-release: dist
 	go test -count=1 -tags release ./test/release
