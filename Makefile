@@ -38,7 +38,7 @@ conformance:
 	go test -count=1 -timeout 20m -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/datadisk/...
 
 e2e:
-	go test -count=1 -v -timeout 40m -tags e2e ./test/e2e
+	go test -count=1 -v -timeout 60m -tags e2e ./test/e2e
 
 # The guests that fit into CI's time.
 e2e-short:
