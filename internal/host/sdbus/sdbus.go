@@ -100,9 +100,9 @@ func (b *Bus) call(ctx context.Context, what string, timeout time.Duration, meth
 	err := method(ctx, b.conn.Conn)
 	if !keep() {
 		b.drop()
-		if err != nil {
-			err = context.Cause(ctx)
-		}
+	}
+	if err != nil && ctx.Err() != nil { // the method may see the context end before sever has been started
+		err = context.Cause(ctx)
 	}
 	if err != nil {
 		return fault.New(codeOf(err), "cannot %s: %w", what, err)
