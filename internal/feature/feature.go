@@ -13,6 +13,7 @@ package feature
 
 import (
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
+	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -29,6 +30,9 @@ type Input struct {
 	Lenient bool
 	// SandboxImage is containerd's pause image.
 	SandboxImage string
+	// Endpoints returns where containerd pulls from, for the registries that have an entry. It is nil where
+	// containerd's section is not at hand.
+	Endpoints func() []registry.Endpoint
 	// Proxy is the environment for programs that go through the proxy; empty without one.
 	Proxy []envfile.Var
 	// NodeLabels and TeleportLabels come from Azure's metadata. Configured labels win over them.

@@ -46,6 +46,18 @@ func (a ACRProvider) cloudConfig() string {
 	return path.Clean(cmp.Or(a.CloudConfig, paths.AzureJSON))
 }
 
+// patterns has ACR's regional hosts, such as shop.westeurope.geo.azurecr.io, apart: to the kubelet a * stands for
+// one part of a name.
+func (a ACRProvider) patterns() []string {
+	if a.MatchImages != nil {
+		return a.MatchImages
+	}
+	return []string{
+		"*.azurecr.io", "*.azurecr.cn", "*.azurecr.de", "*.azurecr.us",
+		"*.*.geo.azurecr.io", "*.*.geo.azurecr.cn", "*.*.geo.azurecr.de", "*.*.geo.azurecr.us",
+	}
+}
+
 // credentialProvider writes the provider's config and returns the flags that name it.
 func (r *renderer) credentialProvider() []kubeletflags.Flag {
 	a := r.cfg.ACRCredentialProvider
@@ -54,6 +66,7 @@ func (r *renderer) credentialProvider() []kubeletflags.Flag {
 		return nil
 	}
 	p := a.provider(at)
+	a.checkPulls(r.in, at)
 	binDirOK, cloudConfigOK := checkPath(a.binDir(), at.At("binDir")), checkPath(a.cloudConfig(), at.At("cloudConfig"))
 
 	// A disk that is yet to be mounted over the binary gets a copy of it, so the image's counts.
@@ -84,11 +97,8 @@ func (a ACRProvider) provider(at diag.Report) provider {
 		Name:                 acrProviderName,
 		APIVersion:           "credentialprovider.kubelet.k8s.io/v1",
 		DefaultCacheDuration: "10m",
-		MatchImages:          slices.Clone(a.MatchImages),
+		MatchImages:          slices.Clone(a.patterns()),
 		Args:                 []string{a.cloudConfig()},
-	}
-	if a.MatchImages == nil {
-		p.MatchImages = []string{"*.azurecr.io", "*.azurecr.cn", "*.azurecr.de", "*.azurecr.us"}
 	}
 	for i, pattern := range a.MatchImages {
 		if u, err := url.Parse("https://" + pattern); err != nil || u.Hostname() == "" || u.User != nil || strings.Contains(pattern, "://") {
@@ -105,7 +115,7 @@ func (a ACRProvider) provider(at diag.Report) provider {
 		}
 		mirrors = append(mirrors, source+":"+target)
 		// The kubelet asks the provider only about the registries that it is listed for.
-		if !slices.Contains(a.MatchImages, source) {
+		if !slices.Contains(p.MatchImages, source) {
 			p.MatchImages = append(p.MatchImages, source)
 		}
 	}

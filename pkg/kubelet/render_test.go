@@ -143,7 +143,7 @@ func TestACRProvider(t *testing.T) {
 	}
 	r := render(t, `{"acrCredentialProvider": {"enabled": true, "binDir": "/opt/bin/", "registryMirrors": {"mcr.example": "a.azurecr.io"}}}`, live, installed).expect()
 	content := strings.Join(strings.Fields(string(r.file(providerConfigFile).Content)), "")
-	for _, want := range []string{`"*.azurecr.us","mcr.example"]`, `["/etc/kubernetes/azure.json","--registry-mirror=mcr.example:a.azurecr.io"]`} {
+	for _, want := range []string{`"*.azurecr.us","*.*.geo.azurecr.io"`, `"mcr.example"]`, `["/etc/kubernetes/azure.json","--registry-mirror=mcr.example:a.azurecr.io"]`} {
 		if !strings.Contains(content, want) {
 			t.Errorf("%s lacks %s", content, want)
 		}

@@ -58,6 +58,7 @@ func features(c *config.NodeConfig, res *Result) []entry {
 		{section: "auditd", needs: c.Auditd.Needs, render: c.Auditd.Render},
 		{section: "containerd", needs: c.Containerd.Needs, render: c.Containerd.Render, share: func(in *feature.Input) {
 			in.SandboxImage = c.Containerd.SandboxFor(*in)
+			in.Endpoints = c.Containerd.Endpoints
 		}},
 		{section: "kubelet", needs: c.Kubelet.Needs, render: func(in feature.Input, out *desired.State, r diag.Report) {
 			res.Kubelet = c.Kubelet.Render(in, out, r)

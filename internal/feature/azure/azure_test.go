@@ -97,7 +97,7 @@ func TestCacheStandsInForTheService(t *testing.T) {
 
 func TestProblems(t *testing.T) {
 	render(&Config{Endpoint: "http://127.0.0.1:8080/"}, facts.Facts{}).Expect(t)
-	for _, endpoint := range []string{"127.0.0.1:8080", "ftp://a", "http://", "http://u:p@a", "http://a/metadata", "http://a?x"} {
+	for _, endpoint := range []string{"127.0.0.1:8080", "ftp://a", "https://a", "http://", "http://u:p@a", "http://a/metadata", "http://a?x"} {
 		render(&Config{Endpoint: endpoint}, facts.Facts{}).Expect(t, "error: endpoint")
 	}
 	render(&Config{

@@ -37,7 +37,7 @@ func (c *Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		return
 	}
 	if c.Endpoint != "" && !isEndpoint(c.Endpoint) {
-		r.At("endpoint").Errorf("this is not the address of a metadata service").
+		r.At("endpoint").Errorf("this is not the address of a metadata service, which speaks plain http").
 			Hintf("write it like http://127.0.0.1:8080, without a user, path or query")
 	}
 	m := newest(in.Facts)
@@ -59,7 +59,7 @@ func isEndpoint(raw string) bool {
 		return false
 	}
 	_, _, ok := netname.Split(u.Host)
-	return ok && (u.Scheme == "http" || u.Scheme == "https") && strings.TrimSuffix(raw, "/") == u.Scheme+"://"+u.Host
+	return ok && strings.TrimSuffix(raw, "/") == "http://"+u.Host
 }
 
 func (t target) validateTags(r diag.Report) {
