@@ -193,8 +193,8 @@ func TestBadBinary(t *testing.T) {
 		{Binary{URL: "https://u:hunter2@files.invalid/n", SHA512: sum}, "user name or password"},
 		{Binary{URL: url + ".tar.gz", SHA512: sum}, ".tar.gz archive"},
 		{Binary{URL: url, SHA512: sum[:64]}, "128 hexadecimal digits"},
-		{Binary{URL: url, SHA512: sum, CA: []byte{}}, "holds no certificate"},
-		{Binary{URL: url, SHA512: sum, CA: certificate(t)[:100]}, "damaged"},
+		{Binary{URL: url, SHA512: sum, CA: []byte{}}, "holds no PEM certificate"},
+		{Binary{URL: url, SHA512: sum, CA: certificate(t)[:100]}, "cut short"},
 		{Binary{URL: url, SHA512: sum, CA: append(certificate(t), key...)}, "block 2 is not a certificate"},
 	} {
 		in := worker()

@@ -1,9 +1,7 @@
 package delivery
 
 import (
-	"bytes"
 	"crypto/sha512"
-	"crypto/x509"
 	_ "embed"
 	"encoding/hex"
 	"encoding/pem"
@@ -11,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/certs"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -118,21 +117,13 @@ func proxySettings(in Input) []envfile.Var {
 
 // certificates returns a bundle without its comments. The file is world-readable, so a key is refused.
 func certificates(data []byte) ([]byte, error) {
-	const hint = "give a PEM file that holds only certificates"
-	var bundle []byte
-	blocks := bytes.Count(data, []byte("-----BEGIN "))
-	for n := 1; n <= blocks; n++ {
-		var block *pem.Block
-		if block, data = pem.Decode(data); block == nil {
-			return nil, refuse(fault.Usage, hint, "--binary-ca has a damaged PEM block")
-		}
-		if _, err := x509.ParseCertificate(block.Bytes); err != nil || block.Type != "CERTIFICATE" {
-			return nil, refuse(fault.Usage, hint, "--binary-ca: block %d is not a certificate", n)
-		}
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: block.Type, Bytes: block.Bytes})...)
+	all, err := certs.Parse(data)
+	if err != nil {
+		return nil, refuse(fault.Usage, "give a PEM file that holds only certificates", "--binary-ca: %v", err)
 	}
-	if bundle == nil {
-		return nil, refuse(fault.Usage, hint, "--binary-ca holds no certificate")
+	var bundle []byte
+	for _, cert := range all {
+		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw})...)
 	}
 	return bundle, nil
 }

@@ -3,11 +3,10 @@ package containerd
 import (
 	"crypto/tls"
 	"crypto/x509"
-	"encoding/pem"
 	"errors"
-	"fmt"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/format/certs"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -43,18 +42,16 @@ func checkCertificates(text string) error {
 	if strings.Contains(text, "PRIVATE KEY") {
 		return errors.New("this holds a private key")
 	}
-	count := 0
-	for block, rest := pem.Decode([]byte(text)); block != nil; block, rest = pem.Decode(rest) {
-		count++
-		if _, err := x509.ParseCertificate(block.Bytes); err != nil || block.Type != "CERTIFICATE" || len(block.Headers) > 0 {
-			return fmt.Errorf("PEM block %d is not a certificate that containerd can read", count)
-		}
+	all, err := certs.Parse([]byte(text))
+	if err != nil {
+		return err
 	}
-	switch begun := strings.Count(text, "-----BEGIN"); {
-	case begun == 0:
-		return errors.New("this holds no PEM certificate")
-	case begun != count:
-		return errors.New("a PEM block is cut short or has lost its line breaks")
+	given, loaded := x509.NewCertPool(), x509.NewCertPool()
+	for _, cert := range all {
+		given.AddCert(cert)
+	}
+	if loaded.AppendCertsFromPEM([]byte(text)); !loaded.Equal(given) {
+		return errors.New("containerd skips a certificate whose PEM block has headers")
 	}
 	return nil
 }

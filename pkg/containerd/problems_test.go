@@ -109,6 +109,7 @@ func TestProblems(t *testing.T) {
 		"CA with its key":       {entry(Registry{CA: spec.NewSecret(certificate.Reveal() + key.Reveal())}), "private key"},
 		"CA on one line":        {entry(Registry{CA: spec.NewSecret(strings.ReplaceAll(certificate.Reveal(), "\n", " "))}), "line breaks"},
 		"CA damaged":            {entry(Registry{CA: spec.NewSecret(strings.Replace(certificate.Reveal(), "\nMI", "\nAA", 1))}), "block 1"},
+		"CA with a header":      {entry(Registry{CA: spec.NewSecret(strings.Replace(certificate.Reveal(), "\nMI", "\nName: a\n\nMI", 1))}), "has headers"},
 		"CA unread":             {entry(Registry{CA: unread, ClientCertificate: &ClientCertificate{certificate, unread}}), ""},
 		"CA for http":           {mirror(Mirror{Endpoint: "http://m.example", CA: certificate}), "no use for ca"},
 		"another client's key":  {entry(Registry{ClientCertificate: &ClientCertificate{certificate, otherKey}}), "not a matching pair"},

@@ -4,11 +4,11 @@ import (
 	"crypto/sha256"
 	"crypto/x509"
 	"encoding/hex"
-	"encoding/pem"
 	"slices"
 	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/format/certs"
 	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 )
 
@@ -71,13 +71,8 @@ func Certificates(root nodefiles.Reader) []Certificate {
 }
 
 func parseCertificates(content []byte) []*x509.Certificate {
-	var certs []*x509.Certificate
-	for block, rest := pem.Decode(content); block != nil; block, rest = pem.Decode(rest) {
-		if cert, err := x509.ParseCertificate(block.Bytes); err == nil {
-			certs = append(certs, cert)
-		}
-	}
-	return certs
+	all, _ := certs.Parse(content) // the kubelet keeps its key in the same file
+	return all
 }
 
 // Trusts reports whether kubeadm would accept a CA, given as PEM, by the config's pins.
