@@ -8,11 +8,15 @@ export CGO_ENABLED = 0
 BUILDINFO := github.com/nodeagent/nodeagent/internal/model/buildinfo
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)
-TAGS := conformance,e2e,release
+TAGS := conformance,differential,e2e,release
 FUZZTIME ?= 2m
+SEED ?= 1
+CASES ?= 0
+FIRST ?= 0
+JUDGE ?= .
 DEMO := bin/node
 
-.PHONY: demo build test race conformance e2e e2e-short lint fuzz bench dist test-release clean
+.PHONY: demo build test race conformance differential e2e e2e-short lint fuzz bench dist test-release clean
 
 # Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
@@ -37,12 +41,17 @@ conformance:
 	test/tools/build-capi
 	go test -count=1 -timeout 20m -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/datadisk/...
 
+# Compares validate with the real programs. CASES=0 is each judge's full count; FIRST and JUDGE run it in pieces.
+differential:
+	go test -count=1 -v -timeout 3h -tags differential ./test/differential -run '$(JUDGE)' -seed $(SEED) -cases $(CASES) -first $(FIRST)
+
 e2e:
 	go test -count=1 -v -timeout 60m -tags e2e ./test/e2e
 
 # The guests that fit into CI's time.
 e2e-short:
 	go test -count=1 -v -timeout 20m -tags e2e -run '^Test(Ignition|ChartWorker|CloudInit|FilesPatchedAway|FirstReleasesRender)$$' ./test/e2e
+
 # The modules under test/ that hold code of ours are checked too.
 lint:
 	go vet -tags $(TAGS) ./...
