@@ -38,7 +38,7 @@ race:
 	CGO_ENABLED=1 go test -race ./...
 
 conformance:
-	test/tools/build-capi
+	test/tools/build-programs
 	go test -count=1 -timeout 20m -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/datadisk/...
 
 # Compares validate with the real programs. CASES=0 is each judge's full count; FIRST and JUDGE run it in pieces.
@@ -56,7 +56,7 @@ e2e-short:
 lint:
 	go vet -tags $(TAGS) ./...
 	golangci-lint run --build-tags $(TAGS) ./...
-	for module in test/tools/capi test/tools/kubelet-fields; do \
+	for module in test/tools/capi test/tools/teleport-api test/tools/kubelet-fields; do \
 		(cd $$module && go vet ./... && golangci-lint run --config $(CURDIR)/.golangci.yml ./...) || exit; \
 	done
 

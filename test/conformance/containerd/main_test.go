@@ -7,74 +7,43 @@
 package containerd_test
 
 import (
-	"cmp"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
-	"syscall"
 	"testing"
 
-	"golang.org/x/sys/unix"
+	"github.com/nodeagent/nodeagent/test/conformance/netnstest"
 )
 
-// binaryVariable names the built nodeagent, and marks the copy of the test binary that is in the namespace.
+// binaryVariable names the built nodeagent for the copy of the test binary that is in the namespace.
 const binaryVariable = "NODEAGENT_CONFORMANCE_BINARY"
 
 func TestMain(m *testing.M) {
-	if os.Getenv(binaryVariable) == "" {
-		exitOn(rerunInNamespace())
-		return
+	if os.Getenv(binaryVariable) != "" {
+		os.Exit(netnstest.Run(m))
 	}
-	exitOn(raiseLoopback())
-	m.Run()
-}
-
-func exitOn(err error) {
+	code, err := buildAndRun(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, "conformance:", err)
-		os.Exit(1)
 	}
+	os.Exit(code)
 }
 
-func rerunInNamespace() error {
-	if os.Geteuid() != 0 {
-		return errors.New("these tests need root, for namespaces and for containerd")
-	}
+func buildAndRun(m *testing.M) (int, error) {
 	dir, err := os.MkdirTemp("", "nodeagent")
 	if err != nil {
-		return err
+		return 1, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
 	binary := filepath.Join(dir, "nodeagent")
 	if out, err := exec.Command("go", "build", "-o", binary, "github.com/nodeagent/nodeagent/cmd/nodeagent").CombinedOutput(); err != nil {
-		return fmt.Errorf("build nodeagent: %w\n%s", err, out)
+		return 1, fmt.Errorf("build nodeagent: %w\n%s", err, out)
 	}
-	child := exec.Command("/proc/self/exe", os.Args[1:]...)
-	child.Env = append(os.Environ(), binaryVariable+"="+binary)
-	child.Stdout, child.Stderr = os.Stdout, os.Stderr
-	child.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNET, Pdeathsig: syscall.SIGKILL}
-	return child.Run()
-}
-
-func raiseLoopback() error {
-	// A stray variable must never let the tests loose on a real network.
-	if addresses, err := net.InterfaceAddrs(); err != nil || len(addresses) > 0 {
-		return cmp.Or(err, fmt.Errorf("this network namespace is in use; unset %s", binaryVariable))
+	if err := os.Setenv(binaryVariable, binary); err != nil {
+		return 1, err
 	}
-	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM, 0)
-	if err != nil {
-		return err
-	}
-	defer func() { _ = unix.Close(fd) }()
-	lo, err := unix.NewIfreq("lo")
-	if err != nil {
-		return err
-	}
-	lo.SetUint16(unix.IFF_UP)
-	return unix.IoctlIfreq(fd, unix.SIOCSIFFLAGS, lo)
+	return netnstest.Run(m), nil
 }
 
 // eachRelease runs a test on a fresh node for each containerd that test/tools/build-containerd builds.

@@ -1,7 +1,7 @@
 //go:build conformance
 
 // Package delivery_test hands the output of `nodeagent render` to the programs that will read it.
-// It needs the Debian packages bash, curl, gzip, cloud-init and systemd, and test/tools/build-capi.
+// It needs the Debian packages bash, curl, gzip, cloud-init and systemd, and test/tools/build-programs.
 // It starts no service.
 package delivery_test
 

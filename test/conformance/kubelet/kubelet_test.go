@@ -110,7 +110,7 @@ func TestRenderedFilesDecodeStrictly(t *testing.T) {
 			flags := kubeletflags.FromEnv(files[kubeletflags.EnvFile], kubeletflags.ExtraArgs)
 			name, _ := kubeletflags.Lookup(flags, "image-credential-provider-config")
 			p := decode[*kubeletv1.CredentialProviderConfig](t, files[name]).Providers[0]
-			if p.Name != "acr-credential-provider" || p.DefaultCacheDuration.Minutes() != 10 || len(p.MatchImages) != 5 {
+			if p.Name != "acr-credential-provider" || p.DefaultCacheDuration.Minutes() != 10 || len(p.MatchImages) != 9 {
 				t.Errorf("the provider reads back as %+v", p)
 			}
 		})

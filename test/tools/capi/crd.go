@@ -60,7 +60,7 @@ func (crd *crdVersion) validate(ctx context.Context, u *unstructured.Unstructure
 	return errs.ToAggregate()
 }
 
-// loadCRD reads the copy that build-capi makes, since go:embed cannot reach into another module.
+// loadCRD reads the copy that build-programs makes, since go:embed cannot reach into another module.
 func loadCRD(kind schema.GroupKind) error {
 	program, err := os.Executable()
 	if err != nil {
@@ -69,7 +69,7 @@ func loadCRD(kind schema.GroupKind) error {
 	name := fmt.Sprintf("%s_%s.yaml", kind.Group, plural(kind.Kind))
 	text, err := os.ReadFile(filepath.Join(filepath.Dir(program), "../share/capi-bootstrap", name))
 	if err != nil {
-		return fmt.Errorf("%w; build this program with test/tools/build-capi", err)
+		return fmt.Errorf("%w; build this program with test/tools/build-programs", err)
 	}
 	var crd apiextensionsv1.CustomResourceDefinition
 	if err := yaml.Unmarshal(text, &crd); err != nil {
