@@ -23,7 +23,7 @@ func TestACRProviderAgainstContainerd(t *testing.T) {
 		{hub, "registries: {docker.io: {mirrors: [" + acr + "], fallback: false}}", ""},
 		{hub, "registries: {docker.io: {mirrors: [{endpoint: old.azurecr.io}], fallback: false}}", "does not pull from shop.azurecr.io"},
 		{hub, "registries: {_default: {mirrors: [" + acr + "]}}", "to registry-1.docker.io"},
-		{hub, "registries: {_default: {mirrors: [" + acr + "], fallback: false}}", ""},
+		{hub, "registries: {_default: {mirrors: [" + acr + "], fallback: false}}", "pulls the pause image without"},
 		{"registryMirrors: {docker.io: mirror.example}", "", "no credentials for mirror.example"},
 
 		{"", "registries: {docker.io: {mirrors: [" + other + "]}}", ""},
