@@ -7,6 +7,7 @@
 package containerd_test
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -20,30 +21,32 @@ import (
 const binaryVariable = "NODEAGENT_CONFORMANCE_BINARY"
 
 func TestMain(m *testing.M) {
-	if os.Getenv(binaryVariable) != "" {
-		os.Exit(netnstest.Run(m))
+	if os.Getenv(binaryVariable) == "" {
+		dir, err := os.MkdirTemp("", "nodeagent")
+		exitOn(err)
+		err = build(filepath.Join(dir, "nodeagent"))
+		code := 1
+		if err == nil {
+			code = netnstest.Run(m)
+		}
+		exitOn(errors.Join(err, os.RemoveAll(dir)))
+		os.Exit(code)
 	}
-	code, err := buildAndRun(m)
-	if err != nil {
-		fmt.Fprintln(os.Stderr, "conformance:", err)
-	}
-	os.Exit(code)
+	os.Exit(netnstest.Run(m))
 }
 
-func buildAndRun(m *testing.M) (int, error) {
-	dir, err := os.MkdirTemp("", "nodeagent")
+func exitOn(err error) {
 	if err != nil {
-		return 1, err
+		fmt.Fprintln(os.Stderr, "conformance:", err)
+		os.Exit(1)
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	binary := filepath.Join(dir, "nodeagent")
+}
+
+func build(binary string) error {
 	if out, err := exec.Command("go", "build", "-o", binary, "github.com/nodeagent/nodeagent/cmd/nodeagent").CombinedOutput(); err != nil {
-		return 1, fmt.Errorf("build nodeagent: %w\n%s", err, out)
+		return fmt.Errorf("build nodeagent: %w\n%s", err, out)
 	}
-	if err := os.Setenv(binaryVariable, binary); err != nil {
-		return 1, err
-	}
-	return netnstest.Run(m), nil
+	return os.Setenv(binaryVariable, binary)
 }
 
 // eachRelease runs a test on a fresh node for each containerd that test/tools/build-containerd builds.

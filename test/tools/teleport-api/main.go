@@ -48,7 +48,8 @@ func dial(address string) error {
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), time.Minute)
 	defer cancel()
-	conn, err := client.DialProxy(ctx, proxy, address)
+	// Teleport's own clients pass this option, without which no https proxy can be dialled.
+	conn, err := client.DialProxy(ctx, proxy, address, client.WithInsecureSkipVerify(false))
 	if err != nil {
 		return err
 	}
