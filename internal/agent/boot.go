@@ -64,8 +64,9 @@ func (r *run) bootWith(ctx context.Context, in *input) error {
 		r.warn(fault.CodeOf(lastErr), "the last good config failed too: "+lastErr.Error())
 		return err
 	}
-	if sameConfig && len(in.Problems.Errors()) == 0 && fault.CodeOf(err) == fault.ConfigInvalid {
-		return nil // the machine changed, not the config; the features have said what they left out
+	if fault.CodeOf(err) == fault.ConfigInvalid && r.runsOn(in) {
+		r.warnRefused(err.Error())
+		return nil
 	}
 	r.Problems = append(problems.Errors(), r.Problems...)
 	r.Outcome = report.LastGood
@@ -87,9 +88,9 @@ func (r *run) fallBack(ctx context.Context) error {
 func (r *run) rescueDisks(ctx context.Context, in *input) {
 	disks := r.engine.Record().Ledger().Disks
 	if r.engine.Record().Current == nil && in.Parsed {
-		if res := r.agent.compileWith(reload(in.stored), gather.Offline(r.agent.Stated)); len(res.Problems.Errors()) == 0 {
-			disks = res.Node.Disks
-		}
+		lenient := reload(in.stored) // an error in another section must not cost the node its disks
+		lenient.fromState = true
+		disks = r.agent.compileWith(lenient, gather.Offline(r.agent.Stated)).Node.Disks
 	}
 	if _, err := r.engine.MountDisks(ctx, disks); err != nil {
 		r.warn(fault.CodeOf(err), err.Error())

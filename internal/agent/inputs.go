@@ -19,13 +19,15 @@ type input struct {
 	stored state.Inputs
 	// fromState is set for the config of a generation, which is compiled leniently.
 	fromState bool
+	// unread is set when a file could not be read.
+	unread bool
 }
 
 // readConfig reads the files named, or those in the default place. No secret file is read yet.
 func (a *Agent) readConfig(paths []string) *input {
 	sources, problems := config.Sources(a.Root, paths, a.Stdin)
-	in := &input{Loaded: new(config.Loaded)}
-	if len(problems.Errors()) == 0 {
+	in := &input{Loaded: new(config.Loaded), unread: len(problems.Errors()) > 0}
+	if !in.unread {
 		in.Loaded = config.Load(sources)
 	}
 	in.Problems = append(problems, in.Problems...)
@@ -62,30 +64,34 @@ func loadStored(stored state.Inputs) *input {
 	return in
 }
 
-// readSecrets resolves the secret files of the sections named, or of all. A file is overridden by a new
-// value from the command line, or by an earlier one while the file still holds what it held then.
+// secretFile reads a secret file. It is overridden by a new value from the command line, or by an earlier one
+// while the file still holds what it held then. The override is nil if there is none.
+func (a *Agent) secretFile(name string, earlier []state.Override, fresh []state.Source) ([]byte, *state.Override, error) {
+	data, err := a.Root.ReadFile(name)
+	override := state.Override{Replaces: state.Sum(data)}
+	if i := slices.IndexFunc(fresh, func(s state.Source) bool { return s.Name == name }); i >= 0 {
+		override.Source = fresh[i]
+	} else if i := slices.IndexFunc(earlier, func(o state.Override) bool { return o.Name == name }); i >= 0 {
+		// A file that is empty or missing may be in the middle of being rewritten.
+		if len(data) == 0 || earlier[i].Replaces == override.Replaces {
+			override = earlier[i]
+		}
+	}
+	if override.Name == "" || bytes.Equal(override.Data, data) {
+		return data, nil, err
+	}
+	return override.Data, &override, nil
+}
+
+// readSecrets resolves the secret files of the sections named, or of all.
 func (a *Agent) readSecrets(in *input, earlier []state.Override, fresh []state.Source, sections ...string) {
 	seen := map[string]bool{}
 	in.ResolveSecrets(func(name string) ([]byte, error) {
-		data, err := a.Root.ReadFile(name)
-		override := state.Override{Replaces: state.Sum(data)}
-		if i := slices.IndexFunc(fresh, func(s state.Source) bool { return s.Name == name }); i >= 0 {
-			override.Source = fresh[i]
-		} else if i := slices.IndexFunc(earlier, func(o state.Override) bool { return o.Name == name }); i >= 0 {
-			// A file that is empty or missing may be in the middle of being rewritten.
-			if len(data) == 0 || earlier[i].Replaces == override.Replaces {
-				override = earlier[i]
-			}
-		}
-		overridden := override.Name != "" && !bytes.Equal(override.Data, data)
-		if overridden {
-			data = override.Data
-			err = nil
-		}
+		data, override, err := a.secretFile(name, earlier, fresh)
 		if err == nil && !seen[name] {
 			in.stored.SecretFiles = append(in.stored.SecretFiles, state.Source{Name: name, Data: data})
-			if overridden {
-				in.stored.Overrides = append(in.stored.Overrides, override)
+			if override != nil {
+				in.stored.Overrides = append(in.stored.Overrides, *override)
 			}
 		}
 		seen[name] = true

@@ -54,7 +54,7 @@ func (r *run) updateHosts(ctx context.Context) *report.Run {
 func (r *run) planHosts() (*engine.Plan, error) {
 	in := loadStored(r.engine.Record().Inputs())
 	c := &in.Config
-	if !in.Parsed || !apihosts.Applies(c.Cluster, c.Node) {
+	if len(in.Problems.Errors()) > 0 || !apihosts.Applies(c.Cluster, c.Node) {
 		return nil, nil
 	}
 	f := facts.Facts{Joined: r.agent.joined()}
@@ -64,6 +64,9 @@ func (r *run) planHosts() (*engine.Plan, error) {
 	var want desired.State
 	problems := diag.NewReport()
 	apihosts.Render(feature.Input{Cluster: c.Cluster, Node: c.Node, Facts: f, Proxy: c.Proxy.Env(c.Cluster)}, &want, problems.At("cluster"))
+	if len(problems.Problems().Errors()) > 0 {
+		return nil, nil // the lines stay as they are, and the boot has said why
+	}
 	p, err := r.engine.PlanHosts(want.Hosts)
 	if err != nil || p.Empty() {
 		return nil, err

@@ -34,6 +34,9 @@ func (r *run) compile(ctx context.Context, in *input) (*Resolved, error) {
 	r.inputs = append(r.inputs, in)
 	f, factsErr := r.gather(ctx, in)
 	res := &Resolved{Config: in.Loaded, Facts: f, Result: r.agent.compileWith(in, f)}
+	if node := &res.Node; node.Partial && len(node.Disks)+len(node.DeferredDisks) == 0 {
+		node.Disks = r.engine.Record().Ledger().Disks // the units that stay require them
+	}
 	r.phase("facts")
 	r.recordConfig(in, res)
 	// The config's own errors are the more useful news.

@@ -90,5 +90,10 @@ func (r *run) planRollback(ctx context.Context, record state.Record) (*engine.Pl
 	if err != nil {
 		return nil, err
 	}
-	return r.engine.Plan(ctx, res.target())
+	if res.Partial() {
+		res.Node.Disks = record.Previous.Ledger.Disks
+		r.warn(fault.ConfigInvalid, "apply would now refuse the previous config; what cannot be rendered from it returns as it was, "+
+			"except for Teleport's files, and its sysctls take effect at the next boot")
+	}
+	return r.engine.PlanPrevious(ctx, res.target())
 }

@@ -82,7 +82,7 @@ func (r *run) recordConfig(in *input, res *Resolved) {
 	r.Problems = res.Problems
 	r.Kubelet = nil
 	r.Registries = nil
-	if len(res.Problems.Errors()) > 0 {
+	if len(res.Problems.Errors()) > 0 || res.Partial() {
 		return
 	}
 	r.Kubelet = &res.Kubelet

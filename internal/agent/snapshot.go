@@ -107,6 +107,10 @@ func (a *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
 			// A directory is usually filled by apply --config, and never boots.
 			n.Stored = "the directory holds no config"
 			n.ConfigError = nil
+		case n.ConfigError != nil && r.runsOn(onDisk):
+			n.Stored = "apply would now refuse it"
+			r.warnRefused(n.ConfigError.Message)
+			n.ConfigError = nil
 		case n.ConfigError != nil:
 			n.Stored = "the config on disk is invalid"
 		case n.State.Hold != nil:
@@ -144,11 +148,17 @@ func (a *Agent) summary(record state.Record) report.State {
 
 // Compiled reports whether the config in force is valid, so that Resolved says what the node should be.
 func (n *Snapshot) Compiled() bool {
-	return n.Resolved.Config.Parsed && len(n.Resolved.Problems.Errors()) == 0 && !n.Resolved.Facts.Offline
+	return n.Compared() && !n.Resolved.Partial()
+}
+
+// Compared reports whether Plan has compared the node with the config in force, or with the part of it that
+// can still be rendered.
+func (n *Snapshot) Compared() bool {
+	return len(n.Resolved.Problems.Errors()) == 0 && !n.Resolved.Facts.Offline
 }
 
 func (n *Snapshot) unmounted() []desired.Disk {
-	if n.Observer == nil || !n.Compiled() {
+	if n.Observer == nil || !n.Compared() {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Concat(n.Resolved.Node.Disks, n.Resolved.Node.DeferredDisks), func(d desired.Disk) bool {

@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"cmp"
 	"context"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
@@ -50,6 +51,11 @@ func (r *run) teleportInit(ctx context.Context) error {
 	res := pipeline.CompileTeleport(in.Loaded, f)
 	r.ConfigHash = in.stored.Hash
 	r.Problems = res.Problems
+	if err := cmp.Or(refusal(res.Problems), refusal(in.Problems)); err != nil && r.runsOn(in) {
+		r.Problems = nil
+		r.warnRefused(err.Error())
+		return nil
+	}
 	if err := refusal(res.Problems); err != nil {
 		return err
 	}

@@ -100,6 +100,7 @@ func (e *Engine) successor(p *Plan, c Commit, newInputs bool) state.Record {
 		next.Abort = nil
 		next.Pending = mode.AtBoot()
 	}
+	next.Replaced = replaced(old, next)
 	return next
 }
 

@@ -105,8 +105,17 @@ func (c *comparison) units(status map[string]facts.UnitStatus) {
 		}
 	}
 	for _, name := range c.old.Started {
-		if !slices.Contains(c.next.Started, name) && up(status[name]) {
+		switch {
+		case slices.Contains(c.next.Started, name):
+		case slices.Contains(c.kept.Started, name):
+			c.next.Started = append(c.next.Started, name)
+		case up(status[name]):
 			ask(desired.Stop, name)
+		}
+	}
+	for _, name := range c.kept.NoBootWait {
+		if !slices.Contains(c.next.NoBootWait, name) {
+			c.next.NoBootWait = append(c.next.NoBootWait, name)
 		}
 	}
 }
@@ -221,7 +230,11 @@ func (c *comparison) kernel(live Actuator) error {
 		delete(original, s.Key)
 	}
 	for _, s := range c.old.Sysctls {
-		if _, dropped := original[s.Key]; dropped {
+		switch _, dropped := original[s.Key]; {
+		case !dropped:
+		case slices.ContainsFunc(c.kept.Sysctls, func(kept state.Setting) bool { return kept.Key == s.Key }):
+			c.next.Sysctls = append(c.next.Sysctls, s)
+		default:
 			if _, _, err := c.sysctl(live, desired.Sysctl{Key: s.Key, Value: s.Value, Optional: true}); err != nil {
 				return err
 			}

@@ -102,4 +102,12 @@ func (c *comparison) repeatAfterMount() {
 			c.asked = append(c.asked, f.Effects...)
 		}
 	}
+	// A ledger does not say which files those are. An effect without a unit restarts nothing, and so is safe to repeat.
+	for _, o := range c.kept.Files {
+		for _, effect := range o.Effects {
+			if effect.Unit == "" {
+				c.asked = append(c.asked, effect)
+			}
+		}
+	}
 }

@@ -23,7 +23,7 @@ func (c *comparison) files() error {
 		c.owned[o.Path] = o
 	}
 	firstDir := len(c.view.created)
-	for _, compare := range []func() error{c.dirs, c.wantedFiles, c.unitLinks, c.droppedFiles, c.tighten, c.sharedFiles} {
+	for _, compare := range []func() error{c.dirs, c.wantedFiles, c.unitLinks, c.keptFiles, c.droppedFiles, c.tighten, c.sharedFiles} {
 		if err := compare(); err != nil {
 			return err
 		}

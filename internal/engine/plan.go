@@ -24,6 +24,9 @@ type Plan struct {
 	// Drops is set when something that nodeagent owns is no longer wanted.
 	Drops bool
 
+	// restores is set for a plan of PlanUndo's, which has no ledger.
+	restores bool
+
 	view    *view
 	modules []string
 	sysctls []desired.Sysctl
@@ -42,7 +45,9 @@ type comparison struct {
 	part      *part
 	want      *desired.State
 	old, next state.Ledger
-	owned     map[string]state.Owned
+	// kept completes a partial state: see partial.go.
+	kept  state.Ledger
+	owned map[string]state.Owned
 	// forgotten is set when the ledger was lost, so that what is found in place is probably nodeagent's own.
 	forgotten bool
 	// asked collects the effects of the files that change, and the starts and stops.
@@ -51,6 +56,11 @@ type comparison struct {
 
 // Plan compares the machine with the target.
 func (e *Engine) Plan(ctx context.Context, target Target) (*Plan, error) {
+	return e.plan(ctx, target, e.Record().Ledger())
+}
+
+// plan takes the main part's ledger from when the target's config was in force.
+func (e *Engine) plan(ctx context.Context, target Target, applied state.Ledger) (*Plan, error) {
 	p := &Plan{view: newView(e.disk)}
 	var parts []*comparison
 	for _, part := range e.parts {
@@ -59,6 +69,12 @@ func (e *Engine) Plan(ctx context.Context, target Target) (*Plan, error) {
 		}
 		c := &comparison{Plan: p, part: part, want: target[part.Part], old: part.Record.Ledger()}
 		c.forgotten = part.StateDamage != nil && part.Record.Current == nil
+		if c.want.Partial {
+			c.kept = c.old // a side part has no generations
+			if part == e.main {
+				c.kept = applied
+			}
+		}
 		if err := c.files(); err != nil {
 			return nil, err
 		}

@@ -23,16 +23,22 @@ func (e *Engine) PlanUndo(ctx context.Context, undo state.Undo) (*Plan, error) {
 	if err := e.planRestoreLive(ctx, p, undo); err != nil {
 		return nil, err
 	}
+	p.restores = true
 	p.seal()
 	return p, nil
 }
 
+// PlanPrevious is Plan for a target that was rendered from the previous generation's config.
+func (e *Engine) PlanPrevious(ctx context.Context, target Target) (*Plan, error) {
+	return e.plan(ctx, target, e.Record().Previous.Ledger)
+}
+
 // Rollback makes the previous generation current, as a transaction of its own. The plan is PlanUndo's for
-// the record's Rollback or, where it has none, Plan's for the previous config.
+// the record's Rollback or PlanPrevious's.
 func (e *Engine) Rollback(ctx context.Context, p *Plan, hold state.Hold, reason string) error {
 	old := e.main.Record
 	next := state.Record{Serial: old.Serial, Current: old.Previous, Hold: stamped(hold, reason), Abort: &p.undo}
-	if old.Rollback == nil {
+	if !p.restores {
 		rendered := *old.Previous
 		rendered.Ledger = p.ledger
 		next.Current = &rendered

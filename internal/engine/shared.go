@@ -27,7 +27,7 @@ func (c *comparison) sharedFiles() error {
 		{"/etc/gshadow", len(c.want.LeaveGroups) > 0, c.editGroups},
 	} {
 		old := c.edited(f.name)
-		if !f.wanted && old == nil {
+		if !f.wanted && (old == nil || c.keptLines(*old)) {
 			continue
 		}
 		if err := c.editFile(f.name, old, f.edit); err != nil {

@@ -19,7 +19,7 @@ import (
 
 // Options steer Compile.
 type Options struct {
-	// Lenient becomes feature.Input.Lenient.
+	// Lenient is for a stored config, which is never refused: see stored.go. It also becomes feature.Input.Lenient.
 	Lenient bool
 }
 
@@ -97,7 +97,7 @@ func NeedsMetadata(l *config.Loaded) bool {
 // Compile validates and renders a whole config.
 func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 	if !l.Parsed {
-		return &Result{Problems: l.Locate(nil)}
+		return opts.finish(l, &Result{Problems: l.Locate(nil)})
 	}
 	res := new(Result)
 	list := features(&l.Config, res)
@@ -117,17 +117,17 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 		if feature.section != "" {
 			at = r.At(feature.section)
 		}
-		feature.render(in, cmp.Or(feature.into, &res.Node), at)
-	}
-	checkOverlap(r, &res.Node, &res.Teleport)
-	if opts.Lenient {
-		// A kernel update may have taken a key away, which must not cost the node its other settings.
-		for i := range res.Node.Sysctls {
-			res.Node.Sysctls[i].Optional = true
+		out := cmp.Or(feature.into, &res.Node)
+		before := *out
+		earlier := len(r.Problems().Errors())
+		feature.render(in, out, at)
+		if opts.Lenient && len(r.Problems().Errors()) > earlier {
+			discard(out, before)
 		}
 	}
+	checkOverlap(r, &res.Node, &res.Teleport)
 	res.Problems = l.Locate(r.Problems())
-	return res
+	return opts.finish(l, res)
 }
 
 func input(c *config.NodeConfig, f facts.Facts) feature.Input {

@@ -98,6 +98,9 @@ func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 		v.keptGroups()
 		v.unitOverrides()
 		v.kubelet(n.Kubelet)
+	} else if n.Compared() {
+		v.changes()
+		v.skip("the refused settings' files, and who overrides any file", "a part of the config is refused")
 	}
 	if v.Live {
 		v.services(ctx)
@@ -140,6 +143,9 @@ func (v verifier) configAndState() {
 		v.add(Finding{Code: e.Code, Subject: "config", Expected: "a valid config", Actual: e.Message})
 	}
 	for _, w := range n.Plan.Warnings {
+		if w.Code == fault.ConfigInvalid {
+			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "config", Expected: "a valid config", Actual: w.Message})
+		}
 		if w.Code == fault.StateDamaged || w.Code == fault.Interrupted {
 			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "a whole, committed state", Actual: w.Message, Fix: "Run `nodeagent apply`."})
 		}

@@ -8,6 +8,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"io/fs"
+	"path"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -23,6 +24,9 @@ type Record struct {
 	// files there is no Rollback, since the machine may be another size: Previous is rendered anew instead.
 	Previous *Generation `json:"previous,omitempty"`
 	Rollback *Undo       `json:"rollback,omitempty"`
+	// Replaced holds those of Previous's files that have changed since, where no Rollback does. They serve if
+	// Previous can no longer be rendered.
+	Replaced []PathUndo `json:"replaced,omitempty"`
 	// Abort undoes the transaction that wrote this record, where Rollback does not.
 	Abort *Undo `json:"abort,omitempty"`
 	// Pending is set from a change at boot until the services have been found healthy.
@@ -44,6 +48,22 @@ func (r Record) Inputs() Inputs {
 		return Inputs{}
 	}
 	return r.Current.Inputs
+}
+
+// Earlier looks for what a ledger's entry describes among all that has been replaced.
+func (r Record) Earlier(o Owned) (Entry, bool) {
+	for _, undo := range []*Undo{r.Rollback, r.Abort, {Paths: r.Replaced}} {
+		if undo == nil {
+			continue
+		}
+		for _, u := range undo.Paths {
+			// An undo's path has its links resolved.
+			if !u.ModeOnly && path.Base(u.Path) == path.Base(o.Path) && u.Before.Sum() == o.Sum {
+				return u.Before, true
+			}
+		}
+	}
+	return Entry{}, false
 }
 
 // Generation is one applied config.

@@ -24,6 +24,9 @@ type State struct {
 	// lack them meanwhile. Applying ignores both.
 	DeferredDisks []Disk
 	DeferredFiles []string
+	// Partial is set when a part of the config could not be rendered. Whatever that config gave the node when it was
+	// applied, and this State lacks, is then kept.
+	Partial bool
 }
 
 // HostsFile is where Hosts go, each ending in HostsMark.
