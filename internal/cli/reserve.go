@@ -59,7 +59,7 @@ func (a *app) reserve(formula string, maxPods int) (err error) {
 			return err
 		}
 	}
-	result, problems := reserve.Explain(loaded.Config.Kubelet, f, formula)
+	result, problems := reserve.Explain(loaded.Config, f, formula)
 	if loaded.Parsed {
 		problems = loaded.Locate(problems)
 	}

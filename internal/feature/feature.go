@@ -28,6 +28,8 @@ type Input struct {
 	// Lenient is set for a stored config, which a joined node must be able to run on. A setting that no longer
 	// fits the machine is then left out with a warning, instead of being refused.
 	Lenient bool
+	// Sysctls are those of hardening.sysctls, as they are written there.
+	Sysctls map[string]string
 	// SandboxImage is containerd's pause image.
 	SandboxImage string
 	// Endpoints returns where containerd pulls from, for the registries that have an entry. It is nil where

@@ -90,6 +90,11 @@ func (d dropIn) object() (o kubeletapi.Object) {
 func (r *renderer) writeDropIn() kubeletapi.Object {
 	settings := r.dropIn.object()
 	settings.Merge(r.passed)
+	if !r.release.Has(kubeletapi.DropInKeepsZeros) { // this kubelet puts in its own defaults
+		zeros, _ := kubeletapi.Object(r.cfg.Config).Zeros()
+		maps.DeleteFunc(zeros, func(name string, _ json.RawMessage) bool { return r.passed[name] == nil })
+		settings.Merge(zeros)
+	}
 	file := desired.File{Path: kubeletflags.ConfigFile, Mode: 0o600, Content: marshal(settings), Effects: restartKubelet()}
 	shown := maps.Clone(settings)
 	for _, field := range []string{"staticPodURL", "staticPodURLHeader"} { // these may hold credentials

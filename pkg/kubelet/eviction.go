@@ -168,9 +168,14 @@ func (r *renderer) writeEviction(e eviction) {
 			t.text = "0" // the kubelet refuses 0% here
 		}
 		d.EvictionMinimumReclaim[name] = t.text
+		r.warnIfHigh(name, t, at)
 	})
 	for _, name := range slices.Sorted(maps.Keys(signals)) {
 		r.checkSoft(name, e, at)
+		r.warnIfHigh(name, e.soft[name], at.At("soft", name))
+		if r.capacityOf(name) == 0 || name != memoryAvailable && name != nodeFSAvailable { // otherwise checkFit does
+			r.warnIfHigh(name, e.hard[name], at.At("hard", name))
+		}
 	}
 
 	d.EvictionMaxPodGracePeriod = defaultMaxPodGracePeriod
@@ -191,23 +196,40 @@ func (r *renderer) checkSoft(name string, e eviction, at diag.Report) {
 		at.At("soft", name).Errorf("a soft threshold needs a grace period, and %s has none by default", name).
 			Hintf("add %s under kubelet.eviction.softGracePeriod", name)
 	}
-	var capacity int64
-	switch name {
-	case memoryAvailable:
-		capacity = r.in.Facts.MemoryBytes
-	case nodeFSAvailable:
-		capacity = r.in.Facts.StorageBytes
-	}
 	const raise = `set kubelet.eviction.soft.%s above the hard one, or to "0%%"`
 	_, isGiven := r.cfg.Eviction.Soft[name]
-	switch shadowed := hard.on() && soft.atMost(hard, capacity); {
+	switch shadowed := hard.on() && soft.atMost(hard, r.capacityOf(name)); {
 	case shadowed && isGiven:
 		at.At("soft", name).Warnf("%s is not above the hard threshold of %s, so pods get no grace", soft.text, hard.text).Hintf(raise, name)
 	case shadowed:
 		at.At("hard", name).Warnf("%s is not below the default soft threshold of %s, so pods get no grace", hard.text, soft.text).Hintf(raise, name)
-	case capacity > 0 && soft.of(capacity) >= capacity:
-		at.At("soft", name).Warnf("%s is more than the machine's %s, so every pod would be evicted", soft.text, quantity.FormatBytes(capacity)).
+	}
+}
+
+// capacityOf returns the most that a signal can report, or 0 if that is not known.
+func (r *renderer) capacityOf(name string) int64 {
+	switch name {
+	case memoryAvailable, "allocatableMemory.available":
+		return r.in.Facts.MemoryBytes
+	case nodeFSAvailable:
+		return r.in.Facts.StorageBytes
+	case "pid.available":
+		return mostPIDs
+	}
+	return 0
+}
+
+// warnIfHigh finds a level that keeps more than half of a resource free, as when it was meant as the usage.
+func (r *renderer) warnIfHigh(name string, t threshold, at diag.Report) {
+	switch capacity := r.capacityOf(name); {
+	case t.share > 0.5:
+		at.Warnf("pods are evicted until %s is free, so nearly every pod would be evicted", t.text).
+			Hintf("give the share that must stay free, not the share in use: did you mean %.3g%%?", 100-100*t.share)
+	case capacity > 0 && t.amount >= capacity:
+		at.Warnf("%s is more than the machine's %s, so every pod would be evicted", t.text, quantity.FormatBytes(capacity)).
 			Hintf("lower it, or give a percentage")
+	case capacity > 0 && t.amount > capacity/2:
+		at.Warnf("pods are evicted until %s of the machine's %s is free", t.text, quantity.FormatBytes(capacity)).Hintf("lower it, or give a percentage")
 	}
 }
 

@@ -18,6 +18,9 @@ import (
 const (
 	pauseFlag = "pod-infra-container-image"
 	gatesFlag = "feature-gates"
+
+	// maxFlagsLength is Linux's limit for one variable, less room for its name and for kubeadm's taints.
+	maxFlagsLength = 128<<10 - 2<<10
 )
 
 // writeFlags writes the environment file: the image's flags that stay, then ours. It returns the
@@ -35,6 +38,9 @@ func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubele
 	r.warnOfOverrides(command, settings)
 	running := append(r.keptImageFlags(image, ours, settings), ours...)
 	registration := r.registration(image)
+	if !r.checkLength(running, registration) && r.in.Lenient {
+		registration = nil // a joined node has no use for them
+	}
 
 	file := desired.File{Path: kubeletflags.EnvFile, Mode: 0o644, Effects: restartKubelet()}
 	file.EffectKey, _ = r.environment(running)
@@ -48,6 +54,23 @@ func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubele
 	return command, fileFlags{image.file, running}
 }
 
+// checkLength reports whether the flags fit into one variable of the kubelet's environment.
+func (r *renderer) checkLength(running, registration []kubeletflags.Flag) bool {
+	length := len(kubeletflags.Join(slices.Concat(running, registration)))
+	if length <= maxFlagsLength {
+		return true
+	}
+	at, hint := r.report.Top().At("node", "labels"), "use fewer labels and taints, or put them on the Machine"
+	taints, _ := kubeletflags.Lookup(registration, kubeletflags.TaintsFlag)
+	if len(taints) > length/2 {
+		at = r.report.Top().At("node", "taints")
+	} else if len(kubeletflags.Join(running)) > length/2 {
+		at, hint = r.report, "shorten the paths in this section, or the image's KUBELET_EXTRA_ARGS"
+	}
+	r.refuseOrOmit(at, "the kubelet's flags would have %d bytes, and it cannot be started with more than %d", length, maxFlagsLength).Hint = hint
+	return false
+}
+
 func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []byte) {
 	shown := make([]kubeletflags.Flag, len(flags))
 	for i, f := range flags {
@@ -59,6 +82,9 @@ func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []by
 	}
 	if removed := r.release.RemovedFlags(); len(removed) > 0 {
 		vars = append(vars, envfile.Var{Name: kubeletflags.RemovedVar, Value: strings.Join(removed, " ")})
+	}
+	if sysctl, pages := r.configuredHugePages(); sysctl != "" {
+		vars = append(vars, envfile.Var{Name: hugePagesVar, Value: strconv.FormatInt(pages, 10)})
 	}
 	return envfile.Encode(vars)
 }

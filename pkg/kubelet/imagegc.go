@@ -51,7 +51,11 @@ func (r *renderer) percent(key string, given *int, byDefault int) (int, bool) {
 func (r *renderer) imageAges() {
 	r.dropIn.ImageMinimumGCAge, r.dropIn.ImageMaximumGCAge = r.cfg.ImageMinimumGCAge, r.cfg.ImageMaximumGCAge
 	minimumText := cmp.Or(r.cfg.ImageMinimumGCAge, kubeletMinimumGCAge)
-	minimum, _ := readDuration(minimumText, r.report.At("imageMinimumGCAge"))
+	minimum, ok := readDuration(minimumText, r.report.At("imageMinimumGCAge"))
+	if ok && minimum == 0 {
+		minimumText += " (from kubelet 1.32, that means the default of " + kubeletMinimumGCAge + ")"
+		minimum, _ = time.ParseDuration(kubeletMinimumGCAge)
+	}
 	at := r.report.At("imageMaximumGCAge")
 	maximum, _ := readDuration(cmp.Or(r.cfg.ImageMaximumGCAge, "0s"), at)
 	if r.cfg.ImageMaximumGCAge == "" {
@@ -71,7 +75,10 @@ func (r *renderer) imageAges() {
 		return
 	}
 	if maximum <= minimum {
-		at.Errorf("%s is not above imageMinimumGCAge, which is %s", r.cfg.ImageMaximumGCAge, minimumText).Hintf("raise it, or lower imageMinimumGCAge")
+		r.refuseOrOmit(at, "%s is not above imageMinimumGCAge, which is %s", r.cfg.ImageMaximumGCAge, minimumText).
+			Hintf("raise it, or lower imageMinimumGCAge, to 1s at the least")
+		r.dropIn.ImageMaximumGCAge = ""
+		return
 	}
 	gates := r.dropIn.FeatureGates
 	if on, given := gates[maximumGCAgeGate]; given && !on {

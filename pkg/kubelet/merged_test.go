@@ -55,7 +55,7 @@ func TestANewerKubeletMayHaveOtherDefaults(t *testing.T) {
 func TestClashesWithKubeadmsConfig(t *testing.T) {
 	const byPriority = "shutdownGracePeriodByPodPriority: [{priority: 0, shutdownGracePeriodSeconds: 45}]"
 	for _, c := range []struct{ theirs, ours, at, field, lastGood string }{
-		{"kubeReservedCgroup: /k", `{"config": {"reservedSystemCPUs": "0", "podPidsLimit": 9}}`, "config.reservedSystemCPUs", "reservedSystemCPUs", "null"},
+		{"kubeReservedCgroup: /k", `{"config": {"reservedSystemCPUs": "0", "podPidsLimit": 900}}`, "config.reservedSystemCPUs", "reservedSystemCPUs", "null"},
 		{"maxParallelImagePulls: 3", `{"config": {"serializeImagePulls": true}}`, "config.serializeImagePulls", "serializeImagePulls", "false"},
 		{"serverTLSBootstrap: true", `{"featureGates": {"AllBeta": false}}`, "featureGates", "featureGates.AllBeta", "false"},
 		{byPriority, `{"shutdownGracePeriod": "1m"}`, "shutdownGracePeriod", "shutdownGracePeriod", `"0s"`},
@@ -68,7 +68,7 @@ func TestClashesWithKubeadmsConfig(t *testing.T) {
 	}
 	equal(t, render(t, `{}`, base(byPriority)).expect().setting("shutdownGracePeriod"), `"0s"`)
 	equal(t, render(t, `{"config": {"shutdownGracePeriodByPodPriority": []}}`, base(byPriority)).expect().setting("shutdownGracePeriod"), `"300s"`)
-	render(t, `{"config": {"podPidsLimit": 9}}`, base("enableSystemLogQuery: true")).expect()
+	render(t, `{"config": {"podPidsLimit": 900}}`, base("enableSystemLogQuery: true")).expect()
 }
 
 func TestPolicyAgainstCheckpoint(t *testing.T) {

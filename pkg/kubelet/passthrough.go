@@ -29,15 +29,18 @@ func managedKey(field string) string {
 func (r *renderer) passThrough() {
 	at := r.report.At("config")
 	r.passed = kubeletapi.Object{}
+	given := kubeletapi.Object(maps.Clone(r.cfg.Config))
+	_, defaults := given.Zeros()
+	given.Merge(defaults)
 	checks := diag.NewReport()
-	for _, name := range slices.Sorted(maps.Keys(r.cfg.Config)) {
+	for _, name := range slices.Sorted(maps.Keys(given)) {
 		switch key := managedKey(name); {
 		case key != "":
 			at.Key(name).Errorf("nodeagent manages %s", name).Hintf("use %s instead", key)
 		case name == "apiVersion" || name == "kind":
 			at.Key(name).Errorf("nodeagent writes the drop-in's %s", name).Hintf("remove it")
 		default:
-			r.passed[name] = r.cfg.Config[name]
+			r.passed[name] = given[name]
 			r.release.Check(name, r.passed[name], checks)
 		}
 	}
@@ -55,6 +58,9 @@ func (r *renderer) passThrough() {
 	}
 	r.checkAgainstBase()
 	r.checkAssumptions(at)
+	r.refuseUseless(at)
+	r.warnOfHarm(at)
+	r.warnOfMissingFiles(at)
 	r.warnOfWeakening(at)
 }
 
@@ -84,8 +90,13 @@ func (r *renderer) checkAssumptions(at diag.Report) {
 	if differs("cgroupDriver", cgroupDriver) {
 		at.At("cgroupDriver").Errorf("containerd uses the cgroup driver %s, and the kubelet must agree", cgroupDriver).Hintf("remove the field")
 	}
-	if differs("containerRuntimeEndpoint", "unix:///run/containerd/containerd.sock", "unix:///var/run/containerd/containerd.sock") {
+	sockets := []string{"", "unix:///run/containerd/containerd.sock", "unix:///var/run/containerd/containerd.sock"}
+	if differs("containerRuntimeEndpoint", sockets...) {
 		at.At("containerRuntimeEndpoint").Errorf("this is not the socket of the containerd that nodeagent configures").Hintf("remove the field")
+	}
+	if differs("imageServiceEndpoint", sockets...) {
+		at.At("imageServiceEndpoint").Warnf("this is not containerd's socket, and the kubelet exits unless an image service answers there").
+			Hintf("remove the field, or start that service before the kubelet")
 	}
 	const health = "kubeadm and nodeagent check the kubelet's health at 127.0.0.1:%d"
 	if r.passed["healthzPort"] != nil && r.passed.Int("healthzPort") != healthPort {

@@ -99,7 +99,7 @@ func TestProblems(t *testing.T) {
 		{`{"config": {"enableSystemLogQuery": true}, "featureGates": {"NodeLogQuery": true}}`, nil, ""},
 		{`{"config": {"serializeImagePulls": true, "maxParallelImagePulls": 3}}`, nil, "both serial and parallel"},
 		{`{"config": {"enforceNodeAllocatable": ["pods", "kube-reserved"]}}`, nil, "needs kubeReservedCgroup"},
-		{`{"config": {"cgroupsPerQOS": false}}`, nil, "enforceNodeAllocatable: [none]"},
+		{`{"config": {"cgroupsPerQOS": false}}`, nil, "enforceNodeAllocatable: []"},
 		{`{"config": {"cgroupDriver": "cgroupfs"}}`, nil, "must agree"},
 		{`{"config": {"healthzPort": 0}}`, nil, "127.0.0.1:10248"},
 		{`{"config": {"reservedSystemCPUs": "0,8"}}`, nil, "CPUs are 0 to 7"},

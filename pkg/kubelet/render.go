@@ -1,13 +1,16 @@
 package kubelet
 
 import (
+	"path"
 	"slices"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -17,10 +20,19 @@ import (
 
 // Needs names the files of the image and of kubeadm that Render looks at.
 func (c Config) Needs() facts.Needs {
-	files := []string{kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags, dropInPattern, cpuManagerState, memoryManagerState}
+	files := []string{kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags, dropInPattern, cpuManagerState, memoryManagerState, sysctlconf.File}
 	needs := facts.Needs{Read: slices.Concat(files, unitconf.Patterns(desired.Kubelet), imageEnvFiles, facts.KubeadmConfigs())}
 	if acr := c.ACRCredentialProvider; acr.Enabled {
 		needs.Exist = []string{acr.binary(), acr.cloudConfig()}
+	}
+	given := kubeletapi.Object(c.Config)
+	for _, field := range kubeletapi.StartFiles() {
+		if name := given.Text(field); path.IsAbs(name) && charset.OneLine(name) {
+			needs.Exist = append(needs.Exist, path.Clean(name))
+		}
+	}
+	for _, entry := range given.Objects(reservedMemoryField) {
+		needs.Exist = append(needs.Exist, numaNodeDir(entry))
 	}
 	return needs
 }

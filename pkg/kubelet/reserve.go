@@ -6,7 +6,6 @@ import (
 	"math"
 	"strconv"
 
-	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -18,6 +17,10 @@ const (
 	mib            = 1 << 20
 	// littleMemory is about what a node's DaemonSets and one ordinary pod request.
 	littleMemory = 1536 * mib
+	// fewPods is as many as a control plane has by itself.
+	fewPods = 4
+	// mostPIDs is the highest kernel.pid_max, and systemd's default.
+	mostPIDs = 1 << 22
 )
 
 // reserve works out the reservations and what they leave, and refuses those that leave nothing.
@@ -37,7 +40,7 @@ func (r *renderer) reserve(e eviction) {
 	}
 	memory := &budget{
 		key: "memory", resource: "memory", capacity: f.MemoryBytes, format: quantity.FormatBytes,
-		signal: memoryAvailable, eviction: e, hugePages: f.HugePagesBytes,
+		signal: memoryAvailable, eviction: e, hugePages: r.hugePages(),
 		compute: func(p kubereserved.Policy) (amount, []kubereserved.Step, error) {
 			result, err := p.Memory(f.MemoryBytes, pods)
 			return amount{fmt.Sprintf("%dMi", result.Value/mib), result.Value}, result.Steps, err
@@ -70,7 +73,9 @@ func (r *renderer) reserve(e eviction) {
 	for _, b := range []*budget{cpu, memory, storage} {
 		r.checkFit(b, policy)
 	}
-	r.checkManagers(cpu, memory)
+	r.checkStaticCPUs(cpu)
+	r.reserveStaticMemory(memory)
+	r.checkPIDs(pid)
 	r.writeReserved(cpu, memory, storage, pid)
 
 	each := func(text func(*budget) string) kubeletplan.Resources {
@@ -125,16 +130,25 @@ func (r *renderer) maxPods() int {
 		r.report.At("maxPods").Errorf("%d is not a number of pods", r.cfg.MaxPods).Hintf("give one from 1, such as %d", defaultMaxPods)
 		return defaultMaxPods
 	}
+	if most := r.passed.MostPods(); int64(r.dropIn.MaxPods) > most {
+		r.refuseOrWarn(r.report.At("maxPods"), "the kubelet has user IDs for only %d pods, and exits on a higher limit", most).
+			Hintf("lower maxPods, or kubelet.config.userNamespaces.idsPerPod if that is set")
+	}
 	return r.dropIn.MaxPods
 }
 
 func (r *renderer) podCapacity(maxPods int) string {
-	pods := int64(maxPods)
+	pods, at := int64(maxPods), r.report.At("maxPods")
 	if perCore := r.passed.Int("podsPerCore"); perCore > 0 {
 		if r.in.Facts.CPUs == 0 {
 			return ""
 		}
-		pods = min(pods, perCore*int64(r.in.Facts.CPUs))
+		if byCores := perCore * int64(r.in.Facts.CPUs); byCores < pods {
+			pods, at = byCores, r.report.At("config", "podsPerCore")
+		}
+	}
+	if pods <= fewPods {
+		at.Warnf("the node would run at most %s, which a cluster's DaemonSets or a control plane use up", diag.Count(int(pods), "pod")).Hintf("raise it")
 	}
 	return quantity.FormatCount(pods)
 }
@@ -157,20 +171,34 @@ func (r *renderer) checkFit(b *budget, p kubereserved.Policy) {
 	if b.capacity <= 0 {
 		return
 	}
-	at := r.largestSetting(b)
+	at, hint := r.largestSetting(b), "reserve less, or use a larger machine"
+	sysctl, _ := r.configuredHugePages()
+	blamePages := sysctl != "" && b.hugePages > b.capacity-b.left()-b.hugePages
+	if blamePages {
+		at, hint = r.report.Top().At("hardening", "sysctls", sysctl), "ask for fewer huge pages, or use a larger machine"
+	}
 	asked := b.describe()
 	capacity := b.format(b.capacity)
-	if b.left() <= 0 && r.in.Lenient && r.reduceToFit(b, p) {
+	if b.left() <= 0 && r.in.Lenient && !blamePages && r.reduceToFit(b, p) {
 		at.Warnf("%s does not fit this machine's %s of %s, so the node runs with %s", asked, capacity, b.key, b.describe()).
 			Hintf("use a formula instead of fixed amounts, or a larger machine")
 		return
 	}
+	const leavesNothing = "%s leaves pods nothing of this machine's %s of %s"
 	switch left := b.left(); {
+	case left <= 0 && blamePages: // the kernel allocates only as many as it can
+		r.refuseOrWarn(at, leavesNothing, asked, capacity, b.key).Hint = hint
 	case left <= 0:
-		at.Errorf("%s leaves pods nothing of this machine's %s of %s", asked, capacity, b.key).Hintf("reserve less, or use a larger machine")
+		at.Errorf(leavesNothing, asked, capacity, b.key).Hint = hint
 	case left < b.capacity/2 || b.signal == memoryAvailable && left < littleMemory:
-		at.Warnf("only %s of %s of %s is left for pods, after %s", b.format(left), capacity, b.key, asked).
-			Hintf("reserve less, or use a larger machine")
+		at.Warnf("only %s of %s of %s is left for pods, after %s", b.format(left), capacity, b.key, asked).Hint = hint
+	}
+}
+
+func (r *renderer) checkPIDs(b *budget) {
+	if reserved := b.kube.ours.value + b.system.ours.value; reserved >= mostPIDs {
+		r.refuseOrWarn(r.largestSetting(b), "%d process IDs are reserved, but Linux has at most %d, so pods get none", reserved, mostPIDs).
+			Hintf("reserve a number such as 1000")
 	}
 }
 
@@ -206,39 +234,4 @@ func (r *renderer) reduceToFit(b *budget, p kubereserved.Policy) bool {
 		}
 	}
 	return false
-}
-
-// pinnedCPUs returns the size of reservedSystemCPUs.
-func (r *renderer) pinnedCPUs() int {
-	const field = "reservedSystemCPUs"
-	count, highest, _ := kubeletapi.CountCPUs(r.passed.Text(field)) // passThrough has checked it
-	if cpus := r.in.Facts.CPUs; count > 0 && cpus > 0 && (highest >= cpus || count == cpus) {
-		r.refuseOrOmit(r.report.At("config", field), "%s does not fit a machine whose CPUs are 0 to %d", r.passed.Text(field), cpus-1).
-			Hintf("name only CPUs that exist, and leave at least one for pods")
-		delete(r.passed, field)
-		return 0
-	}
-	return count
-}
-
-// checkManagers checks what the static CPU and memory managers demand of the reservations.
-func (r *renderer) checkManagers(cpu, memory *budget) {
-	at := r.report.At("config")
-	if r.passed.Text("cpuManagerPolicy") == "static" && cpu.capacity > 0 && cpu.left() == cpu.capacity {
-		at.At("cpuManagerPolicy").Errorf("the policy static needs some CPU to be reserved").Hintf("raise kubelet.kubeReserved.cpu above 0")
-	}
-	if r.passed.Text("memoryManagerPolicy") != "Static" || memory.capacity == 0 {
-		return
-	}
-	var listed int64
-	for _, node := range r.passed.Objects("reservedMemory") {
-		bytes, _ := quantity.Count(node.Scalar("limits.memory")) // a missing limit adds nothing
-		listed += min(bytes, maxAmount-listed)
-	}
-	if want := memory.capacity - memory.left() - memory.hugePages; listed != want {
-		r.refuseOrOmit(at.At("reservedMemory"), "the memory listed here is %s, but the policy Static needs exactly the %s that is reserved",
-			memory.format(listed), memory.format(want)).Hintf("make it equal kubeReserved, systemReserved and the hard threshold together")
-		delete(r.passed, "memoryManagerPolicy")
-		delete(r.passed, "reservedMemory")
-	}
 }

@@ -54,7 +54,9 @@ func features(c *config.NodeConfig, res *Result) []entry {
 		}},
 		{section: "proxy", render: c.Proxy.Render},
 		{section: "disks", render: c.Disks.Render},
-		{section: "hardening", needs: c.Hardening.Needs, render: c.Hardening.Render},
+		{section: "hardening", needs: c.Hardening.Needs, render: c.Hardening.Render, share: func(in *feature.Input) {
+			in.Sysctls = c.Hardening.Sysctls
+		}},
 		{section: "auditd", needs: c.Auditd.Needs, render: c.Auditd.Render},
 		{section: "containerd", needs: c.Containerd.Needs, render: c.Containerd.Render, share: func(in *feature.Input) {
 			in.SandboxImage = c.Containerd.SandboxFor(*in)

@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -54,7 +55,7 @@ func (r Result) MarshalJSON() ([]byte, error) {
 
 // Explain computes the named formula, the config's for "", or every computable one for All. The config's
 // cpu and memory override its own formula only, so that the others can be compared with it.
-func Explain(cfg kubelet.Config, f facts.Facts, formula string) (Result, diag.Problems) {
+func Explain(c config.NodeConfig, f facts.Facts, formula string) (Result, diag.Problems) {
 	r := diag.NewReport()
 	if formula != "" && !slices.Contains(Choices(), formula) {
 		r.Errorf("%q is not a formula", formula).Suggest(formula, Choices())
@@ -66,23 +67,23 @@ func Explain(cfg kubelet.Config, f facts.Facts, formula string) (Result, diag.Pr
 		return Result{}, problems
 	}
 	if formula == All {
-		return compare(cfg, f)
+		return compare(c, f)
 	}
-	o, problems := compute(cfg, f, cmp.Or(formula, configured(cfg)))
+	o, problems := compute(c, f, cmp.Or(formula, configured(c.Kubelet)))
 	return Result{outcomes: []outcome{o}}, problems
 }
 
-func compare(cfg kubelet.Config, f facts.Facts) (Result, diag.Problems) {
+func compare(c config.NodeConfig, f facts.Facts) (Result, diag.Problems) {
 	result := Result{comparison: true}
 	var ownProblems diag.Problems
 	fits := false
 	for _, formula := range kubereserved.Formulas() {
-		name, k := string(formula), cfg.KubeReserved
+		name, k := string(formula), c.Kubelet.KubeReserved
 		lacksNumbers := formula == kubereserved.Custom || formula == kubereserved.Fixed && (k.CPU == "" || k.Memory == "")
-		if lacksNumbers && name != configured(cfg) {
+		if lacksNumbers && name != configured(c.Kubelet) {
 			continue
 		}
-		o, problems := compute(cfg, f, name)
+		o, problems := compute(c, f, name)
 		if errs := problems.Errors(); len(errs) > 0 {
 			o.Error = errs[0].Message
 		}
@@ -104,7 +105,8 @@ func configured(cfg kubelet.Config) string {
 }
 
 // compute renders the section as apply does, so the two cannot disagree.
-func compute(cfg kubelet.Config, f facts.Facts, formula string) (outcome, diag.Problems) {
+func compute(c config.NodeConfig, f facts.Facts, formula string) (outcome, diag.Problems) {
+	cfg := c.Kubelet
 	own := formula == configured(cfg)
 	if k := &cfg.KubeReserved; !own {
 		k.Formula = formula
@@ -116,10 +118,11 @@ func compute(cfg kubelet.Config, f facts.Facts, formula string) (outcome, diag.P
 	// The question is about a size of machine, not about what is installed on this one.
 	size := facts.Facts{
 		Offline: true, CPUs: f.CPUs, MemoryBytes: f.MemoryBytes, HugePagesBytes: f.HugePagesBytes,
+		HugePageSize: f.HugePageSize, DefaultHugePagesBytes: f.DefaultHugePagesBytes,
 		StorageBytes: f.StorageBytes, Kubelet: f.Kubelet,
 	}
 	r := diag.NewReport()
-	summary := cfg.Render(feature.Input{Facts: size}, new(desired.State), r.At("kubelet"))
+	summary := cfg.Render(feature.Input{Facts: size, Sysctls: c.Hardening.Sysctls}, new(desired.State), r.At("kubelet"))
 	summary.Labels = nil
 	return outcome{Summary: summary, Arithmetic: describe(summary), Configured: own}, r.Problems()
 }

@@ -8,6 +8,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/pkg/kubelet"
 )
@@ -18,7 +19,7 @@ func size(cpus int, kib int64) facts.Facts {
 
 func explain(t *testing.T, cfg kubelet.Config, f facts.Facts, formula string) (text string, encoded []byte) {
 	t.Helper()
-	result, problems := Explain(cfg, f, formula)
+	result, problems := Explain(config.NodeConfig{Kubelet: cfg}, f, formula)
 	if errs := problems.Errors(); len(errs) > 0 {
 		t.Fatal(errs)
 	}
@@ -109,7 +110,7 @@ func TestRefusals(t *testing.T) {
 		{facts: size(2, 1<<20), formula: "eks", want: "leaves pods nothing"},
 		{cfg: kubelet.Config{MaxPods: -1}, facts: size(2, 8<<20), formula: All, want: "kubelet.maxPods"},
 	} {
-		if _, problems := Explain(c.cfg, c.facts, c.formula); !strings.Contains(fmt.Sprint(problems.Errors()), c.want) {
+		if _, problems := Explain(config.NodeConfig{Kubelet: c.cfg}, c.facts, c.formula); !strings.Contains(fmt.Sprint(problems.Errors()), c.want) {
 			t.Errorf("%q: got %v, want %q", c.formula, problems, c.want)
 		}
 	}

@@ -18,9 +18,10 @@ const HealthPort = 10248
 // The report points at the object that holds them.
 func (r Release) CheckCombinations(o Object, gates map[string]bool, report diag.Report) {
 	r.checkGates(o, gates, report)
-	checkEnforcement(o, report)
+	r.checkEnforcement(o, report)
 	checkPorts(o, report)
 	checkReservedMemory(o, report)
+	r.checkStartup(o, gates, report)
 
 	refuse := func(when bool, field, message, hint string) {
 		if when {
@@ -40,8 +41,6 @@ func (r Release) CheckCombinations(o Object, gates map[string]bool, report diag.
 	refuse(len(o.Strings("preloadedImagesVerificationAllowlist")) > 0 &&
 		o.Text("imagePullCredentialsVerificationPolicy") != "NeverVerifyAllowlistedImages", "preloadedImagesVerificationAllowlist",
 		"this list needs its policy", "add imagePullCredentialsVerificationPolicy: NeverVerifyAllowlistedImages")
-	refuse(o.Text("memoryManagerPolicy") == "Static" && len(o.Objects("reservedMemory")) == 0, "memoryManagerPolicy",
-		"the policy Static needs reservedMemory", "list the reserved memory of each NUMA node there")
 	refuse(o.Text("cpuManagerPolicy") != "static" && len(o["cpuManagerPolicyOptions"]) > len("{}"), "cpuManagerPolicyOptions",
 		"only the policy static takes options", "add cpuManagerPolicy: static")
 	refuse(o.Text("logging.format") == "json" && len(o.Objects("logging.vmodule")) > 0, "logging",
@@ -52,17 +51,9 @@ func (r Release) CheckCombinations(o Object, gates map[string]bool, report diag.
 
 func (r Release) checkGates(o Object, gates map[string]bool, report diag.Report) {
 	need := func(used bool, field, gate string) {
-		if !used || r.GateOn(gate, gates) {
-			return
+		if used && !r.GateOn(gate, gates) {
+			r.lacksGate(gate, report.At(field))
 		}
-		at := report.At(field)
-		if r.Newer {
-			at.Warnf("this needs the feature gate %s, which would be off in kubelet %s as configured", gate, r).
-				Hintf("unless it is on by default in this kubelet, set kubelet.featureGates.%s to true", gate)
-			return
-		}
-		at.Errorf("this needs the feature gate %s, which is off in kubelet %s as configured", gate, r).
-			Hintf("set kubelet.featureGates.%s to true", gate)
 	}
 	period, err := time.ParseDuration(o.Text("cpuCFSQuotaPeriod"))
 	need(err == nil && period != 100*time.Millisecond, "cpuCFSQuotaPeriod", "CustomCPUCFSQuotaPeriod")
@@ -81,12 +72,23 @@ func (r Release) checkGates(o Object, gates map[string]bool, report diag.Report)
 	need(streams("json") || streams("text"), "logging", "LoggingAlphaOptions")
 }
 
-func checkEnforcement(o Object, report diag.Report) {
+func (r Release) lacksGate(gate string, at diag.Report) {
+	if r.Newer {
+		at.Warnf("this needs the feature gate %s, which would be off in kubelet %s as configured", gate, r).
+			Hintf("unless it is on by default in this kubelet, set kubelet.featureGates.%s to true", gate)
+		return
+	}
+	at.Errorf("this needs the feature gate %s, which is off in kubelet %s as configured", gate, r).
+		Hintf("set kubelet.featureGates.%s to true", gate)
+}
+
+func (r Release) checkEnforcement(o Object, report diag.Report) {
 	const field = "enforceNodeAllocatable"
 	list := o.Strings(field)
-	enforces := o[field] == nil || slices.ContainsFunc(list, func(s string) bool { return s != "none" })
+	// Before 1.32 the kubelet counts none as something to enforce.
+	enforces := o[field] == nil || slices.ContainsFunc(list, func(s string) bool { return s != "none" || r.Minor < 32 })
 	if enforces && o.Is("cgroupsPerQOS", false) {
-		report.At("cgroupsPerQOS").Errorf("allocatable cannot be enforced without these cgroups").Hintf("add %s: [none]", field)
+		report.At("cgroupsPerQOS").Errorf("allocatable cannot be enforced without these cgroups").Hintf("set %s: []", field)
 	}
 	seen := map[string]bool{}
 	for i, item := range list {

@@ -94,6 +94,9 @@ func (r Release) checkValue(f field, value json.RawMessage, report diag.Report) 
 		report.Errorf("the value must be %s", want).Hint = f.kind.hint(value)
 		return
 	}
+	if f.meansDefault(value) {
+		return
+	}
 	element, _ := findField(f.path + ".*")
 	switch f.kind {
 	case kindObject, kindMap:

@@ -11,6 +11,8 @@ type gate struct {
 
 // knownGates are only those on which some field depends. A kubelet has well over a hundred.
 var knownGates = []gate{
+	{"CPUManagerPolicyAlphaOptions", 29, 0, 0, 0},
+	{"CPUManagerPolicyBetaOptions", 29, 29, 29, 0},
 	{"CustomCPUCFSQuotaPeriod", 29, 0, 0, 0},
 	{"GracefulNodeShutdown", 29, 29, 29, 0},
 	{"GracefulNodeShutdownBasedOnPodPriority", 29, 29, 29, 0},
@@ -23,6 +25,8 @@ var knownGates = []gate{
 	{"NodeLogQuery", 29, 30, 0, 0},
 	{"NodeSwap", 29, 29, 30, 34},
 	{"RotateKubeletServerCertificate", 29, 29, 29, 0},
+	{"TopologyManagerPolicyAlphaOptions", 29, 0, 0, 0},
+	{"TopologyManagerPolicyBetaOptions", 29, 29, 29, 0},
 	{"WindowsGracefulNodeShutdown", 32, 34, 34, 0},
 }
 

@@ -34,9 +34,12 @@ func (r Release) checkLimits(f field, value json.RawMessage, report diag.Report)
 		if x, _ := decode[float64](value); f.path == "memoryThrottlingFactor" && (x <= 0 || x > 1) {
 			report.Errorf("%v is out of range", x).Hintf("use a number above 0 and up to 1")
 		}
-	case kindDuration:
+	case kindDuration, kindDurationOrNanos:
 		text, _ := decode[string](value)
 		d, _ := time.ParseDuration(text) // fits has checked it
+		if nanos, ok := decode[time.Duration](value); ok {
+			d, text = nanos, nanos.String()
+		}
 		switch least, most := durationRange(f.path); {
 		case d < least && most == math.MaxInt64:
 			report.Errorf("%s is out of range", text).Hintf("use %s or more", least)
@@ -112,7 +115,7 @@ func (r Release) checkText(field, text string, report diag.Report) {
 			quantity.Report(err, report)
 		}
 	case "address", "healthzBindAddress", "clusterDNS.*":
-		if _, err := netip.ParseAddr(text); err != nil {
+		if address, err := netip.ParseAddr(text); err != nil || address.Zone() != "" {
 			report.Errorf("%q is not an IP address", text).Hintf("write one such as 10.0.0.10")
 		}
 	case "podLogsDir":

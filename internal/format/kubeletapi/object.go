@@ -3,6 +3,8 @@ package kubeletapi
 import (
 	"bytes"
 	"encoding/json"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
@@ -59,6 +61,12 @@ func (o Object) Strings(path string) []string {
 func (o Object) Objects(path string) []Object {
 	list, _ := decode[[]Object](o.Get(path))
 	return list
+}
+
+// Keys returns the sorted keys of the object at a path.
+func (o Object) Keys(path string) []string {
+	child, _ := decode[Object](o.Get(path))
+	return slices.Sorted(maps.Keys(child))
 }
 
 // Merge lays patch over o as the kubelet lays a drop-in over its config: objects merge, and all else replaces.

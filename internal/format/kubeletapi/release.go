@@ -22,6 +22,8 @@ const (
 	DropInDirIsAlpha Trait = "drop-in directory is alpha"
 	// DropInLosesResolvConf means that resolvConf in a drop-in is silently ignored.
 	DropInLosesResolvConf Trait = "drop-in loses resolvConf"
+	// DropInKeepsZeros means that a zero in a drop-in is taken as it is, where in config.yaml it means the default.
+	DropInKeepsZeros Trait = "drop-in keeps zeros"
 	// ImageInodesDefault means that imagefs.inodesFree has a hard threshold by default.
 	ImageInodesDefault Trait = "default threshold for imagefs.inodesFree"
 	// GatesDependOnGates means that a gate which is on while one that it builds on is off stops the kubelet.
@@ -41,6 +43,7 @@ type difference struct {
 var differences = []difference{
 	{until: 30, trait: DropInDirIsAlpha},
 	{until: 32, trait: DropInLosesResolvConf},
+	{until: 32, trait: DropInKeepsZeros},
 	{since: 30, trait: ImageInodesDefault},
 	{since: 35, trait: GatesDependOnGates},
 

@@ -44,7 +44,7 @@ func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.F
 	}
 	// Stated memory describes some other machine, so this one's huge pages do not count against it.
 	if f.MemoryBytes == 0 {
-		if f.MemoryBytes, f.HugePagesBytes, err = readMemory(ctx, root); err != nil {
+		if err = readMemory(ctx, root, f); err != nil {
 			return fmt.Errorf("cannot read the memory size: %w", err)
 		}
 	}
@@ -81,22 +81,27 @@ func countTopology(root tree.Root) int {
 	}))
 }
 
-func readMemory(ctx context.Context, root tree.Root) (total, hugePages int64, err error) {
-	if ctx, err = redirect(ctx, root, "/proc/meminfo"); err != nil {
-		return 0, 0, err
+func readMemory(ctx context.Context, root tree.Root, f *facts.Facts) error {
+	ctx, err := redirect(ctx, root, "/proc/meminfo")
+	if err != nil {
+		return err
 	}
 	stat, err := mem.VirtualMemoryWithContext(ctx)
 	switch {
 	case err != nil:
-		return 0, 0, fmt.Errorf("/proc/meminfo: %w", err)
+		return fmt.Errorf("/proc/meminfo: %w", err)
 	case stat.Total == 0 || stat.Total > math.MaxInt64:
-		return 0, 0, errors.New("/proc/meminfo has no usable MemTotal")
+		return errors.New("/proc/meminfo has no usable MemTotal")
 	}
 	huge, err := hugePagesBytes(root, stat)
 	if err != nil {
-		return 0, 0, err
+		return err
 	}
-	return int64(stat.Total), int64(huge), nil
+	f.MemoryBytes = int64(stat.Total)
+	f.HugePagesBytes = int64(huge)
+	f.HugePageSize = int64(min(stat.HugePageSize, stat.Total))
+	f.DefaultHugePagesBytes = int64(min(stat.HugePagesTotal*stat.HugePageSize, huge))
+	return nil
 }
 
 // hugePagesBytes sums the pools of every page size; meminfo knows only the default size.

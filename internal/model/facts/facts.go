@@ -18,6 +18,9 @@ type Facts struct {
 	CPUs           int   `json:"cpus"`
 	MemoryBytes    int64 `json:"memoryBytes"`
 	HugePagesBytes int64 `json:"hugePagesBytes,omitempty"`
+	// HugePageSize is the default size, and DefaultHugePagesBytes the part of HugePagesBytes in pages of that size.
+	HugePageSize          int64 `json:"-"`
+	DefaultHugePagesBytes int64 `json:"-"`
 	// StorageBytes is the size of the filesystem that holds /var/lib/kubelet.
 	StorageBytes int64 `json:"storageBytes,omitempty"`
 
