@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/feature/azure"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/host/imds"
@@ -34,6 +35,7 @@ func (r *run) compile(ctx context.Context, in *input) (*Resolved, error) {
 	r.inputs = append(r.inputs, in)
 	f, factsErr := r.gather(ctx, in)
 	res := &Resolved{Config: in.Loaded, Facts: f, Result: r.agent.compileWith(in, f)}
+	res.Node.Programs = programsOf(f)
 	if node := &res.Node; node.Partial && len(node.Disks)+len(node.DeferredDisks) == 0 {
 		node.Disks = r.engine.Record().Ledger().Disks // the units that stay require them
 	}
@@ -100,6 +102,9 @@ func (r *run) noteAssumed(name string, p facts.Program) {
 func (r *run) metadata(ctx context.Context, c *azure.Config, f facts.Facts) (*facts.Azure, error) {
 	if r.azure != nil {
 		return r.azure, nil
+	}
+	if r.engine.Mode() == engine.Amend {
+		return nil, nil // a service waits for this run; the stored metadata will do
 	}
 	if r.agent.Live == nil && c.Endpoint == "" {
 		r.note("Azure's metadata is left out; with --root it is read only from an azure.endpoint")

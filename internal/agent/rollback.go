@@ -78,16 +78,20 @@ func (r *run) rollback(ctx context.Context, reason string) error {
 	return nil
 }
 
+// planRollback restores the old bytes if they were made for this machine, and else renders the old config anew.
 func (r *run) planRollback(ctx context.Context, record state.Record) (*engine.Plan, error) {
+	undo := record.Rollback
 	switch {
-	case record.Rollback != nil:
-		return r.engine.PlanUndo(ctx, *record.Rollback)
+	case undo != nil && (record.Previous == nil || !r.agent.upgradedSince(ctx, record.Previous.Ledger.Programs)):
+		return r.engine.PlanUndo(ctx, *undo)
 	case record.Previous == nil:
 		return nil, fault.New(fault.NoRollback, "there is no change to roll back")
 	}
-	// A boot has changed files since, perhaps for another size of VM, which the old bytes might not fit.
 	res, err := r.compile(ctx, loadStored(record.Previous.Inputs))
-	if err != nil {
+	if err != nil && undo != nil {
+		r.warn(fault.CodeOf(err), err.Error()+"; the old files return as they were")
+		return r.engine.PlanUndo(ctx, *undo)
+	} else if err != nil {
 		return nil, err
 	}
 	if res.Partial() {

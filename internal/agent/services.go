@@ -6,26 +6,81 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-// BeforeKubelet runs at each start of the kubelet, when kubeadm has written its files. It needs neither
-// the config nor the state, so that neither can keep the kubelet down.
-func (a *Agent) BeforeKubelet(context.Context) *report.Run {
-	r := a.begin("pre-kubelet", engine.Manual)
+// podTasks has a directory for each of the kubelet's containers that exists.
+const podTasks = paths.ContainerdState + "/io.containerd.runtime.v2.task/k8s.io"
+
+// BeforeKubelet runs at each start of the kubelet, when kubeadm has written its files. Each step goes on
+// whatever became of the others, and only the first needs the state.
+func (a *Agent) BeforeKubelet(ctx context.Context) *report.Run {
+	// It starts and stops nothing, and does not wait for a lock whose holder may be waiting for the kubelet.
+	files := a.withoutLiveState()
+	files.LockTimeout = 0
+	r := files.begin("pre-kubelet", engine.Amend)
+	r.Live = a.Live != nil
 	r.Outcome = report.Unchanged
+	defer r.engine.Close()
+	f := a.readFacts(ctx)
+	r.stamp(errors.Join(
+		r.followUpgrade(ctx, f),
+		r.writeStartEnv(f.Kubelet),
+		r.dropStaleCheckpoints(f),
+		r.engine.Tighten(kubeletflags.Tighten()),
+	))
+	if len(r.Changes) > 0 {
+		r.journal()
+	}
+	return r.Run
+}
+
+func (r *run) writeStartEnv(kubelet facts.Program) error {
 	var files [2][]byte
 	for i, name := range []string{kubeletflags.EnvFile, facts.KubeadmFlags} {
 		var err error
-		if files[i], err = a.Root.ReadFile(name); err != nil && !tree.Absent(err) {
-			return r.end(fault.FromOS(err))
+		if files[i], err = r.agent.Root.ReadFile(name); err != nil && !tree.Absent(err) {
+			return fault.FromOS(err)
 		}
 	}
-	return r.end(errors.Join(
-		r.engine.WriteScratch(kubeletflags.StartEnvFile, kubeletflags.StartEnv(files[0], files[1])),
-		r.engine.Tighten(kubeletflags.Tighten()),
-	))
+	var removed []string
+	if !kubelet.Assumed {
+		removed = kubeletapi.For(kubelet.Version).RemovedFlags()
+	}
+	return r.engine.WriteScratch(kubeletflags.StartEnvFile, kubeletflags.StartEnv(files[0], files[1], removed...))
+}
+
+// dropStaleCheckpoints removes a static manager's checkpoint that may stop the kubelet: one for another size of
+// machine, or from before its settings changed. While containers exist, it says which CPUs and memory are theirs.
+func (r *run) dropStaleCheckpoints(f facts.Facts) error {
+	root := r.agent.Root
+	if tasks, err := root.ReadDir(podTasks); len(tasks) > 0 {
+		return nil
+	} else if err != nil && !tree.Absent(err) {
+		return fault.FromOS(err)
+	}
+	settings, settingsErr := root.Stat(kubeletflags.ConfigFile)
+	for _, name := range []string{kubeletconf.CPUCheckpoint, kubeletconf.MemoryCheckpoint} {
+		content, readErr := root.ReadFile(name)
+		info, statErr := root.Stat(name)
+		if readErr != nil || statErr != nil {
+			continue
+		}
+		checkpoint := kubeletconf.ParseCheckpoint(content)
+		outdated := checkpoint.Static() && settingsErr == nil && info.ModTime().Before(settings.ModTime())
+		if checkpoint.Fits(f) && !outdated {
+			continue
+		}
+		if err := r.engine.RemoveScratch(name); err != nil {
+			return err
+		}
+		r.note(name + " may not fit this machine or these settings, and is removed; no container depends on it")
+	}
+	return nil
 }

@@ -37,7 +37,7 @@ func hookCommand(a *app) *cobra.Command {
 		{name: "teleport-init", short: "Write Teleport's files alone", timeout: 15 * time.Second, run: (*agent.Agent).TeleportInit},
 		{name: "boot", short: "Apply the config, or on a joined node the last good one", run: (*agent.Agent).Boot},
 		{name: "pre-kubeadm", short: "Wait for containerd, and update /etc/hosts", timeout: defaultTimeout, run: (*agent.Agent).BeforeKubeadm, liveOnly: true, quiet: true},
-		{name: "pre-kubelet", short: "Merge taints with kubeadm's, and tighten its files", run: (*agent.Agent).BeforeKubelet, quiet: true},
+		{name: "pre-kubelet", short: "Fit the kubelet's files and flags to its binary and the VM, and merge taints with kubeadm's", timeout: time.Minute, run: (*agent.Agent).BeforeKubelet, quiet: true},
 		{name: "post-kubeadm", short: "Add what had to wait for the join", timeout: defaultTimeout, run: (*agent.Agent).AfterKubeadm},
 		{name: "confirm", short: "Confirm or roll back a change made at boot", timeout: 3 * defaultTimeout, run: (*agent.Agent).Confirm, liveOnly: true, quiet: true},
 	} {
@@ -46,7 +46,7 @@ func hookCommand(a *app) *cobra.Command {
 		if !h.liveOnly {
 			a.rootFlag(sub)
 		}
-		if h.name == "boot" || h.name == "post-kubeadm" {
+		if h.name == "boot" || h.name == "post-kubeadm" || h.name == "pre-kubelet" {
 			a.factFlags(sub)
 		}
 		cmd.AddCommand(sub)

@@ -69,6 +69,7 @@ func (e *Engine) plan(ctx context.Context, target Target, applied state.Ledger) 
 		}
 		c := &comparison{Plan: p, part: part, want: target[part.Part], old: part.Record.Ledger()}
 		c.forgotten = part.StateDamage != nil && part.Record.Current == nil
+		c.next.Programs = c.want.Programs
 		if c.want.Partial {
 			c.kept = c.old // a side part has no generations
 			if part == e.main {

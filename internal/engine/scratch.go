@@ -4,6 +4,7 @@ import (
 	"context"
 	"path"
 
+	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
@@ -15,6 +16,15 @@ func (e *Engine) WriteScratch(name string, content []byte) error {
 		return err
 	}
 	return e.disk.replace(path.Join(dir, path.Base(name)), content, false)
+}
+
+// RemoveScratch removes a file that its program makes anew. It takes no lock and does not sync.
+func (e *Engine) RemoveScratch(name string) error {
+	name, have, err := newView(e.disk).find(name, false, false)
+	if err != nil || have.Kind == state.Absent {
+		return err
+	}
+	return e.disk.remove(name)
 }
 
 // Tighten narrows the modes of other people's files. It needs no transaction, since it is safe to stop

@@ -11,14 +11,13 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
-	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
 	dropInPattern = kubeletflags.ConfigDir + "/**.conf"
 
-	cpuManagerState    = paths.KubeletRoot + "/cpu_manager_state"
-	memoryManagerState = paths.KubeletRoot + "/memory_manager_state"
+	cpuManagerState    = kubeletconf.CPUCheckpoint
+	memoryManagerState = kubeletconf.MemoryCheckpoint
 )
 
 // checkEffective judges what the kubelet ends up with, once every file and then every flag is merged.
@@ -60,13 +59,11 @@ func (r *renderer) warnOfLaterFiles(own facts.File, effective kubeletconf.Settin
 
 // checkPolicy compares a manager's policy with its checkpoint, since the kubelet exits when they differ.
 func (r *renderer) checkPolicy(field, byDefault, stateFile string, effective kubeletconf.Settings) {
-	var state struct {
-		PolicyName string `json:"policyName"`
-	}
 	content, _ := r.in.Facts.File(stateFile)
+	state := kubeletconf.ParseCheckpoint(content)
 	got := effective[field]
 	policy := cmp.Or(got.Text, byDefault)
-	if json.Unmarshal(content, &state) != nil || state.PolicyName == "" || state.PolicyName == policy {
+	if state.PolicyName == "" || state.PolicyName == policy {
 		return
 	}
 	var before kubeletapi.Object

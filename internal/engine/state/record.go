@@ -121,6 +121,8 @@ type Ledger struct {
 	Disks   []desired.Disk `json:"disks,omitempty"`
 	// NoBootWait names the units whose start a boot only queues.
 	NoBootWait []string `json:"noBootWait,omitempty"`
+	// Programs is empty in a ledger of the first release.
+	Programs desired.Programs `json:"programs,omitzero"`
 }
 
 // Owned is a file or link that nodeagent owns whole.

@@ -31,8 +31,9 @@ func FromEnv(file []byte, variable string) []Flag {
 
 // StartEnv returns the content of StartEnvFile, given that of EnvFile and of kubeadm-flags.env; either
 // may be empty. kubeadm writes its file after nodeagent has run, so only at the kubelet's start can its
-// taints be merged with ours, and its flags be rid of those that would stop this kubelet.
-func StartEnv(rendered, kubeadmFlags []byte) []byte {
+// taints be merged with ours, and its flags be rid of those that would stop this kubelet. removed names
+// such flags beside those that EnvFile does, which may have been rendered for an older kubelet.
+func StartEnv(rendered, kubeadmFlags []byte, removed ...string) []byte {
 	vars := envfile.Parse(rendered)
 	line, ok := envfile.Lookup(vars, ExtraArgs)
 	if !ok {
@@ -45,11 +46,11 @@ func StartEnv(rendered, kubeadmFlags []byte) []byte {
 			ours[i].Value = strings.Join(MergeTaints(taints, f.Value), ",")
 		}
 	}
-	env := []envfile.Var{{Name: ExtraArgs, Value: Join(ours)}}
-
-	removed, _ := envfile.Lookup(vars, RemovedVar)
-	names := strings.Fields(removed)
-	kept := slices.DeleteFunc(slices.Clone(theirs), func(f Flag) bool { return slices.Contains(names, f.Name) })
+	listed, _ := envfile.Lookup(vars, RemovedVar)
+	removed = append(strings.Fields(listed), removed...)
+	isRemoved := func(f Flag) bool { return slices.Contains(removed, f.Name) }
+	env := []envfile.Var{{Name: ExtraArgs, Value: Join(slices.DeleteFunc(ours, isRemoved))}}
+	kept := slices.DeleteFunc(slices.Clone(theirs), isRemoved)
 	if len(kept) < len(theirs) {
 		env = append(env, envfile.Var{Name: KubeadmArgs, Value: Join(kept)})
 	}

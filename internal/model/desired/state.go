@@ -27,6 +27,14 @@ type State struct {
 	// Partial is set when a part of the config could not be rendered. Whatever that config gave the node when it was
 	// applied, and this State lacks, is then kept.
 	Partial bool
+	// Programs are those for which the files were rendered.
+	Programs Programs
+}
+
+// Programs holds minor versions, such as 1.34. One that was only assumed is empty.
+type Programs struct {
+	Kubelet    string `json:"kubelet,omitempty"`
+	Containerd string `json:"containerd,omitempty"`
 }
 
 // HostsFile is where Hosts go, each ending in HostsMark.
