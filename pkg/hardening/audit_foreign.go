@@ -1,6 +1,7 @@
 package hardening
 
 import (
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -23,12 +24,22 @@ func warnForeignRules(f facts.Facts, ours []desired.File, r diag.Report) {
 			if err != nil {
 				continue // a comment, or a rule that auditctl will name
 			}
+			if list, _ := rule.Filter(); list == "exit" && rule[0].Flag == "-a" && rule.Discards() && loadsAfterOurs(file.Path) {
+				continue // the first rule that matches decides
+			}
 			if harm := harmOf(rule); harm != "" {
 				r.Warnf("%s:%d: %q %s", file.Path, i+1, rule.String(), harm).
 					Hintf("remove that line: augenrules joins every file in %s", rulesDir)
 			}
 		}
 	}
+}
+
+// loadsAfterOurs follows augenrules, which sorts names by their leading numbers, and those without one last.
+func loadsAfterOurs(file string) bool {
+	var number int
+	_, err := fmt.Sscanf(path.Base(file), "%d", &number)
+	return err != nil || number > 50 || number == 50 && file > rulesFile
 }
 
 // harmOf says how a rule defeats the others, if it does.
@@ -41,12 +52,12 @@ func harmOf(rule auditrule.Rule) string {
 		return "stops all auditing"
 	case text == "-c":
 		return "makes one rejected rule fail the loading, and auditd with it"
-	case len(rule) == 1 && list == "task" && action == "never":
-		return "hides every process from the other rules"
-	case len(rule) == 2 && list == "exclude" && rule[1].Arg == "msgtype>0":
-		return "discards every event"
-	case list == "exclude" && (strings.HasSuffix(text, " -F msgtype>=1400 -F msgtype<=1499") || len(rule) == 2 && rule[1].Arg == "msgtype=AVC"):
+	case rule.DiscardsOnlyDenials():
 		return "discards SELinux's denials"
+	case rule.Discards() && list == "task":
+		return "hides every process from the other rules"
+	case rule.Discards():
+		return "discards the events of the other rules"
 	}
 	if dir := busyDir(rule); dir != "" && action != "never" {
 		return "records the containers' own use of files in " + dir + ", which floods the log and rotates other events out"

@@ -73,11 +73,7 @@ func parseRule(line string) (auditrule.Rule, error) { return auditrule.Parse(str
 func checkRule(line string, r diag.Report) (auditrule.Rule, bool) {
 	rule, err := parseRule(line)
 	if err != nil {
-		problem := r.Errorf("%v", err)
-		problem.Hintf("give one rule for each entry, such as: -w /etc/ssh -p wa -k ssh")
-		if unknown, ok := errors.AsType[*auditrule.NameError](err); ok {
-			problem.Suggest(unknown.Got, unknown.Valid)
-		}
+		addRuleHint(r.Errorf("%v", err), err, "give one rule for each entry, such as: -w /etc/ssh -p wa -k ssh")
 		return nil, false
 	}
 	switch rule.String() {
@@ -94,8 +90,21 @@ func checkRule(line string, r diag.Report) (auditrule.Rule, bool) {
 	case "-f 2":
 		r.Warnf("-f 2 makes the kernel panic when the audit queue overflows").Hintf("use -f 1, which logs the loss")
 	}
+	if needs, err := rule.Loadable(); err != nil {
+		addRuleHint(r.Errorf("%v", err), err, "auditctl(8) lists what each field takes")
+		return nil, false
+	} else if needs != "" {
+		r.Warnf("this rule needs %s", needs).Hintf("on another node it records nothing; the other rules still load")
+	}
 	if harm := harmOf(rule); harm != "" {
 		r.Warnf("this rule %s", harm).Hintf("narrow it with -F, or remove it")
 	}
 	return rule, true
+}
+
+func addRuleHint(problem *diag.Problem, err error, otherwise string) {
+	problem.Hint = otherwise
+	if unknown, ok := errors.AsType[*auditrule.NameError](err); ok {
+		problem.Suggest(unknown.Got, unknown.Valid)
+	}
 }

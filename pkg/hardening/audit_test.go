@@ -67,8 +67,9 @@ func TestAuditOn(t *testing.T) {
 		}
 	}
 	for _, rule := range rules {
-		if _, err := auditrule.Parse(rule); err != nil {
-			t.Errorf("%q: %v", rule, err)
+		parsed, parseErr := auditrule.Parse(rule)
+		if needs, err := parsed.Loadable(); parseErr != nil || err != nil || needs != "" {
+			t.Errorf("%q: %v, %v, %s", rule, parseErr, err, needs)
 		}
 	}
 
@@ -108,6 +109,13 @@ func TestAuditProblems(t *testing.T) {
 		{on("-D"), "error…how all rules"},
 		{on("-b 1\n-e 2"), "error…one line"},
 		{on("-a always,exit -F aud=0"), `error…did you mean "auid"`},
+		{on("-a always,exit -F arch=x64 -S execve"), `error: rules[0]: "x64" is not an architecture…did you mean "b64"`},
+		{on("-a always,exit -F arch=b64 -S opneat"), `error…did you mean "openat"`},
+		{on("-a always,exit -F arch=b32 -S accept"), "warning…needs an arm64 node"},
+		{on("-a never,exit -S all"), "warning…discards the events"},
+		{on("-A exit,never -F arch=b64"), "warning…discards the events"},
+		{on("-a always,exclude -F msgtype=EXECVE"), "warning…discards the events"},
+		{on("-a always,exclude -F msgtype=avc"), "warning…SELinux's denials"},
 		{on("-f 2"), "warning…panic"},
 		{on("-a never,task"), "warning…hides every process"},
 		{on("-r 5", "-r  5"), "warning: rules[1]: …twice"},
@@ -119,6 +127,20 @@ func TestAuditProblems(t *testing.T) {
 	}
 	renderAudit(on(), pairs{rulesDir + "/10-a.rules": "-a task,never\r\n", rulesDir + "/99-z.rules": "# -e 2\n-e 2"}).
 		Expect(t, "warning…10-a.rules:1: …hides", "warning…99-z.rules:2: …locks")
+}
+
+func TestAForeignRuleDiscardsOnlyWhatComesAfterIt(t *testing.T) {
+	for _, tt := range []struct {
+		file, rule string
+		want       []string
+	}{
+		{"9-a.rules", "-a never,exit -S all", []string{"warning…discards the events"}},
+		{"100-a.rules", "-a never,exit -S all", nil},
+		{"site.rules", "-a never,exit -S all", nil},
+		{"site.rules", "-A never,exit -S all", []string{"warning…discards the events"}},
+	} {
+		renderAudit(Audit{Enabled: true}, pairs{rulesDir + "/" + tt.file: tt.rule}).Expect(t, tt.want...)
+	}
 }
 
 func TestForeignRulesThatOurChangeBringsToLife(t *testing.T) {

@@ -145,12 +145,7 @@ func checkField(field string) error {
 	case "key":
 		return checkKey(value)
 	}
-	return oneOf(name, "an audit field",
-		"a0", "a1", "a2", "a3", "arch", "auid", "devmajor", "devminor", "dir", "egid", "euid", "exe", "exit",
-		"filetype", "fsgid", "fstype", "fsuid", "gid", "inode", "key", "loginuid", "msgtype", "obj_gid",
-		"obj_lev_high", "obj_lev_low", "obj_role", "obj_type", "obj_uid", "obj_user", "path", "perm", "pers", "pid",
-		"ppid", "saddr_fam", "sessionid", "sgid", "subj_clr", "subj_role", "subj_sen", "subj_type", "subj_user",
-		"success", "suid", "uid")
+	return oneOf(name, "an audit field", fieldNames()...)
 }
 
 func checkPath(p string) error {

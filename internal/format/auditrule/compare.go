@@ -80,9 +80,18 @@ func Compare(wanted, loaded []Rule) (missing, discarding []Rule) {
 	return missing, discarding
 }
 
+// Discards reports whether r drops the events of the rules after it wholesale.
+func (r Rule) Discards() bool { return !r.isControl() && r.normal().discards() }
+
+// DiscardsOnlyDenials reports whether r drops SELinux's denials, and leaves the records of system calls.
+func (r Rule) DiscardsOnlyDenials() bool {
+	n := r.normal()
+	return n.excludes(denialRecord) && !n.excludes(syscallRecord)
+}
+
 // DiscardsAs reports whether r discards events, and is the rule that auditctl lists as listed.
 func (r Rule) DiscardsAs(listed Rule) bool {
-	return r.normal().discards() && r.normal().is(listed.normal())
+	return r.Discards() && r.normal().is(listed.normal())
 }
 
 // normalRule is a rule apart from its spelling. auditctl lists what the kernel holds in words of its own: it
@@ -206,15 +215,18 @@ const (
 // discards reports whether the rule drops the events of the others wholesale. A narrower exception is
 // someone's choice.
 func (r normalRule) discards() bool {
-	if r.list == "exclude" { // the kernel ignores the action on this list
-		return slices.ContainsFunc([]int64{syscallRecord, pathRecord, execveRecord, denialRecord}, func(record int64) bool {
-			return !slices.ContainsFunc(r.fields, func(f field) bool { return !f.selects(record) })
-		})
+	if slices.ContainsFunc([]int64{syscallRecord, pathRecord, execveRecord, denialRecord}, r.excludes) {
+		return true
 	}
 	if r.action != "never" || slices.ContainsFunc(r.fields, func(f field) bool { return f.name != "arch" && f.name != "key" }) {
 		return false
 	}
 	return r.list == "task" || r.list == "exit" && (len(r.syscalls) == 0 || slices.Contains(r.syscalls, "all") || slices.Contains(r.syscalls, "execve"))
+}
+
+// excludes reports whether the rule drops every record of a type. The kernel ignores the action on that list.
+func (r normalRule) excludes(record int64) bool {
+	return r.list == "exclude" && !slices.ContainsFunc(r.fields, func(f field) bool { return !f.selects(record) })
 }
 
 // selects reports whether the field is known to hold for every record of a type.

@@ -1,5 +1,4 @@
 // Package auditrule reads lines of audit rules as auditctl does, to find mistakes before the kernel sees them.
-// Names of system calls, users and record types depend on the machine, and are left to auditctl.
 package auditrule
 
 import (
@@ -26,8 +25,8 @@ type Option struct{ Flag, Arg string }
 // Rule is one line. Its first option says what kind: -w a watch, -a or -A a filter, any other a control.
 type Rule []Option
 
-// Parse reads and checks a line that adds a rule or changes a control. Lines that list or delete single
-// rules are refused.
+// Parse reads a line that adds a rule or changes a control, and checks its syntax. Lines that list or delete
+// single rules are refused.
 func Parse(line string) (Rule, error) {
 	if !charset.OneLine(line) {
 		return nil, errors.New("a rule is one line of text, without control characters")

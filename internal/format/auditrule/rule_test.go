@@ -63,6 +63,63 @@ func TestRefused(t *testing.T) {
 	}
 }
 
+func TestLoadable(t *testing.T) {
+	const exit = "-a always,exit "
+	for line, want := range map[string]string{
+		exit + "-F arch=B64 -S OPEN,2 -F exit=-eacces -F auid!=4294967295 -F a1&0100 -C uid!=obj_uid -k a -k b": "",
+		exit + "-F key=k -F dir=/etc/":          "",
+		"-a never,exclude -F msgtype=CWD":       "",
+		"-a never,filesystem -F fstype=tracefs": "",
+		"-a always,io_uring -S openat -k k":     "",
+
+		exit + "-F arch=b32 -S accept": "needs an arm64 node",
+		exit + "-F arch=aarch64":       "needs an arm64 node",
+		exit + "-S setxattrat":         "needs a newer audit",
+
+		exit + "-F arch=x64":                  "not an architecture",
+		exit + "-F success=yes":               "1 or 0",
+		exit + "-F msgtype=CWD":               "belongs on the list exclude or user",
+		exit + "-F arch=b64 -S stat64":        "not a system call",
+		exit + "-S 4000":                      "too high",
+		exit + "-F exit=-EACCESS":             "not the name of an error",
+		exit + "-F uid&1":                     "takes = or",
+		exit + "-F uid=unset":                 "only auid",
+		exit + "-F auid>=unset":               "compared with = or !=",
+		exit + "-F auid=>1000":                "neither an ID nor",
+		exit + "-F a0=1_0":                    "not a number",
+		exit + "-F saddr_fam=inet":            "address family",
+		exit + "-F path=/etc/":                "does not end in",
+		exit + "-F path=/a>=b":                "more than one operator",
+		exit + "-F path=/a -F dir=/b":         "only one path",
+		exit + "-F exe=/a -F exe=/b":          "only one exe",
+		exit + "-F uid=0 -k k":                "a key must come after",
+		exit + "-k k -S open":                 "a key must come after",
+		exit + "-S open -p r":                 "-p belongs after",
+		exit + "-C uid=gid":                   "two different user IDs",
+		"-w /a -k uid>=1000":                  "holds an operator",
+		"-w /a -F arch=b64":                   "cannot follow -w",
+		"-a always,user -C uid=euid":          "-C belongs on the list exit",
+		"-a never,exclude -F msgtype=SYSCAL":  "not a record type",
+		"-a never,filesystem -F fstype=tmpfs": "not a filesystem",
+		"--backlog_wait_time 600001":          "ten minutes",
+		"-w /a" + strings.Repeat(" -k "+strings.Repeat("k", 128), 2): "keys together",
+	} {
+		rule, err := Parse(line)
+		if err != nil {
+			t.Fatalf("%q: %v", line, err)
+		}
+		got := ""
+		if needs, err := rule.Loadable(); err != nil {
+			got = err.Error()
+		} else if needs != "" {
+			got = "needs " + needs
+		}
+		if !strings.Contains(got, want) || want == "" && got != "" {
+			t.Errorf("%q: got %q, want %q", line, got, want)
+		}
+	}
+}
+
 func TestDirs(t *testing.T) {
 	for line, want := range map[string][]string{
 		"-w /a/b/":   {"/a"},
@@ -85,6 +142,7 @@ func FuzzParse(f *testing.F) {
 		if err != nil || len(rule.String()) > maxLine {
 			return
 		}
+		_, _ = rule.Loadable() // must not panic
 		if again, err := Parse(rule.String()); err != nil || !slices.Equal(again, rule) {
 			t.Errorf("%q is written as %q, which reads as %q, %v", line, rule, again, err)
 		}
