@@ -103,6 +103,13 @@ func TestConfiguredSysctls(t *testing.T) {
 	}
 }
 
+func TestValuesThatOnlyLookWrong(t *testing.T) {
+	render(Config{Sysctls: pairs{
+		"net.core.flow_limit_cpu_bitmap": "0090", "kernel.printk_devkmsg": "on", "kernel.modules_disabled": "0", "vm.swappiness": "01",
+		"kernel.core_pattern": "|/opt/bin/dump 16M 09", "kernel.hostname": "09", "vm.dirty_ratio": "0x64",
+	}}, nil).Expect(t)
+}
+
 func TestProblems(t *testing.T) {
 	sysctl := func(key, value string) Config { return Config{Sysctls: pairs{key: value}} }
 	mask := func(name string) Config { return Config{MaskUnits: map[string]bool{name: true}} }
@@ -130,6 +137,22 @@ func TestProblems(t *testing.T) {
 		{sysctl("kernal.pid_max", "1"), `warning…did you mean "kernel"`},
 		{sysctl("net.ipv4.conf.all.rp_filter", "1"), "warning…Cilium"},
 		{sysctl("net.ipv4.ip_forward", "0"), "warning…preflight"},
+		{sysctl("net/ipv4/conf/eth0.100/rp_filter", "0x1"), "warning…Cilium"},
+		{sysctl("net.ipv4.conf.all.forwarding", "00"), "warning…preflight"},
+		{sysctl("kernel.modules_disabled", "1"), "warning: sysctls.kernel.modules_disabled: …no module can be loaded"},
+		{sysctl("kernel.unprivileged_bpf_disabled", "1"), "warning…until a reboot"},
+		{sysctl("user.max_net_namespaces", "0"), "warning…no pod can start"},
+		{sysctl("kernel.pid_max", "400"), "warning…the whole node"},
+		{sysctl("vm.swappiness", "010"), "warning…as octal, so it sets 8; write 10 or 8"},
+		{sysctl("net.ipv4.tcp_rmem", "4096 0100 8192"), "warning…sets 64"},
+		{sysctl("vm.swappiness", "09"), "error…as octal…write 9"},
+		{sysctl("net.core.rmem_max", "16M"), "error…without a unit"},
+		{sysctl("net.ipv4.tcp_syncookies", "Yes"), "error…1 is on"},
+		{sysctl("vm.swappiness", "201"), "error…from 0 to 200"},
+		{sysctl("vm/dirty_ratio", "half"), "error…from 0 to 100"},
+		{sysctl("kernel.pid_max", "8388608"), "error…to 4194304"},
+		{mask("systemd-sysext.service"), "error…containerd is a system extension"},
+		{mask("systemd-modules-load.service"), "warning…br_netfilter"},
 		{Config{KernelModules: []string{"dummy", "nf_conntrack hashsize=1"}}, "error: kernelModules[1]"},
 		{Config{KernelModules: []string{"-r"}}, "error: kernelModules[0]"},
 		{mask("docker"), `error…did you mean "docker.service"`},

@@ -39,12 +39,42 @@ func checkMask(name string, masked bool, r diag.Report) bool {
 		r.Errorf("%q lacks a unit type", name).Hintf("did you mean %q?", name+".service")
 	case name == desired.Auditd:
 		r.Errorf("%s is not switched here", name).Hintf("it is masked unless auditd.enabled is true")
+	case masked && (name == "systemd-sysext.service" || name == "ensure-sysext.service"):
+		r.Errorf("the node does not work with %s masked: Flatcar's containerd is a system extension", name).Hintf(removeEntry)
 	case masked && isEssential(name):
-		r.Errorf("the node does not work with %s masked", name).Hintf("remove this entry")
+		r.Errorf("the node does not work with %s masked", name).Hintf(removeEntry)
 	default:
+		if loss := lossWithout(name); masked && loss != "" {
+			r.Warnf("with %s masked, %s", name, loss).Hintf(removeEntry)
+		}
 		return true
 	}
 	return false
+}
+
+// lossWithout says what most nodes would miss while a unit is masked, or "".
+func lossWithout(unit string) string {
+	switch unit {
+	case "systemd-modules-load.service":
+		return "the image's kernel modules, such as br_netfilter, are not loaded at boot"
+	case "systemd-sysctl.service":
+		return "the image's sysctls, such as net.ipv4.ip_forward, are not set at boot"
+	case "systemd-tmpfiles-setup.service", "systemd-tmpfiles-setup-dev.service":
+		return "files and directories that the system makes at boot are missing"
+	case "systemd-udev-trigger.service", "systemd-udevd-control.socket", "systemd-udevd-kernel.socket":
+		return "disks and network interfaces may not be set up at boot"
+	case "dbus-broker.service":
+		return "an image that uses it has no D-Bus, through which the kubelet and containerd make cgroups"
+	case "systemd-logind.service":
+		return "the kubelet cannot delay a shutdown to stop its pods"
+	case "network.target", "network-online.target", "systemd-networkd-wait-online.service":
+		return "nothing waits for the network at boot, so a download or the join may fail"
+	case "waagent.service":
+		return "Azure's VM extensions do not run, and Azure may report that provisioning failed"
+	case "chronyd.service":
+		return "the clock drifts unless another daemon sets it, until certificates and tokens are refused"
+	}
+	return ""
 }
 
 func isEssential(unit string) bool {

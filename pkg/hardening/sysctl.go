@@ -111,8 +111,7 @@ func (s *sysctl) set(raw string, r diag.Report) bool {
 		r.Errorf("%q is not a whole number from 0 to 2147483647", value).Hintf("write plain digits, as in %s", s.value)
 	default:
 		s.value = value
-		s.warnHarmful(r)
-		return true
+		return s.checkValue(r)
 	}
 	return false
 }

@@ -2,21 +2,10 @@ package hardening
 
 import (
 	"path"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
-
-// warnHarmful names configured values that the kernel takes but a cluster's network does not survive.
-func (s sysctl) warnHarmful(r diag.Report) {
-	switch {
-	case strings.HasSuffix(s.key, ".rp_filter") && s.value == "1":
-		r.Warnf("strict reverse-path filtering drops Cilium's traffic").Hintf("use 0 or 2, or leave rp_filter alone")
-	case s.key == "net.ipv4.ip_forward" && s.value == "0":
-		r.Warnf("without forwarding, kubeadm's preflight checks fail and pods are unreachable").Hintf("remove this entry")
-	}
-}
 
 // warnOverridden names the files that undo a setting whenever systemd-sysctl runs after nodeagent.
 func warnOverridden(sysctls []sysctl, all sysctlconf.Config, r diag.Report) {
