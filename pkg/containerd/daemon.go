@@ -62,6 +62,7 @@ type handlerTable struct {
 	PrivilegedWithoutHostDevices bool     `toml:"privileged_without_host_devices,omitempty"`
 	Options                      struct {
 		BinaryName    string `toml:"BinaryName,omitempty"`
+		TypeURL       string `toml:"TypeUrl,omitempty"`
 		ConfigPath    string `toml:"ConfigPath,omitempty"`
 		SystemdCgroup bool   `toml:"SystemdCgroup,omitempty"`
 	} `toml:"options,omitempty"`
@@ -139,6 +140,7 @@ func (c Config) handlers() map[string]handlerTable {
 	for name, rt := range c.runtimes() {
 		h := handlerTable{Type: rt.shim(), PodAnnotations: rt.PodAnnotations, PrivilegedWithoutHostDevices: rt.PrivilegedWithoutHostDevices}
 		h.Options.BinaryName = rt.Binary
+		h.Options.TypeURL = rt.optionsType()
 		h.Options.ConfigPath = rt.ConfigPath
 		h.Options.SystemdCgroup = h.Type == runcShim
 		handlers[name] = h

@@ -33,7 +33,7 @@ func (rt route) files(rules rules) []desired.File {
 		}
 	}
 	for _, h := range rt {
-		table := h.table()
+		table := h.table(rules)
 		add(table.CA, desired.File{Mode: 0o644, Content: pemFile(h.CA)})
 		add(table.Client, desired.File{
 			Mode:    0o600,
@@ -49,12 +49,12 @@ func (rt route) files(rules rules) []desired.File {
 // encoder would sort them. The last one is the server, which containerd would otherwise set to the upstream.
 func (rt route) hostsFile(rules rules) []byte {
 	mirrors, last := rt[:len(rt)-1], rt[len(rt)-1]
-	out := append([]byte(header), encode(last.table())...)
+	out := append([]byte(header), encode(last.table(rules))...)
 
 	// containerd 1.7 takes the order from dotted keys as well; 2.x takes it from headers alone.
 	dotted := rules.plainHeaders && slices.ContainsFunc(mirrors, func(h hop) bool { return isIPv6(h.address.Host) })
 	for _, h := range mirrors {
-		table := h.table()
+		table := h.table(rules)
 		key := `host."` + table.Server + `"` // an Address holds nothing to escape
 		table.Server = ""
 		out = append(out, '\n')
@@ -69,7 +69,7 @@ func (rt route) hostsFile(rules rules) []byte {
 	return out
 }
 
-func (h *hop) table() hostTable {
+func (h *hop) table(rules rules) hostTable {
 	t := hostTable{
 		Capabilities: []string{"pull", "resolve"},
 		CA:           pemName("ca", h.CA),
@@ -81,6 +81,9 @@ func (h *hop) table() hostTable {
 	}
 	if h.Upstream {
 		t.Capabilities = append(t.Capabilities, "push")
+	}
+	if rules.referrers {
+		t.Capabilities = append(t.Capabilities, "referrers")
 	}
 	return t
 }

@@ -83,6 +83,11 @@ func TestProblems(t *testing.T) {
 		"listed upstream":     {entry(Registry{Fallback: new(false), Mirrors: mirrors("r.example")}), "warning: registries.r.example.fallback"},
 		"unused credentials":  {entry(Registry{Fallback: new(false), Mirrors: mirrors("m.example"), Credentials: user("u", password)}), "warning: registries.r.example: these"},
 
+		"localhost":           {Config{Registries: registries{"localhost:5000": {}}}, "note: registries.localhost:5000: with this entry localhost:5000 is reached over verified https; without it containerd would use http"},
+		"loopback, no port":   {Config{Registries: registries{"127.0.0.1": {}}}, "note: registries.127.0.0.1: with this entry 127.0.0.1 needs a trusted certificate"},
+		"localhost over http": {Config{Registries: registries{"localhost:5000": {Mirrors: mirrors("http://localhost:5000")}}}, ""},
+		"localhost with a CA": {Config{Registries: registries{"localhost:5000": {CA: certificate}}}, ""},
+
 		"no form":          {login(Credentials{}), "exactly one form"},
 		"two forms":        {login(Credentials{Auth: unread, IdentityToken: unread}), "exactly one form"},
 		"no username":      {login(Credentials{Password: unread}), "needs a username"},
@@ -149,6 +154,49 @@ func TestVersions(t *testing.T) {
 		wantProblems(t, got, tc.want...)
 		if !strings.HasPrefix(string(state.Files[0].Content), header+tc.version) {
 			t.Errorf("%d.%d gets\n%s", tc.major, tc.minor, state.Files[0].Content)
+		}
+	}
+}
+
+func TestSupportTable(t *testing.T) {
+	for _, tc := range []struct {
+		kubelet, major, minor int
+		recommended           string
+	}{{35, 1, 7, ""}, {35, 2, 0, "2.1"}, {36, 1, 7, "2.2"}, {36, 2, 1, "2.2"}, {36, 2, 2, ""}, {37, 2, 2, "2.3"}, {38, 1, 7, "2.3"}, {38, 2, 4, ""}} {
+		in := on(tc.major, tc.minor)
+		in.Facts.Kubelet.Version = facts.Version{Major: 1, Minor: tc.kubelet}
+		_, got := render(Config{}, in)
+		if tc.recommended == "" && len(got) > 0 ||
+			tc.recommended != "" && (len(got) != 1 || got[0].Severity != diag.Warning || !strings.Contains(got[0].Hint, tc.recommended)) {
+			t.Errorf("%+v: got %q", tc, got)
+		}
+		in.Facts.Containerd.Assumed = true
+		_, got = render(Config{}, in)
+		wantProblems(t, got)
+	}
+}
+
+func TestReferrersOnlyWhereContainerdKnowsIt(t *testing.T) {
+	c := Config{Registries: registries{"r.example": {Mirrors: mirrors("m.example")}}}
+	for minor, want := range map[int]int{1: 0, 2: 2} {
+		if hosts := string(mustRender(t, c, on(2, minor))[certsDir+"/r.example/hosts.toml"].Content); strings.Count(hosts, "referrers") != want {
+			t.Errorf("2.%d gets\n%s", minor, hosts)
+		}
+	}
+}
+
+func TestOnlyGVisorWithAConfigFileGetsAnOptionsType(t *testing.T) {
+	for _, tc := range []struct {
+		runtime Runtime
+		want    bool
+	}{
+		{Runtime{Type: "io.containerd.runsc.v1", ConfigPath: "/etc/runsc.toml"}, true},
+		{Runtime{Type: "io.containerd.runsc.v1"}, false},
+		{Runtime{Type: "io.containerd.kata.v2", ConfigPath: "/etc/kata.toml"}, false},
+	} {
+		config := string(mustRender(t, Config{Runtimes: map[string]Runtime{"x": tc.runtime}}, on(1, 7))[paths.ContainerdConfig].Content)
+		if strings.Contains(config, "TypeUrl = 'io.containerd.runsc.v1.options'") != tc.want {
+			t.Errorf("%+v gets\n%s", tc.runtime, config)
 		}
 	}
 }

@@ -41,6 +41,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	c.SandboxImage = c.SandboxFor(in)
 	routes, logins := c.routes(r.At("registries"))
 	rules := rulesFor(cmp.Or(in.Facts.Containerd.Version, facts.DefaultContainerd), len(logins) > 0, r)
+	checkPairing(in.Facts, r)
 	if _, err := registry.NormalizeImage(c.Sandbox()); err != nil {
 		r.At("sandboxImage").Errorf("not an image reference: %v", err).Hintf("write it like %s", Config{}.SandboxFor(in))
 	}

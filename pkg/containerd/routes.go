@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -104,6 +105,9 @@ func (g Registry) route(name string, inherited inheritance, r diag.Report) route
 	case fallback:
 		upstream.CA = cmp.Or(upstream.CA, inherited.ca)
 		hops = append(hops, upstream)
+		if upstream.address.IsLoopback() && !upstream.hasTLS() {
+			noteLoopback(name, r)
+		}
 	case len(hops) == 0 && len(g.Mirrors) == 0:
 		r.Errorf("without mirrors and without fallback, nothing can be pulled").Hintf("add a mirror, or set fallback: true")
 	case !upstream.Credentials.IsZero() || upstream.hasTLS():
@@ -114,6 +118,16 @@ func (g Registry) route(name string, inherited inheritance, r diag.Report) route
 		hops[i].Registry = name
 	}
 	return hops
+}
+
+// noteLoopback says that an entry ends the exception that containerd makes for a registry on the node itself.
+func noteLoopback(name string, r diag.Report) {
+	if _, port, _ := netname.CutPort(name); port == "" || port == "443" {
+		r.Notef("with this entry %s needs a trusted certificate; without it containerd would take any", name).Hintf("give its CA in ca")
+		return
+	}
+	r.Notef("with this entry %s is reached over verified https; without it containerd would use http", name).
+		Hintf("for http, list http://%s among its mirrors", name)
 }
 
 func (g Registry) upstream(name string, r diag.Report) hop {

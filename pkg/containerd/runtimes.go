@@ -28,6 +28,15 @@ func (c Config) defaultRuntime() string { return cmp.Or(c.DefaultRuntime, runc) 
 
 func (rt Runtime) shim() string { return cmp.Or(rt.Type, runcShim) }
 
+// optionsType is what gVisor's shim demands beside a config file, or it starts no pod. Other shims ask for none.
+// containerd finds a shim by the last two parts of its name.
+func (rt Runtime) optionsType() string {
+	if rt.ConfigPath != "" && strings.HasSuffix("."+rt.Type, ".runsc.v1") {
+		return "io.containerd.runsc.v1.options"
+	}
+	return ""
+}
+
 func (c Config) checkRuntimes(r diag.Report) {
 	runtimes := c.runtimes()
 	names := slices.Sorted(maps.Keys(runtimes))

@@ -12,6 +12,9 @@ type rules struct {
 	// plainHeaders is set where the TOML parser ends a table's header at a bracket, even a quoted one, so that
 	// an IPv6 literal has to be a key outside of headers.
 	plainHeaders bool
+	// referrers is a capability that an endpoint has by default from 2.2 on. An older release ignores a
+	// hosts.toml that names it.
+	referrers bool
 }
 
 var newestKnown = facts.Version{Major: 2, Minor: 4}
@@ -33,7 +36,28 @@ func rulesFor(v facts.Version, hasCredentials bool, r diag.Report) rules {
 		}
 	}
 	if v.AtLeast(2, 0) {
-		return rules{configVersion: 3}
+		return rules{configVersion: 3, referrers: v.AtLeast(2, 2)}
 	}
 	return rules{configVersion: 2, plainHeaders: true}
+}
+
+// checkPairing follows the table "Kubernetes Support" in containerd 2.4's RELEASES.md, by minor release.
+// A kubelet that is newer than the table needs at least what its last row does.
+func checkPairing(f facts.Facts, r diag.Report) {
+	kubelet, v := f.Kubelet.Version, f.Containerd.Version
+	var recommended string
+	switch {
+	case f.Containerd.Assumed || v == facts.Version{}:
+		return
+	case kubelet.AtLeast(1, 37) && !v.AtLeast(2, 3):
+		recommended = "2.3"
+	case kubelet.AtLeast(1, 36) && !v.AtLeast(2, 2):
+		recommended = "2.2"
+	case kubelet.AtLeast(1, 35) && v.AtLeast(2, 0) && !v.AtLeast(2, 1):
+		recommended = "2.1"
+	default:
+		return
+	}
+	r.Warnf("containerd's support table does not list containerd %s for kubelet %s", v, kubelet).
+		Hintf("use an image with containerd %s or later", recommended)
 }

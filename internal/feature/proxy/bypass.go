@@ -52,9 +52,6 @@ func validateBypass(entry string, r diag.Report) {
 	if !ok {
 		domain = strings.TrimPrefix(entry, ".")
 	}
-	if name, _, _ := strings.Cut(domain, ":"); netname.IsName(strings.TrimSuffix(name, ".")) { // a name may end in the root's dot
-		domain = strings.TrimSuffix(name, ".") + domain[len(name):]
-	}
 	switch _, _, isHost := netname.Split(domain); {
 	case isHost || notCIDR == nil:
 	case entry == "*":

@@ -52,7 +52,8 @@ func IsPort(s string) bool {
 	return err == nil && n > 0
 }
 
-// Split reads HOST or HOST:PORT, where HOST is a name or an address. An IPv6 address loses its brackets.
+// Split reads HOST or HOST:PORT, where HOST is an address, or a name that may end in the root's dot. An IPv6
+// address loses its brackets.
 func Split(s string) (host, port string, ok bool) {
 	if isAddress(s) {
 		return s, "", true
@@ -65,7 +66,7 @@ func Split(s string) (host, port string, ok bool) {
 	if bracketed {
 		host = host[1 : len(host)-1]
 	}
-	if bracketed != strings.Contains(host, ":") || !isAddress(host) && !IsName(host) {
+	if bracketed != strings.Contains(host, ":") || !isAddress(host) && !IsName(strings.TrimSuffix(host, ".")) {
 		return "", "", false
 	}
 	return host, port, true

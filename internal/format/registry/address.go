@@ -58,7 +58,7 @@ func ParseAddress(s string, exact bool) (Address, error) {
 	case strings.ContainsAny(rest, "?#"):
 		return Address{}, errors.New("a query or fragment would not be sent")
 	}
-	if err := checkHost(a.Host); err != nil {
+	if err := checkHost(a.Host, isResolvable); err != nil {
 		return Address{}, err
 	}
 	if a.Host == DockerHub {
@@ -98,6 +98,16 @@ func (a Address) Serves(name string) bool {
 	return a.Path == upstream.Path && strings.EqualFold(strings.TrimSuffix(a.Host, ":443"), strings.TrimSuffix(upstream.Host, ":443"))
 }
 
+// IsLoopback reports whether containerd takes a for the node itself.
+func (a Address) IsLoopback() bool {
+	host, _, hasPort := netname.CutPort(a.Host)
+	if hasPort { // containerd takes the brackets off only then
+		host = strings.Trim(host, "[]")
+	}
+	ip, _ := netip.ParseAddr(host)
+	return host == "localhost" || ip.IsLoopback()
+}
+
 // CheckName refuses what containerd would never take for the registry in an image's name.
 // A name that passes is a single, harmless path element.
 func CheckName(name string) error {
@@ -107,7 +117,7 @@ func CheckName(name string) error {
 	if name == dockerHubLegacy {
 		return errors.New("containerd looks Docker Hub up as " + DockerHub)
 	}
-	if err := checkHost(name); err != nil {
+	if err := checkHost(name, netname.IsHostName); err != nil {
 		return err
 	}
 	if name != "localhost" && !strings.ContainsAny(name, ".:") && strings.ToLower(name) == name {
@@ -116,7 +126,12 @@ func CheckName(name string) error {
 	return nil
 }
 
-func checkHost(hostPort string) error {
+// isResolvable allows what a URL's host may have and an image's name may not: an underscore, and the root's dot.
+func isResolvable(host string) bool {
+	return netname.IsHostName(host) || netname.IsName(strings.TrimSuffix(host, "."))
+}
+
+func checkHost(hostPort string, isName func(string) bool) error {
 	host, port, hasPort := netname.CutPort(hostPort)
 	switch {
 	case strings.HasPrefix(host, "["):
@@ -125,7 +140,7 @@ func checkHost(hostPort string) error {
 		}
 	case strings.Contains(host, ":"):
 		return errors.New("an IPv6 address needs brackets, as in [fd00::7]:5000")
-	case len(hostPort) > maxHost || !netname.IsHostName(host):
+	case len(hostPort) > maxHost || !isName(host):
 		return errors.New("the host is not a DNS name or an IP address")
 	}
 	if hasPort && (!netname.IsPort(port) || port[0] == '0') {

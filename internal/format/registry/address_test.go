@@ -23,6 +23,10 @@ func TestParseAddress(t *testing.T) {
 		{in: "https://h.example/api", exact: true, want: "https://h.example/api/"},
 		{in: "https://[FD00::7]:5000", want: "https://[fd00::7]:5000/v2/"},
 		{in: "docker.io", want: "https://registry-1.docker.io/v2/"},
+		{in: "m.example.com.", want: "https://m.example.com./v2/"},
+		{in: "http://my_mirror:5000", want: "http://my_mirror:5000/v2/"},
+		{in: "m.example.com..", want: "not a DNS name"},
+		{in: "10.0.0.1.", want: "not a DNS name"},
 		{in: "", want: "not a DNS name"},
 		{in: "h.example ", want: "not a DNS name"},
 		{in: "oci://h.example", want: "scheme"},
@@ -68,7 +72,7 @@ func TestCheckName(t *testing.T) {
 			t.Errorf("%q: %v", name, err)
 		}
 	}
-	for _, name := range []string{"", ".", "..", "../x", "a.b/c", `a.b\c`, "a.b\x00", "https://a.b", "*.a.b", "hub", "index.docker.io", "a.b:0", strings.Repeat("a.", 127) + "a"} {
+	for _, name := range []string{"", ".", "..", "../x", "a.b/c", `a.b\c`, "a.b\x00", "https://a.b", "*.a.b", "a.b.", "a_b.c", "hub", "index.docker.io", "a.b:0", strings.Repeat("a.", 127) + "a"} {
 		if CheckName(name) == nil {
 			t.Errorf("%q is accepted", name)
 		}

@@ -18,8 +18,8 @@ type effective struct {
 			RuntimeType    string
 			PodAnnotations []string
 			Options        struct {
-				BinaryName, ConfigPath string
-				SystemdCgroup          bool
+				BinaryName, ConfigPath, TypeURL string
+				SystemdCgroup                   bool
 			}
 		}
 	}
@@ -66,6 +66,7 @@ func TestRuntimesAndOptions(t *testing.T) {
 			runtimes:
 				nvidia: {binary: /usr/bin/nvidia-container-runtime}
 				kata: {type: io.containerd.kata.v2, configPath: /etc/kata.toml, podAnnotations: [io.katacontainers.*], privilegedWithoutHostDevices: true}
+				gvisor: {type: io.containerd.runsc.v1, configPath: /etc/runsc.toml}
 			maxConcurrentDownloads: 7
 			discardUnpackedLayers: true
 			enableSELinux: true`)
@@ -76,6 +77,7 @@ func TestRuntimesAndOptions(t *testing.T) {
 		nvidia, kata := runtimes["nvidia"], runtimes["kata"]
 		if config.Containerd.DefaultRuntimeName != "nvidia" || !config.EnableSelinux || !runtimes["runc"].Options.SystemdCgroup ||
 			nvidia.Options.BinaryName != "/usr/bin/nvidia-container-runtime" || !nvidia.Options.SystemdCgroup ||
+			runtimes["gvisor"].Options.TypeURL != "io.containerd.runsc.v1.options" ||
 			kata.RuntimeType != "io.containerd.kata.v2" || kata.Options.ConfigPath != "/etc/kata.toml" || len(kata.PodAnnotations) != 1 {
 			t.Errorf("effective config: %+v", config)
 		}
