@@ -124,3 +124,13 @@ func FuzzRedact(f *testing.F) {
 		}
 	})
 }
+
+func TestALoginOnAControlPlaneIsNamed(t *testing.T) {
+	c := Config{HTTP: spec.NewSecret("http://proxy.example.:3128"), HTTPS: spec.NewSecret("http://me:hunter2@proxy.example:3128")}
+	featuretest.Render(c.Render, feature.Input{}).Expect(t)
+	got := featuretest.Render(c.Render, feature.Input{Node: spec.Node{Role: spec.RoleControlPlane}})
+	got.Expect(t, "warning: https: kubeadm copies this URL")
+	if strings.Contains(got.Report()[0], "hunter2") {
+		t.Error(got.Report())
+	}
+}

@@ -52,6 +52,10 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	if !isSet(c.HTTPS) {
 		r.At("http").Warnf("without proxy.https, image pulls do not use the proxy").Hintf("set proxy.https, usually to the same URL")
 	}
+	if in.Node.IsControlPlane() {
+		warnCopiedLogin(c.HTTP, r.At("http"))
+		warnCopiedLogin(c.HTTPS, r.At("https"))
+	}
 	if list, _ := envfile.Lookup(vars, "NO_PROXY"); len(list) > maxVariable {
 		r.At("noProxy").Errorf("NO_PROXY would have %d bytes, and at most %d fit", len(list), maxVariable).Hintf("list domains and CIDRs instead of single hosts")
 	}

@@ -25,6 +25,14 @@ func validateURL(secret spec.Secret, r diag.Report) {
 	}
 }
 
+// warnCopiedLogin is for a control plane, where kubeadm gives its static pods every variable that ends in _proxy.
+func warnCopiedLogin(secret spec.Secret, r diag.Report) {
+	if u, err := url.Parse(secret.Reveal()); err == nil && u.User != nil {
+		r.Warnf("kubeadm copies this URL with its user and password into the control plane's pods, so whoever may read pods in kube-system can read them").
+			Hintf("have the proxy admit the control planes by their addresses, or give them an account of their own")
+	}
+}
+
 // checkURL says what is wrong, if anything. It quotes nothing, not even through the parser's error: in
 // a broken URL any part may be the password.
 func checkURL(raw string) (message, hint string) {
