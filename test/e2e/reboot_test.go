@@ -126,7 +126,7 @@ func testResize(t *testing.T, n node, scratch lab.Disk) {
 	})
 	n.Step(t, "a disk that comes back blank is formatted again", func(t *testing.T) {
 		contains(t, "the disk", n.mounted("/var/lib/scratch"), "scratch")
-		equal(t, "its content", n.Run("ls -A /var/lib/scratch"), "lost+found")
+		equal(t, "its content", n.Run("ls -A /var/lib/scratch"), "")
 	})
 }
 

@@ -120,10 +120,31 @@ func TestProblems(t *testing.T) {
 	featuretest.Render(Config{ControlPlane: true}.Render, feature.Input{}).Expect(t, "warning…this worker")
 }
 
+func TestOptions(t *testing.T) {
+	for _, tt := range []struct {
+		filesystem, dir, options string
+		want                     []string
+	}{
+		{"ext4", "/srv", "errors=remount-ro commit=30 noexec", nil},
+		{"xfs", "/var/lib/containerd", "prjquota allocsize=64k users exec", nil},
+		{"xfs", "/srv", "errors=remount-ro", []string{`error: data[0].options[0]: xfs has no mount option "errors"`}},
+		{"ext4", "/srv", "noatiem", []string{`error…did you mean "noatime"`}},
+		{"ext4", "/srv", "commit=30s noatime=1", []string{"error…the value is wrong", "error…not wanted"}},
+		{"ext4", "/srv", "data=journal delalloc", []string{"error: data[0].options[1]: …both"}},
+		{"ext4", "/srv", "prjquota", []string{"warning…may not mount"}},
+		{"ext4", "/var/lib/containerd", "nodev noexec", []string{"error: data[0].options[1]: …cannot be noexec"}},
+		{"ext4", "/opt/cni", "user", []string{"error…network plugins"}},
+		{"ext4", "/var/lib/kubelet", "noexec", []string{"warning…emptyDir"}},
+	} {
+		c := Config{Data: []Disk{{Label: "a", MountPoint: tt.dir, Filesystem: tt.filesystem, Options: strings.Fields(tt.options)}}}
+		render(c, facts.Facts{}).Expect(t, tt.want...)
+	}
+}
+
 func TestAcceptedDisksReadBack(t *testing.T) {
 	text := rapid.OneOf(rapid.StringMatching(`[a-z][a-z._-]{0,5}`), rapid.StringMatching(`a[ -~\n]{1,2}`))
 	featuretest.Property(t, func(t *rapid.T) {
-		d := Disk{Label: text.Draw(t, "label"), MountPoint: "/mnt/" + text.Draw(t, "dir") + "x", Options: []string{text.Draw(t, "option")}}
+		d := Disk{Label: text.Draw(t, "label"), MountPoint: "/mnt/" + text.Draw(t, "dir") + "x", Options: []string{"comment=" + text.Draw(t, "option")}}
 		got := render(Config{Data: []Disk{d}}, facts.Facts{})
 		if len(got.Problems) > 0 {
 			return

@@ -53,6 +53,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	users := []string{desired.Containerd, desired.Kubelet}
 	var mounts []string
 	for _, d := range entries {
+		checkOptions(d)
 		disk := desired.Disk{LUN: d.LUN, Label: d.Label, Filesystem: d.Filesystem, MountPoint: d.MountPoint, Options: d.Options, Users: users}
 		if in.Facts.MountsFrozen && !slices.Contains(in.Facts.MountPoints, d.MountPoint) {
 			d.at.Notef("the disk at LUN %d waits for the next boot: %s is not mounted under running services", d.LUN, d.MountPoint)

@@ -109,9 +109,11 @@ func isInUse(dir string) bool {
 		"/var/log/journal", "/var/run",
 	}
 	return dir == "/" || dir == "/tmp" || slices.ContainsFunc(trees, func(tree string) bool {
-		return strings.HasPrefix(dir+"/", tree+"/") || strings.HasPrefix(tree, dir+"/")
+		return isWithin(dir, tree) || isWithin(tree, dir)
 	})
 }
+
+func isWithin(dir, tree string) bool { return strings.HasPrefix(dir+"/", tree+"/") }
 
 func validateOption(option string, r diag.Report) {
 	name, _, _ := strings.Cut(option, "=")

@@ -45,6 +45,17 @@ func TestBlankDisk(t *testing.T) {
 	}
 }
 
+func TestANewDiskIsAsEmptyAsKubeadmWantsIt(t *testing.T) {
+	r := newRig(t)
+	r.attach("sdc", scsiPrefix+"2")
+	r.must(os.MkdirAll(r.root.Host(stagingDir+"/lost+found"), 0o700)) // as mkfs.ext4 leaves it
+	_, err := r.mountAll(kubeletDisk)
+	r.must(err)
+	if entries, err := os.ReadDir(r.root.Host(stagingDir)); err != nil || len(entries) > 0 {
+		t.Errorf("the disk has %v, %v", entries, err)
+	}
+}
+
 func TestWhatTheImageHadIsKept(t *testing.T) {
 	r := newRig(t)
 	r.attach("sdc", scsiPrefix+"2")

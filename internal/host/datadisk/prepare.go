@@ -48,6 +48,10 @@ func (h host) fill(ctx context.Context, d *disk) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, fillTimeout, fmt.Errorf("not finished after %s", fillTimeout))
 	defer cancel()
 	err := h.staged(ctx, d, func(staging string) error {
+		// kubeadm takes ext4's lost+found for an earlier etcd's data. e2fsck makes it again when it needs one.
+		if err := os.Remove(staging + "/lost+found"); err != nil && !errors.Is(err, os.ErrNotExist) {
+			return err
+		}
 		// "/." also gives the filesystem's root the owner and mode of the mount point.
 		_, err := h.run(ctx, fillTimeout, "cp", "-a", h.root.Host(d.dir)+"/.", staging)
 		return err

@@ -43,7 +43,6 @@ spec:
         - {name: leader-elect, value: "false"}
       etcd:
         local:
-          # Below the mount point, because kubeadm takes lost+found for an earlier etcd's data.
           dataDir: /var/lib/etcddisk/etcd
           # The lab's etcd is Debian's, and kubeadm picks the flags by this tag.
           imageTag: 3.5.16-0
