@@ -57,7 +57,7 @@ func (d *decoder) value(n *Node, at place, v reflect.Value) {
 	case isSecret(t):
 		d.secret(n, at, v.Addr().Interface().(*spec.Secret))
 	case isRaw(t):
-		v.SetBytes(toJSON(n))
+		v.SetBytes(JSON(n))
 	case isTaint(t) && n.IsScalar():
 		v.Set(reflect.ValueOf(spec.ParseTaint(n.Text)))
 	case t.Kind() == reflect.Struct:
@@ -194,7 +194,7 @@ func (d *decoder) structure(n *Node, at place, v reflect.Value) {
 	for i := range n.Entries {
 		e := &n.Entries[i]
 		switch f := fieldNamed(fields, e.Key); {
-		case f == nil && top && isExtension(e.Key):
+		case f == nil && top && IsExtension(e.Key):
 		case f == nil:
 			misspelt = append(misspelt, d.unknownKey(n, e, at.path, fields))
 		case e.Value.IsSet():

@@ -11,10 +11,32 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
+// looksLikeJSON also takes text that starts with a comment of JavaScript's, which YAML would read as a key.
 func looksLikeJSON(text []byte) bool {
-	rest, ok := bytes.CutPrefix(bytes.TrimSpace(text), []byte("{"))
+	text = bytes.TrimSpace(text)
+	if startsComment(text) {
+		return true
+	}
+	rest, ok := bytes.CutPrefix(text, []byte("{"))
 	rest = bytes.TrimSpace(rest)
 	return ok && len(rest) > 0 && (rest[0] == '"' || rest[0] == '}' || rest[0] == '/')
+}
+
+func startsComment(text []byte) bool {
+	return bytes.HasPrefix(text, []byte("//")) || bytes.HasPrefix(text, []byte("/*"))
+}
+
+// withoutHeader empties the lines of YAML comments, and the ---, that may stand above JSON.
+func withoutHeader(text []byte) []byte {
+	var empty []byte
+	for line := range bytes.Lines(text) {
+		if !isBlank(line) && string(bytes.TrimSpace(line)) != "---" {
+			break
+		}
+		empty = append(empty, '\n')
+		text = text[len(line):]
+	}
+	return append(empty, text...)
 }
 
 // parseJSON reads text that json.Valid has accepted. The YAML parser will not do: it refuses \/, surrogate
@@ -61,7 +83,7 @@ func explainJSON(name string, text []byte) (p diag.Problem, comment bool) {
 	}
 	pos := positionAt(name, text, offset)
 	switch rest := text[offset:]; {
-	case bytes.HasPrefix(rest, []byte("//")), bytes.HasPrefix(rest, []byte("/*")):
+	case startsComment(rest):
 		return pos.problem("remove it, or write YAML, where a comment starts with #", "JSON has no comments"), true
 	case len(rest) <= 1:
 		return pos.problem("close every bracket and quote, and check that the file is complete", "the JSON ends too early, or with a stray character"), false

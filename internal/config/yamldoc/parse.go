@@ -5,7 +5,6 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
-	"regexp"
 
 	"go.yaml.in/yaml/v3"
 
@@ -59,66 +58,39 @@ func parseFile(name string, data []byte) ([]*yaml.Node, *diag.Problem) {
 	if refused != nil {
 		return nil, refused
 	}
-	if looksLikeJSON(text) {
-		if json.Valid(text) {
-			return []*yaml.Node{parseJSON(text)}, nil
+	if body := withoutHeader(text); looksLikeJSON(body) {
+		if json.Valid(body) {
+			return []*yaml.Node{parseJSON(body)}, nil
 		}
 		// YAML would take the comment for a part of the next key.
-		if p, comment := explainJSON(name, text); comment {
+		if p, comment := explainJSON(name, body); comment {
 			return nil, &p
 		}
 	}
-	text = forParser(text)
-	var docs []*yaml.Node
+	var err error
+	for _, lenient := range leniencies {
+		next := lenient(text)
+		if err != nil && bytes.Equal(next, text) {
+			continue
+		}
+		text = next
+		var docs []*yaml.Node
+		if docs, err = parseYAML(text); err == nil {
+			return docs, nil
+		}
+	}
+	return nil, new(Explain(name, text, err))
+}
+
+func parseYAML(text []byte) (docs []*yaml.Node, err error) {
 	for decoder := yaml.NewDecoder(bytes.NewReader(text)); ; {
 		var doc yaml.Node
 		switch err := decoder.Decode(&doc); {
 		case errors.Is(err, io.EOF):
 			return docs, nil
 		case err != nil:
-			return nil, new(Explain(name, text, err))
+			return nil, err
 		}
 		docs = append(docs, doc.Content...)
 	}
-}
-
-// blockHeader ends the line before a block scalar. Its group is the indentation indicator.
-var blockHeader = regexp.MustCompile(`(?:^|[-:?]\s+)(?:[&!]\S+\s+)*[|>][-+]?(\d?)[-+]?\s*(?:#.*)?$`)
-
-// forParser blanks what YAML allows but the parser refuses: tabs on a line without content, the directive
-// of version 1.2, and an end marker with no document before it. Lines keep their numbers, and the lines of a
-// block scalar their tabs.
-func forParser(text []byte) []byte {
-	var out []byte
-	started := false
-	header := -1 // the indentation of a block scalar's header, until its first line
-	block := 0   // the indentation of its lines; 0 outside of one
-	for line := range bytes.Lines(text) {
-		content := bytes.TrimSpace(line)
-		indent := len(line) - len(bytes.TrimLeft(line, " "))
-		switch {
-		case block > 0 && indent >= block:
-		case header >= 0 && indent > header && len(content) > 0 && line[indent] != '\t':
-			block = indent
-			header = -1
-		case len(content) == 0 || content[0] == '#':
-			if len(content) > 0 {
-				header, block = -1, 0
-			}
-			rest := bytes.TrimLeft(line, " \t")
-			line = append(bytes.Repeat([]byte(" "), len(line)-len(rest)), rest...)
-		case !started && (string(content) == "%YAML 1.2" || string(content) == "..."):
-			line = []byte("\n")
-		default:
-			started = true
-			header, block = -1, 0
-			if m := blockHeader.FindSubmatch(content); m != nil && len(m[1]) > 0 {
-				block = indent + int(m[1][0]-'0')
-			} else if m != nil {
-				header = indent
-			}
-		}
-		out = append(out, line...)
-	}
-	return out
 }

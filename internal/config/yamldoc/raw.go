@@ -7,8 +7,8 @@ import (
 	"strconv"
 )
 
-// toJSON writes a value with sorted keys, so that the bytes do not depend on the file's layout.
-func toJSON(n *Node) []byte {
+// JSON writes a value with sorted keys, so that the bytes do not depend on the file's layout.
+func JSON(n *Node) []byte {
 	data, _ := json.Marshal(jsonValue(n)) // jsonValue makes only what JSON can hold
 	return data
 }
@@ -56,7 +56,7 @@ func jsonNumber(text string) any {
 	return text
 }
 
-// fromJSON is the inverse of toJSON.
+// fromJSON is the inverse of JSON.
 func fromJSON(raw []byte) *Node {
 	if !json.Valid(raw) {
 		return &Node{Kind: Null}

@@ -91,5 +91,5 @@ func hasSecretField(fields []Field) bool {
 	return slices.ContainsFunc(fields, func(f Field) bool { return isSecret(indirect(f.Type)) })
 }
 
-// isExtension reports whether a top-level key is the user's own, a place for anchors.
-func isExtension(key string) bool { return strings.HasPrefix(key, "x-") }
+// IsExtension reports whether a top-level key is the user's own, a place for anchors.
+func IsExtension(key string) bool { return strings.HasPrefix(key, "x-") }

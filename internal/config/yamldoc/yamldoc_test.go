@@ -105,6 +105,7 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 		"merge keys":        "x-a: &a {k: v}\nx-b: &b {k: lost}\n" + strings.Replace(clean, "k: v", "<<: [*a, *b]", 1),
 		"own key wins":      "x-a: &a {k: lost}\n" + strings.Replace(clean, "k: v", "k: v\n  <<: *a", 1),
 		"JSON":              indentedJSON,
+		"JSON below a #":    "# why\n---\n" + indentedJSON,
 		"JSON in UTF-16":    inUTF16(binary.LittleEndian, "\ufeff"+indentedJSON),
 		"trailing comma":    `{"name": "a/é😀", "labels": {"k": "v",}, "rules": ["one\ntwo\n"],}`,
 	} {
@@ -114,12 +115,27 @@ func TestFilesAsPeopleSaveThem(t *testing.T) {
 
 func TestOnlyABlockScalarKeepsTheTabsOfABlankLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"name: |\n  a\n  \t\n  \t# b\n":   "a\n\t\n\t# b\n",
-		"name: |2\n   a\n  \t\n":          " a\n\t\n",
-		"name: |\n  a\n \t\n  b\n":        "a\n\nb\n",
-		"name: |\n  a\nx-a:\n  \t\n# c\n": "a\n",
+		"name: |\n  a\n  \t\n  \t# b\n":                           "a\n\t\n\t# b\n",
+		"name: |2\n   a\n  \t\n":                                  " a\n\t\n",
+		"name: |\n  a\n \t\n  b\n":                                "a\n\nb\n",
+		"name: |\n  a\nx-a:\n  \t\n# c\n":                         "a\n",
+		"name:\n  |\n  a\n  \t\n":                                 "a\n\t\n",
+		"%YAML 1.2\n---\nname: |\n  a\tb\n  \tc\n  \t\n  \t# d\n": "a\tb\n\tc\n\t\n\t# d\n",
+		"%YAML 1.2 # why\n---\nname:\n  |\n  a\n  \t\n":           "a\n\t\n",
 	} {
 		wantSample(t, sample{Name: want}, text)
+	}
+}
+
+// The values are those that release 1 read.
+func TestAFoldedScalarMayBeginWithLinesOfTabs(t *testing.T) {
+	for text, want := range map[string]string{
+		">\n\t\n\t\t\n      a\n      b\n":  "\n\na b\n",
+		">-\n    \t\n      a\n":            "\na",
+		">2\n    \t\n      a\n":            "\na\n",
+		">2-\n    \t\n    \t\t\n      a\n": "\n\na",
+	} {
+		wantSample(t, sample{Hosts: map[string]host{"h": {Endpoint: "e", Logins: []login{{Password: spec.NewSecret(want)}}}}}, "hosts:\n h:\n  endpoint: e\n  logins:\n  - password: "+text)
 	}
 }
 
@@ -216,6 +232,10 @@ func TestCausesAreNamed(t *testing.T) {
 		{"name: caf\xe9", "a:1:10", "Windows-1252"},
 		{"name: a\x00\x00", "a:1:8", "U+0000"},
 		{"{\n// why\n\"name\": \"a\"}", "a:2:1", "no comments"},
+		{"// why\n{\"name\": \"a\"}", "a:1:1", "no comments"},
+		{"\n/* why: none\n */\n{\n\"name\": \"a\"}", "a:2:1", "no comments"},
+		{"# why\n{\"name\": \"a\" // and why\n}", "a:2:14", "no comments"},
+		{"{\"name\": \"a\"}\n// why", "a:2:1", "no comments"},
 		{"{\"name\": \"a\"\n\"count\": 1}", "a:2:1", "missing comma"},
 		{"{\"name\": \"a\",\n\"count\": 1", "a:2:", "ends too early"},
 		{"count: 010", "a:1:8", "leading zero"},
