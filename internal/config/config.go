@@ -79,6 +79,9 @@ func Load(sources []Source) *Loaded {
 	l.failed = failed
 	l.Parsed = true
 	l.checkSecrets()
+	if len(l.layers) > 1 {
+		l.noteReplacedLists(l.merged, nil)
+	}
 	return l
 }
 

@@ -115,6 +115,22 @@ func TestSlipsGetTheirOwnHint(t *testing.T) {
 	}
 }
 
+func TestAReplacedListGetsANote(t *testing.T) {
+	const fleet = head + "auditd:\n  rules: [a, b]\nnode: {taints: [{key: k, effect: e}]}"
+	for layers, want := range map[[2]string]string{
+		{"auditd: {rules: [b, c]}"}:                   "b:1:10: note: auditd.rules: this list replaces the one at a:4, and drops 1 item of it\n",
+		{"auditd: {rules: }", "auditd: {rules: [c]}"}: "c:1:10: note: auditd.rules: this list replaces the one at a:4, and drops 2 items of it\n",
+		{"auditd: {rules: [c, b, a]}"}:                "",
+		{"auditd: {rules: []}"}:                       "",
+		{"auditd: null", "auditd: {rules: [c]}"}:      "",
+		{"node: {taints: [{effect: e, key: k}]}"}:     "",
+	} {
+		if got := show(load(fleet, layers[0], layers[1]).Problems); got != want {
+			t.Errorf("%q: got %q", layers, got)
+		}
+	}
+}
+
 func TestLocate(t *testing.T) {
 	l := load(head+"node:\n  labels: {a: b}\n  taints: [x, [y]]\nclustr: {}\nteleport:\n  proxyServr: p", "kubelet:\n  maxPods: many\nnode: {labels: {c: d}}")
 	r := diag.NewReport()

@@ -11,7 +11,9 @@ import (
 // layer often expects lists to add up as maps do. An empty list can only be meant to drop them.
 func (l *Loaded) noteReplacedLists(n *yamldoc.Node, at diag.Path) {
 	for _, e := range n.Entries {
-		l.noteReplacedLists(e.Value, at.Child(e.Key))
+		if len(at) > 0 || !yamldoc.IsExtension(e.Key) {
+			l.noteReplacedLists(e.Value, at.Child(e.Key))
+		}
 	}
 	if len(n.Items) == 0 {
 		return

@@ -23,12 +23,12 @@ func (l *Loaded) checkSecrets() {
 	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, _ bool) {
 		if s.File != "" && !path.IsAbs(s.File) {
 			// Not quoted: this may be the secret itself.
-			l.reportSecret(diag.Error, at, "the path of a secret's file must be absolute", "write the path on the node, such as /etc/nodeagent/secrets/NAME")
+			l.report(diag.Error, at, "the path of a secret's file must be absolute", "write the path on the node, such as /etc/nodeagent/secrets/NAME")
 			*s = spec.Secret{}
 			l.failed = append(l.failed, at)
 		}
 		if message, hint := likelyMistake(s.Reveal()); message != "" {
-			l.reportSecret(diag.Warning, at, message, hint)
+			l.report(diag.Warning, at, message, hint)
 		}
 	})
 }
@@ -45,7 +45,7 @@ func likelyMistake(value string) (message, hint string) {
 	return "", ""
 }
 
-func (l *Loaded) reportSecret(severity diag.Severity, at diag.Path, message, hint string) {
+func (l *Loaded) report(severity diag.Severity, at diag.Path, message, hint string) {
 	p := diag.Problem{Severity: severity, Path: at, Message: message, Hint: hint}
 	l.merged.Find(at, "").Place(&p)
 	l.Problems = append(l.Problems, p)
@@ -78,10 +78,10 @@ func (l *Loaded) ResolveSecrets(read func(path string) ([]byte, error), sections
 			s.Resolve(file.value)
 		case optional:
 		case file.err != nil:
-			l.reportSecret(diag.Error, at, fmt.Sprintf("cannot read the secret file %s: %s", s.File, withoutPath(file.err)),
+			l.report(diag.Error, at, fmt.Sprintf("cannot read the secret file %s: %s", s.File, withoutPath(file.err)),
 				cmp.Or(readHint(file.err), "put the secret there first; with --root, the path is below that directory"))
 		default:
-			l.reportSecret(diag.Error, at, fmt.Sprintf("the secret file %s is empty", s.File), "write the secret to it")
+			l.report(diag.Error, at, fmt.Sprintf("the secret file %s is empty", s.File), "write the secret to it")
 		}
 	})
 }
