@@ -68,7 +68,7 @@ func (r *run) resolve(ctx context.Context, in *input, opts ApplyOptions) (*Resol
 	res, err := r.compile(ctx, in)
 	switch {
 	case err != nil:
-	case len(opts.Overrides) > 0 && record.Hold != nil && in.stored.Hash != record.Inputs().Hash && r.agent.holds(record.Hold):
+	case len(opts.Overrides) > 0 && record.Hold != nil && in.stored.Hash != hashOf(record.Inputs()) && r.agent.holds(record.Hold):
 		// Whoever rotates a password across a fleet does not mean to bring a bad config back.
 		err = fault.New(fault.Held, "--set-secret would also apply the config that was rolled back (%s)", record.Hold.Reason)
 	case opts.Probe:

@@ -28,7 +28,7 @@ func (a *Agent) Confirm(ctx context.Context) *report.Run {
 		return r.end(err)
 	}
 	record := r.engine.Record()
-	r.ConfigHash = record.Inputs().Hash
+	r.ConfigHash = hashOf(record.Inputs())
 	switch {
 	case !record.Pending || record.Serial != serial:
 		return r.end(nil)

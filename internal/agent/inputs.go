@@ -46,6 +46,15 @@ func reload(stored state.Inputs) *input {
 	return &input{Loaded: config.Load(sources), stored: state.Inputs{Sources: stored.Sources}}
 }
 
+// hashOf returns the hash of a generation's config. The stored one may be an earlier release's, which took
+// other text for a secret.
+func hashOf(stored state.Inputs) string {
+	if in := reload(stored); in.Parsed {
+		return in.Hash()
+	}
+	return stored.Hash
+}
+
 // loadStored loads a generation's config as it was applied.
 func loadStored(stored state.Inputs) *input {
 	in := reload(stored)
@@ -60,6 +69,9 @@ func loadStored(stored state.Inputs) *input {
 		return nil, fs.ErrNotExist
 	})
 	in.stored = stored
+	if in.Parsed {
+		in.stored.Hash = in.Hash() // see hashOf
+	}
 	in.fromState = true
 	return in
 }

@@ -24,7 +24,6 @@ var (
 		Files:    state.Node,
 		Services: []engine.Service{containerd, kubelet},
 		// Any hosts.toml may carry an Authorization header.
-		SecretDirs: []string{"/etc/containerd"},
 	}
 	// Teleport is the only way into a node, so it can be set up when the rest cannot.
 	teleportPart = &engine.Part{Files: state.Teleport}

@@ -64,7 +64,7 @@ func (r *run) rollback(ctx context.Context, reason string) error {
 	r.Outcome = report.Changed                               // the generation changes even where the machine does not
 	r.inputs = append(r.inputs, loadStored(record.Inputs())) // its secrets leave the state now
 	if record.Previous != nil {
-		r.ConfigHash = record.Previous.Inputs.Hash
+		r.ConfigHash = hashOf(record.Previous.Inputs)
 	}
 	r.phase("plan")
 	if r.DryRun {

@@ -156,7 +156,7 @@ func (r *run) end(err error) *report.Run {
 	}
 	redactor := r.redactor()
 	for i, w := range r.Warnings {
-		r.Warnings[i].Message = charset.Collapse(redactor.Text(w.Message))
+		r.Warnings[i].Message = charset.Collapse(redactor.Own(w.Message))
 	}
 	if err == nil {
 		return r.Run
@@ -164,7 +164,7 @@ func (r *run) end(err error) *report.Run {
 	code := fault.CodeOf(err)
 	r.Error = &report.Error{Code: code, Message: charset.Collapse(err.Error()), Hint: code.Fix()}
 	if code != fault.ConfigInvalid { // a config's problems are written to be shown
-		r.Error.Message = redactor.Text(r.Error.Message)
+		r.Error.Message = redactor.Own(r.Error.Message)
 	}
 	if failed, ok := errors.AsType[*fault.Error](err); ok {
 		for _, line := range failed.Logs {

@@ -133,7 +133,7 @@ func (a *Agent) withoutLiveState() *Agent {
 }
 
 func (a *Agent) summary(record state.Record) report.State {
-	s := report.State{Applied: record.Current != nil, ConfigHash: record.Inputs().Hash, Pending: record.Pending}
+	s := report.State{Applied: record.Current != nil, ConfigHash: hashOf(record.Inputs()), Pending: record.Pending}
 	if hold := record.Hold; hold != nil {
 		s.Hold = &report.Hold{Time: hold.Time, Reason: hold.Reason}
 	}

@@ -18,7 +18,7 @@ import (
 func (n *Snapshot) secrets() []string {
 	secrets := kubeadm.Secrets(n.Root)
 	if c := n.OnDisk.Resolved.Config; c.Parsed {
-		secrets = append(secrets, c.Secrets()...)
+		secrets = append(secrets, c.Secrets(n.OnDisk.Resolved.Problems...)...)
 	} else {
 		for _, source := range n.Sources {
 			secrets = append(secrets, guessSecrets(string(source.Data))...)
@@ -73,10 +73,10 @@ func guessSecrets(text string) []string {
 
 const maxLine = 500
 
-// Line makes another program's words fit to print: one line of bounded length, without secrets or control
-// characters.
+// Line makes a message that may quote another program fit to print: one line of bounded length, without secrets
+// or control characters.
 func (n *Snapshot) Line(text string) string {
-	text = charset.Collapse(charset.Printable(n.Redactor.Text(text), ""))
+	text = charset.Collapse(charset.Printable(n.Redactor.Own(text), ""))
 	if len(text) > maxLine {
 		// An error's cause comes last.
 		text = text[:maxLine/2] + " ... " + text[len(text)-maxLine/2:]

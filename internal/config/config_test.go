@@ -274,11 +274,11 @@ teleport:
 	if got := slices.Sorted(slices.Values(l.Secrets())); !slices.Equal(got, want) {
 		t.Errorf("got  %q\nwant %q", got, want)
 	}
-	got := string(l.RedactedYAML())
+	got := string(l.RedactedYAML(nil))
 	if strings.Contains(got, "secret") || !strings.Contains(got, "pasword: <redacted>") || !strings.Contains(got, "https://<redacted>@m.example") {
 		t.Errorf("got:\n%s", got)
 	}
-	if got := string(load("password: 'secret").RedactedYAML()); got != "{}\n" {
+	if got := string(load("password: 'secret").RedactedYAML(nil)); got != "{}\n" {
 		t.Errorf("a file that is not YAML shows as %q", got)
 	}
 }

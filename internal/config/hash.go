@@ -21,6 +21,13 @@ func (l *Loaded) Hash() string {
 			doc.At(at).Text = spec.Redacted
 		}
 	})
+	if passed := doc.Get("kubelet", "config"); passed != nil {
+		for i, e := range passed.Entries {
+			if redact.SecretName(e.Key) {
+				passed.Entries[i].Value = yamldoc.Text(spec.Redacted)
+			}
+		}
+	}
 	sum := sha256.Sum256(appendNode(nil, doc, redact.HideUserinfo))
 	return hex.EncodeToString(sum[:6])
 }

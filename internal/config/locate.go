@@ -7,10 +7,12 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // Locate returns l.Problems and ps, sorted by file and line. Each of ps is placed by its Path and Key; one
 // about a default has no place. Those that only follow from a value that failed to decode are dropped.
+// A feature may quote what it refuses, because this hides whatever may be a secret.
 func (l *Loaded) Locate(ps diag.Problems) diag.Problems {
 	all := slices.Clone(l.Problems)
 	followsOn := l.followOns()
@@ -30,7 +32,20 @@ func (l *Loaded) Locate(ps diag.Problems) diag.Problems {
 	slices.SortStableFunc(all, func(a, b diag.Problem) int {
 		return cmp.Or(cmp.Compare(order[a.File], order[b.File]), strings.Compare(a.File, b.File), a.Line-b.Line, a.Column-b.Column)
 	})
+	if len(all) > 0 {
+		redact.Problems(all, l.Secrets(), l.doubted(all))
+	}
 	return all
+}
+
+// doubted returns every key and value of a config that has an error, since a check may have stopped before any.
+func (l *Loaded) doubted(problems diag.Problems) (texts []string) {
+	if len(problems.Errors()) > 0 {
+		for _, layer := range l.layers {
+			texts = append(texts, layer.Texts()...)
+		}
+	}
+	return texts
 }
 
 // followOns returns a test for problems at or below a failed value, or about its parent as a whole, such

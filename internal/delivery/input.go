@@ -1,8 +1,6 @@
 package delivery
 
 import (
-	"strings"
-
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
@@ -46,9 +44,7 @@ func InputOf(loaded *config.Loaded, yaml []byte, compiled *pipeline.Result) Inpu
 func inlineSecrets(c *config.NodeConfig) []string {
 	var keys []string
 	yamldoc.EachSecret(c, func(at diag.Path, s *spec.Secret, _ bool) {
-		value, key := s.Reveal(), at[len(at)-1]
-		public := at[0] == "proxy" && !strings.Contains(value, "@") || key == "ca" || key == "certificate"
-		if value != "" && (!public || strings.Contains(value, "PRIVATE KEY")) {
+		if s.Reveal() != "" && !config.IsPublic(at, s) {
 			keys = append(keys, at.String())
 		}
 	})

@@ -3,7 +3,6 @@ package engine
 import (
 	"fmt"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
@@ -12,15 +11,11 @@ import (
 )
 
 // foreignText wraps content that someone else wrote at a path of ours.
-func (p *Part) foreignText(name string, e state.Entry, secret bool, safe ...[]byte) change.Text {
-	inSecretDir := slices.ContainsFunc(p.SecretDirs, func(dir string) bool { return strings.HasPrefix(name, dir+"/") })
-	switch {
-	case e.Kind != state.File:
+func foreignText(e state.Entry, safe ...[]byte) change.Text {
+	if e.Kind != state.File {
 		return change.Text{}
-	case secret || inSecretDir:
-		return change.Opaque(e.Content, safe...)
 	}
-	return change.Foreign(e.Content)
+	return change.Foreign(e.Content, safe...)
 }
 
 func changeOf(name string, before, after state.Entry) change.Change {

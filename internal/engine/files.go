@@ -125,7 +125,7 @@ func (c *comparison) replace(name string, have, want state.Entry, old, next stat
 		ch.After = after
 		switch {
 		case have.Sum() != old.Sum || have.Kind != state.File:
-			ch.Before = c.part.foreignText(next.Path, have, old.Display != nil || next.Display != nil, old.Display, safe)
+			ch.Before = foreignText(have, old.Display, safe)
 		case old.Display != nil:
 			ch.Before = change.Own(old.Display)
 		default:
@@ -210,7 +210,11 @@ func (c *comparison) droppedFiles() error {
 		case have.Kind == state.Dir, have.Kind == state.Special, old.Seed && takenOver(have, old.Sum):
 			c.Notes = append(c.Notes, old.Path+" was put there by someone else, and is kept")
 		default:
-			after := c.part.foreignText(old.Path, old.Original, old.Display != nil, old.Display)
+			ours := old.Display
+			if ours == nil && have.Sum() == old.Sum {
+				ours = have.Content
+			}
+			after := foreignText(old.Original, ours)
 			c.replace(name, have, old.Original, old, old, after, nil)
 			c.ask(old.Path, old.Effects)
 		}

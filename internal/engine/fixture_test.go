@@ -32,7 +32,6 @@ var (
 			{Unit: desired.Containerd},
 			{Unit: desired.Kubelet, NeedsFile: facts.KubeletKubeconfig, Settle: 5 * time.Second, NeedsUnits: []string{desired.Containerd}},
 		},
-		SecretDirs: []string{"/etc/containerd"},
 	}
 	sidePart = &engine.Part{Files: state.Files{State: state.Home + "/side.json", WAL: state.Home + "/side-journal.json", Copy: state.Home + "/side-copy.json"}}
 )

@@ -17,8 +17,6 @@ type Part struct {
 	Files state.Files
 	// Services are in the order in which they start.
 	Services []Service
-	// SecretDirs are where any file of someone else's may hold a secret, whatever ours does.
-	SecretDirs []string
 }
 
 // Service is a unit whose health decides whether a change stays. It is ordered after nodeagent.service, so a

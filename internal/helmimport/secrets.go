@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -18,7 +19,7 @@ const (
 // eachCredential visits the inline secrets, except proxy URLs without a user.
 func (c *converter) eachCredential(visit func(at diag.Path, s *spec.Secret)) {
 	yamldoc.EachSecret(&c.config, func(at diag.Path, s *spec.Secret, _ bool) {
-		if s.File == "" && (at[0] != "proxy" || strings.Contains(s.Reveal(), "@")) {
+		if s.File == "" && !config.IsPublic(at, s) {
 			visit(at, s)
 		}
 	})

@@ -8,6 +8,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -97,8 +98,8 @@ func (r *renderer) writeDropIn() kubeletapi.Object {
 	}
 	file := desired.File{Path: kubeletflags.ConfigFile, Mode: 0o600, Content: marshal(settings), Effects: restartKubelet()}
 	shown := maps.Clone(settings)
-	for _, field := range []string{"staticPodURL", "staticPodURLHeader"} { // these may hold credentials
-		if settings[field] != nil {
+	for field := range settings {
+		if redact.SecretName(field) {
 			shown[field] = marshal(spec.Redacted)
 			file.Display = marshal(shown)
 		}

@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/route"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // proxyFile holds the proxy variables, with each URL in a form that Teleport can dial.
@@ -42,7 +43,7 @@ func dialable(proxy string) string {
 	if !known {
 		return proxy
 	}
-	host := url.URL{Host: strings.TrimSuffix(rest[strings.LastIndexByte(rest, '@')+1:], "/")}
+	host := url.URL{Host: strings.TrimSuffix(redact.Address(proxy), "/")}
 	if host.Port() == "" {
 		rest = strings.TrimRight(rest, ":/") + ":" + defaultPort
 	}

@@ -1,23 +1,16 @@
 package yamldoc
 
 import (
+	"fmt"
 	"reflect"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
-// secretName guesses from a key alone that its value is a secret, for places where no type says so.
-func secretName(key string) bool {
-	key = strings.ToLower(key)
-	for _, suffix := range []string{"password", "passwd", "token", "secret", "privatekey", "clientkey"} {
-		if strings.HasSuffix(key, suffix) {
-			return true
-		}
-	}
-	return key == "auth" || key == "pass" || near(key, "password")
-}
+func secretName(key string) bool { return redact.SecretName(key) || near(key, "password") }
 
 // credentialLike reports whether text could be user:password@host, or a secret run together with its key.
 func credentialLike(text string) bool {
@@ -37,14 +30,44 @@ func mayBeSecret(e *Entry, fields []Field) bool {
 	return e.runsOn || !e.Value.IsSet() || strings.ContainsFunc(e.Key, notInWord)
 }
 
-// Redact returns a copy of a document of type t that is safe to show, however broken the document is,
-// and the values left out of it that are, or probably were meant to be, secrets.
-func Redact(doc *Node, t reflect.Type) (safe *Node, secrets []string) {
-	var r redactor
-	return r.value(doc, t), r.secrets
+// Redact applies package redact's rule to a document of type t that has these problems. It returns a copy that
+// is safe to show, however broken the document is, and the values that are, or probably were meant to be, secrets.
+func Redact(doc *Node, t reflect.Type, problems diag.Problems) (safe *Node, secrets []string) {
+	r := redactor{refused: map[Position]bool{}}
+	for _, p := range problems.Errors() {
+		r.refused[Position{p.File, p.Line, p.Column}] = true
+	}
+	safe = r.value(doc, t)
+	return safe, r.secrets
 }
 
-type redactor struct{ secrets []string }
+// Texts returns every key and scalar in a value.
+func (n *Node) Texts() []string {
+	var texts []string
+	var walk func(*Node)
+	walk = func(n *Node) {
+		if n.Text != "" {
+			texts = append(texts, n.Text)
+		}
+		for _, item := range n.Items {
+			walk(item)
+		}
+		for _, e := range n.Entries {
+			texts = append(texts, e.Key)
+			walk(e.Value)
+		}
+	}
+	walk(n)
+	return texts
+}
+
+type redactor struct {
+	refused map[Position]bool
+	secrets []string
+}
+
+// doubts reports whether text is left out. A check may have stopped before it, so an error anywhere counts.
+func (r *redactor) doubts(text string) bool { return len(r.refused) > 0 && !redact.Plain(text) }
 
 func (r *redactor) value(n *Node, t reflect.Type) *Node {
 	t = indirect(t)
@@ -53,7 +76,7 @@ func (r *redactor) value(n *Node, t reflect.Type) *Node {
 	case !n.IsSet():
 		return n
 	case isSecret(t):
-		if file := n.Get("file"); len(n.Entries) == 1 && file.IsScalar() && strings.HasPrefix(file.Text, "/") {
+		if file := n.Get("file"); len(n.Entries) == 1 && isSecretPath(file) {
 			return n
 		}
 		return r.hide(n, true)
@@ -67,9 +90,11 @@ func (r *redactor) value(n *Node, t reflect.Type) *Node {
 			safe.Items = append(safe.Items, r.value(item, elemType(t)))
 		}
 		return safe
+	case n.IsScalar() && (r.refused[n.Position] || r.doubts(n.Text)):
+		return r.hide(n, r.refused[n.Position] && !redact.Plain(n.Text) || kind == reflect.Struct && hasSecretField(Fields(t)))
 	case n.Kind == String && (kind == reflect.String || isRaw(t) || isTaint(t)):
 		r.secrets = append(r.secrets, redact.Passwords(n.Text)...)
-		return Text(redact.HideUserinfo(n.Text))
+		return Text(redact.URL(n.Text))
 	case n.IsScalar() && n.Kind != String && (isRaw(t) || kind != reflect.Struct && kind != reflect.Map && kind != reflect.Slice):
 		return n
 	}
@@ -77,6 +102,11 @@ func (r *redactor) value(n *Node, t reflect.Type) *Node {
 		return n
 	}
 	return r.hide(n, kind == reflect.Struct && n.IsScalar() && hasSecretField(Fields(t)))
+}
+
+// isSecretPath tells the path of a secret's file from a secret in its place, since base64 may start with a slash.
+func isSecretPath(n *Node) bool {
+	return n.IsScalar() && strings.HasPrefix(n.Text, "/") && redact.Plain(strings.Split(n.Text, "/")[1])
 }
 
 func elemType(t reflect.Type) reflect.Type {
@@ -92,10 +122,10 @@ func (r *redactor) mapping(n *Node, elem reflect.Type) *Node {
 		switch {
 		case credentialLike(e.Key):
 			r.hideEntry(safe, e)
-		case secretName(e.Key) && e.Value.IsScalar() && e.Value.Kind != Bool: // a secret at the wrong indentation
-			safe.add(Entry{Key: e.Key, Value: r.hide(e.Value, true)})
+		case secretName(e.Key) && e.Value.Kind != Bool && (e.Value.IsScalar() || isRaw(elem)):
+			r.keep(safe, e.Key, r.hide(e.Value, true))
 		default:
-			safe.add(Entry{Key: e.Key, Value: r.value(e.Value, elem)})
+			r.keep(safe, e.Key, r.value(e.Value, elem))
 		}
 	}
 	return safe
@@ -104,7 +134,10 @@ func (r *redactor) mapping(n *Node, elem reflect.Type) *Node {
 func (r *redactor) structure(n *Node, fields []Field) *Node {
 	safe := &Node{Kind: Map}
 	for _, e := range n.Entries {
-		if f := fieldNamed(fields, e.Key); f != nil {
+		if f := fieldNamed(fields, e.Key); f != nil && f.tag.Get("secret") == "name" && !redact.Plain(e.Value.Text) {
+			safe.add(Entry{Key: e.Key, Value: r.hide(e.Value, true)})
+			continue
+		} else if f != nil {
 			safe.add(Entry{Key: e.Key, Value: r.value(e.Value, f.Type)})
 			continue
 		}
@@ -118,9 +151,17 @@ func (r *redactor) structure(n *Node, fields []Field) *Node {
 				secret = false
 			}
 		}
-		safe.add(Entry{Key: e.Key, Value: r.hide(e.Value, secret)})
+		r.keep(safe, e.Key, r.hide(e.Value, secret))
 	}
 	return safe
+}
+
+// keep adds an entry whose key the user chose.
+func (r *redactor) keep(safe *Node, key string, value *Node) {
+	if r.doubts(key) {
+		key = fmt.Sprint(spec.Redacted, len(safe.Entries)+1)
+	}
+	safe.add(Entry{Key: key, Value: value})
 }
 
 // hideEntry stands one entry in for all whose key may be a secret.
@@ -151,7 +192,7 @@ func (r *redactor) collect(n *Node, secret bool) {
 	}
 	for _, e := range n.Entries {
 		switch {
-		case e.Key == "file" && strings.HasPrefix(e.Value.Text, "/"):
+		case e.Key == "file" && isSecretPath(e.Value):
 		case secret && !e.Value.IsSet():
 			r.secrets = append(r.secrets, e.Key)
 		default:

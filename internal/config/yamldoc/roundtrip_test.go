@@ -42,7 +42,7 @@ func FuzzLoad(f *testing.F) {
 	f.Add("&a <<: {}\nname: *a", "")
 	f.Fuzz(func(t *testing.T, first, second string) {
 		if doc, _ := Parse("a", []byte(first)); doc != nil {
-			safe, _ := Redact(doc, reflect.TypeFor[sample]())
+			safe, _ := Redact(doc, reflect.TypeFor[sample](), nil)
 			if again, problems := Parse("a", Marshal(safe)); again == nil {
 				t.Errorf("the redacted form is not YAML: %s", show(problems))
 			}

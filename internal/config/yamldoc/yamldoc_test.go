@@ -280,7 +280,7 @@ func TestMistypedSecretsAreNeverShown(t *testing.T) {
 			t.Errorf("%q: want an error without the secret, got:\n%s", text, show(problems))
 		}
 		if doc, _ := Parse("a", []byte(text)); doc != nil {
-			if safe, _ := Redact(doc, reflect.TypeFor[sample]()); strings.Contains(string(Marshal(safe)), "hunter") {
+			if safe, _ := Redact(doc, reflect.TypeFor[sample](), nil); strings.Contains(string(Marshal(safe)), "hunter") {
 				t.Errorf("%q is redacted to:\n%s", text, Marshal(safe))
 			}
 		}

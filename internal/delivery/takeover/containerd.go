@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/containerdconf"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 func containerdSettings(content []byte) settings {
@@ -113,19 +114,11 @@ func (into settings) setAccess(host string, credentials, skipVerify, ca bool) {
 
 // hostOf gives one spelling of a host. It leaves out a URL's password, so the result may be shown.
 func hostOf(url string) string {
-	host, _, _ := strings.Cut(withoutAccess(url), "/")
+	host, _, _ := strings.Cut(redact.Address(url), "/")
 	return registry.Upstream(strings.TrimSuffix(strings.ToLower(host), ".")).Host
 }
 
 func pathOf(url string) string {
-	_, rest, _ := strings.Cut(withoutAccess(url), "/")
+	_, rest, _ := strings.Cut(redact.Address(url), "/")
 	return strings.TrimSuffix("/"+rest, "/")
-}
-
-// withoutAccess takes off the scheme, the user and the password.
-func withoutAccess(url string) string {
-	if _, rest, ok := strings.Cut(url, "://"); ok {
-		url = rest
-	}
-	return url[strings.LastIndexByte(url, '@')+1:]
 }

@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // findUnits looks at the switches. One that agrees with ours, such as the same mask, is no overlap.
@@ -150,7 +151,7 @@ func lostProxySettings(name, theirs, ours string) (loss Loss) {
 	}
 	for entry := range strings.SplitSeq(theirs, ",") {
 		if entry = bare(entry); entry != "" && !slices.Contains(kept, entry) {
-			loss.Missing = append(loss.Missing, entry[strings.LastIndexByte(entry, '@')+1:]+" in NO_PROXY")
+			loss.Missing = append(loss.Missing, redact.Address(entry)+" in NO_PROXY")
 		}
 	}
 	return loss

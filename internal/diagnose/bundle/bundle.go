@@ -102,13 +102,18 @@ func readInTime(ctx context.Context, it item) (string, error) {
 // scrub is the last step of every entry, whatever was done to it before. JSON is redacted string by string, so
 // that it stays valid.
 func scrub(r redact.Redactor, name, text string) string {
-	if !strings.HasSuffix(name, ".json") || !json.Valid([]byte(text)) {
+	switch folder, _, _ := strings.Cut(name, "/"); {
+	case folder == "config", folder == "files":
+		return r.Vouched(text)
+	case folder == "logs" && name != "logs/nodeagent.log":
 		return r.Text(text)
+	case !strings.HasSuffix(name, ".json") || !json.Valid([]byte(text)):
+		return r.Own(text)
 	}
 	return regexp.MustCompile(`"(?:[^"\\]|\\.)*"`).ReplaceAllStringFunc(text, func(literal string) string {
 		var value string
 		_ = json.Unmarshal([]byte(literal), &value) // a string from a valid document
-		literal, _ = marshal(r.Text(value))         // a string always marshals
+		literal, _ = marshal(r.Own(value))          // a string always marshals
 		return strings.TrimSuffix(literal, "\n")
 	})
 }

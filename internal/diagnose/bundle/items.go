@@ -30,13 +30,13 @@ func failed(name string, err error) item {
 // configItems leaves out the config's comments, in which people keep old passwords.
 func configItems(n *agent.Snapshot) []item {
 	var list []item
-	applied := n.Resolved.Config.RedactedYAML()
+	applied := n.Resolved.Config.RedactedYAML(n.Resolved.Problems)
 	if n.Stored != "" {
 		list = append(list, fixed("config/applied.yaml", string(applied)))
 	}
 	switch onDisk := n.OnDisk.Resolved.Config; {
 	case onDisk.Parsed:
-		list = append(list, fixed("config/merged.yaml", string(onDisk.RedactedYAML())))
+		list = append(list, fixed("config/merged.yaml", string(onDisk.RedactedYAML(n.OnDisk.Resolved.Problems))))
 	case len(n.Sources) == 0:
 		list = append(list, failed("config/merged.yaml", errNone))
 	default:

@@ -35,7 +35,7 @@ func (v verifier) changes() {
 		default:
 			// Both sides are redacted alike, so that a secret's line is no difference in itself.
 			before, after := c.Texts(n.Redactor)
-			v.add(judgePath(c, n.Redactor.Text(after), n.Redactor.Text(before)))
+			v.add(judgePath(c, n.Redactor.Own(after), n.Redactor.Own(before)))
 		}
 	}
 	for _, e := range n.Plan.Effects {

@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -96,9 +97,9 @@ func judgeSettings(ours kubeletconf.Settings, k agent.Kubelet) []Finding {
 		got := k.Settings[key]
 		want, isOurs := ours[key]
 		field, _, _ := strings.Cut(key, ".")
-		f := Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: got.Text, OverriddenBy: got.Source}
-		if strings.HasPrefix(field, "staticPodURL") { // these may hold credentials, even in a key
-			f.Subject = field
+		f := Finding{Code: fault.KubeletOverridden, Subject: key, Expected: want.Text, Actual: redact.Value(key, got.Text), OverriddenBy: got.Source}
+		if redact.SecretName(field) || !isOurs && !redact.Plain(key) { // a key may hold credentials too
+			f.Subject = redact.Value("", field)
 			f.Expected = spec.Redacted
 			f.Actual = "another value"
 		}

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
@@ -14,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 const unset = "not set"
@@ -45,7 +45,7 @@ func (v verifier) unitOverrides() {
 
 func (v verifier) overridden(unit, setting, expected string, got unitconf.Value) {
 	v.add(Finding{
-		Code: fault.UnitOverridden, Subject: unit + " " + setting, Expected: expected, Actual: cmp.Or(got.Text, unset), OverriddenBy: got.File,
+		Code: fault.UnitOverridden, Subject: unit + " " + setting, Expected: expected, Actual: cmp.Or(redact.Value(setting, got.Text), unset), OverriddenBy: got.File,
 		Fix: fmt.Sprintf("Remove the setting there, then run `systemctl daemon-reload` and `systemctl restart %s`.", unit),
 	})
 }
@@ -57,8 +57,8 @@ func (v verifier) proxyOverride(unit string, service unitconf.Service, env map[s
 	for _, want := range v.node.Resolved.Proxy {
 		if got := env[want.Name]; got.Text != want.Value {
 			got.File = cmp.Or(got.File, service.Get("EnvironmentFile").File)
-			if i := strings.LastIndexByte(got.Text, '@'); i >= 0 {
-				got.Text = got.Text[i+1:] + ", with credentials"
+			if redact.HasUserinfo(got.Text) {
+				got.Text = redact.Address(got.Text) + ", with credentials"
 			}
 			v.overridden(unit, want.Name, cmp.Or(want.Display, want.Value), got)
 		}
@@ -71,7 +71,7 @@ func (v verifier) containerdCommand(unit *agent.Unit) {
 		v.overridden(desired.Containerd, "--config", paths.ContainerdConfig, got)
 	} else if unit.Process != nil {
 		if got := configArgument(unit.Process.Args); got.Text != paths.ContainerdConfig {
-			v.restartNeeded(desired.Containerd, "--config="+paths.ContainerdConfig, "--config="+got.Text)
+			v.restartNeeded(desired.Containerd, "--config="+paths.ContainerdConfig, "--config="+redact.Value("config", got.Text))
 		}
 	}
 }

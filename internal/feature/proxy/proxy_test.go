@@ -115,7 +115,7 @@ func FuzzRedact(f *testing.F) {
 	f.Add("http://me:pa@ss@p:1/")
 	f.Fuzz(func(t *testing.T, raw string) {
 		u, err := url.Parse(raw)
-		switch shown := redact(raw); {
+		switch shown := display(raw); {
 		case shown == spec.Redacted:
 		case err != nil, shown == "" && u.User != nil:
 			t.Errorf("%q is shown as %q", raw, shown)

@@ -24,10 +24,10 @@ func (c Config) Env(cluster spec.Cluster) []envfile.Var {
 			envfile.Var{Name: strings.ToLower(name), Value: value, Display: display})
 	}
 	if isSet(c.HTTP) {
-		add("HTTP_PROXY", c.HTTP.Reveal(), redact(c.HTTP.Reveal()))
+		add("HTTP_PROXY", c.HTTP.Reveal(), display(c.HTTP.Reveal()))
 	}
 	if isSet(c.HTTPS) {
-		add("HTTPS_PROXY", c.HTTPS.Reveal(), redact(c.HTTPS.Reveal()))
+		add("HTTPS_PROXY", c.HTTPS.Reveal(), display(c.HTTPS.Reveal()))
 	}
 	if len(vars) > 0 {
 		add("NO_PROXY", strings.Join(c.bypass(cluster), ","), "")

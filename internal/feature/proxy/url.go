@@ -8,6 +8,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -56,15 +57,13 @@ func checkURL(raw string) (message, hint string) {
 	return "", ""
 }
 
-// redact returns the URL as it may be shown, or "" when it holds no secret.
-func redact(raw string) string {
+// display returns the URL as it may be shown, or "" when it holds no secret.
+func display(raw string) string {
 	if message, _ := checkURL(raw); message != "" {
 		return spec.Redacted
 	}
-	at := strings.LastIndexByte(raw, '@')
-	if at < 0 {
+	if !redact.HasUserinfo(raw) {
 		return ""
 	}
-	scheme, _, _ := strings.Cut(raw, "://")
-	return scheme + "://" + spec.Redacted + raw[at:]
+	return redact.HideUserinfo(raw)
 }

@@ -4,6 +4,7 @@ package kubeletflags
 import (
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -29,10 +30,13 @@ func (f Flag) String() string {
 	return "--" + f.Name + "=" + f.Value
 }
 
-// Redacted returns the flag as it may be shown. Only the source of static pods takes credentials.
+// Redacted returns the flag as it may be shown. Labels and taints are public on the Node.
 func (f Flag) Redacted() Flag {
-	if f.Name == "" || strings.HasPrefix(f.Name, "manifest-url") {
-		f.Value = spec.Redacted
+	switch {
+	case f.Name == "" || !redact.Plain(f.Name):
+		return New("", spec.Redacted)
+	case f.HasValue && f.Name != LabelsFlag && f.Name != TaintsFlag:
+		f.Value = redact.Value(f.Name, f.Value)
 	}
 	return f
 }

@@ -73,28 +73,22 @@ func (c Change) Texts(r redact.Redactor) (before, after string) {
 
 // Text is a file's content, which can be read only through a Redactor.
 type Text struct {
-	content         []byte
-	foreign, opaque bool
-	safe            [][]byte
+	content []byte
+	foreign bool
+	safe    [][]byte
 }
 
 // Own is content that nodeagent rendered, with its secrets already replaced.
 func Own(content []byte) Text { return Text{content: content} }
 
-// Foreign is someone else's content, from which the known secrets are removed.
-func Foreign(content []byte) Text { return Text{content: content, foreign: true} }
-
-// Opaque is someone else's content that may hold unknown secrets. The lines of the safe texts may be shown.
-func Opaque(content []byte, safe ...[]byte) Text {
-	return Text{content: content, opaque: true, safe: safe}
+// Foreign is someone else's content, which may hold unknown secrets. The lines of the safe texts may be shown.
+func Foreign(content []byte, safe ...[]byte) Text {
+	return Text{content: content, foreign: true, safe: safe}
 }
 
 func (t Text) show(r redact.Redactor) string {
-	switch {
-	case t.opaque:
+	if t.foreign {
 		return r.Opaque(t.content, t.safe...)
-	case t.foreign:
-		return r.Text(string(t.content))
 	}
-	return string(t.content)
+	return r.Vouched(string(t.content))
 }

@@ -61,6 +61,8 @@ type Problem struct {
 	Key     string `json:"-"`
 	Message string `json:"message"`
 	Hint    string `json:"hint,omitempty"`
+	// Known are the valid words in the text, and misspellings of them. They are no secret, however odd they look.
+	Known []string `json:"-"`
 }
 
 // Hintf says how to fix the problem.

@@ -9,6 +9,7 @@ import (
 
 const (
 	maxListed = 16  // a longer list of choices is noise
+	maxTypos  = 2   // further from a valid word, text may be anything
 	maxWord   = 128 // keeps the distance cheap on hostile input
 )
 
@@ -33,9 +34,15 @@ func (p *Problem) Suggest(got string, valid []string) {
 	switch {
 	case bestDistance <= max(2, len(word)/3):
 		p.Hintf("did you mean %q?", best)
+		p.Known = []string{best}
+		if bestDistance <= maxTypos {
+			p.Known = append(p.Known, got)
+		}
 	case len(valid) <= maxListed:
 		p.Hint = "use one of: " + strings.Join(valid, ", ")
+		p.Known = valid
 	default:
 		p.Hintf("the nearest valid name is %q", best)
+		p.Known = []string{best}
 	}
 }

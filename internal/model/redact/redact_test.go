@@ -25,14 +25,13 @@ func TestPartsOfSecrets(t *testing.T) {
 	for secret, text := range map[string]string{
 		"http://u:hunter2@proxy:3128":                          "hunter2",
 		base64.StdEncoding.EncodeToString([]byte("u:hunter2")): "hunter2",
-		"first line\nhunter2\n":                                "hunter2",
+		"//hunter2":             "//hunter2",
+		"Bearer hunter2hunter":  "hunter2hunter",
+		"first line\nhunter2\n": "hunter2",
 	} {
 		if got := New(secret).Text(text); got != "<redacted>" {
 			t.Errorf("knowing %q, %q became %q", secret, text, got)
 		}
-	}
-	if got := New("http://proxy:3128").Text("dial http://proxy:3128"); got != "dial http://proxy:3128" {
-		t.Errorf("a proxy without a password is hidden: %s", got)
 	}
 }
 

@@ -9,6 +9,7 @@
 //	nonzero:"true"         an int for which 0 is refused, since it would read as left out
 //	switch:"true"          setting the key switches its section on
 //	secret:"optional"      a Secret whose file may be missing or empty
+//	secret:"name"          a string that names a secret, and counts as one unless it reads like a name
 //
 // Fields are strings, bools, ints, Secrets, Taints, json.RawMessage (any value), structs, and pointers,
 // slices and string-keyed maps of those. A string takes any scalar as it was typed. An absent list is nil,
