@@ -127,7 +127,7 @@ func TestOptions(t *testing.T) {
 	}{
 		{"ext4", "/srv", "errors=remount-ro commit=30 noexec", nil},
 		{"xfs", "/var/lib/containerd", "prjquota allocsize=64k users exec", nil},
-		{"xfs", "/srv", "errors=remount-ro", []string{`error: data[0].options[0]: xfs has no mount option "errors"`}},
+		{"xfs", "/srv", "errors=remount-ro", []string{`error: data[0].options[0]: xfs has no mount option "errors"…another filesystem`}},
 		{"ext4", "/srv", "noatiem", []string{`error…did you mean "noatime"`}},
 		{"ext4", "/srv", "commit=30s noatime=1", []string{"error…the value is wrong", "error…not wanted"}},
 		{"ext4", "/srv", "data=journal delalloc", []string{"error: data[0].options[1]: …both"}},

@@ -75,6 +75,8 @@ func checkOptions(d entry) {
 		case slices.Contains((usual + " " + special).names(), name):
 			r.Errorf("%s does not mount with %q: the value is wrong, missing or not wanted", d.Filesystem, option).
 				Hintf("%s(5) lists what %s takes", d.Filesystem, name)
+		case optionTable(ext4Options + " " + xfsOptions).allows(option):
+			r.Errorf("%s has no mount option %q", d.Filesystem, name).Hintf("it belongs to another filesystem; remove it")
 		default:
 			r.Errorf("%s has no mount option %q", d.Filesystem, name).Suggest(name, usual.names())
 		}
@@ -99,7 +101,7 @@ func checkNoexec(dir string, r diag.Report) {
 	case overlaps("/opt/cni/bin"):
 		r.Errorf("%s holds the network plugins, so it cannot be noexec", dir).Hintf("remove this option")
 	case overlaps(paths.KubeletRoot + "/pods"):
-		r.Warnf("with noexec on %s, no pod can run a program from an emptyDir, a ConfigMap or a Secret", dir).
-			Hintf("remove this option, unless no pod does that")
+		r.Warnf("with noexec on %s, no pod can run a program from an emptyDir, a ConfigMap or a Secret, and the kubelet no credential provider from there", dir).
+			Hintf("remove this option, unless nothing does that")
 	}
 }
