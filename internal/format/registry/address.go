@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/containerd/containerd/reference/docker"
+
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 )
@@ -117,7 +119,12 @@ func CheckName(name string) error {
 	if name == dockerHubLegacy {
 		return errors.New("containerd looks Docker Hub up as " + DockerHub)
 	}
-	if err := checkHost(name, netname.IsHostName); err != nil {
+	isName := func(host string) bool {
+		// An underscore gets through only where containerd can first read the host as a part of a repository's name.
+		_, err := docker.ParseDockerRef(name + "/a")
+		return netname.IsHostName(host) || netname.IsName(host) && err == nil
+	}
+	if err := checkHost(name, isName); err != nil {
 		return err
 	}
 	if name != "localhost" && !strings.ContainsAny(name, ".:") && strings.ToLower(name) == name {
@@ -126,7 +133,7 @@ func CheckName(name string) error {
 	return nil
 }
 
-// isResolvable allows what a URL's host may have and an image's name may not: an underscore, and the root's dot.
+// isResolvable allows what a URL's host may have and an image's name mostly may not: an underscore, and the root's dot.
 func isResolvable(host string) bool {
 	return netname.IsHostName(host) || netname.IsName(strings.TrimSuffix(host, "."))
 }

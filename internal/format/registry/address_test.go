@@ -67,12 +67,12 @@ func FuzzParseAddress(f *testing.F) {
 }
 
 func TestCheckName(t *testing.T) {
-	for _, name := range []string{"docker.io", "localhost", "registry:5000", "10.0.0.1", "[fd00::7]:5000", "MyRegistry.azurecr.io"} {
+	for _, name := range []string{"a_b.c", "docker.io", "localhost", "registry:5000", "10.0.0.1", "[fd00::7]:5000", "MyRegistry.azurecr.io"} {
 		if err := CheckName(name); err != nil {
 			t.Errorf("%q: %v", name, err)
 		}
 	}
-	for _, name := range []string{"", ".", "..", "../x", "a.b/c", `a.b\c`, "a.b\x00", "https://a.b", "*.a.b", "a.b.", "a_b.c", "hub", "index.docker.io", "a.b:0", strings.Repeat("a.", 127) + "a"} {
+	for _, name := range []string{"", ".", "..", "../x", "a.b/c", `a.b\c`, "a.b\x00", "https://a.b", "*.a.b", "a.b.", "a_b.c:5000", "_a.b", "a_b", "hub", "index.docker.io", "a.b:0", strings.Repeat("a.", 127) + "a"} {
 		if CheckName(name) == nil {
 			t.Errorf("%q is accepted", name)
 		}
