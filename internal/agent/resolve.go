@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/feature/azure"
+	"github.com/nodeagent/nodeagent/internal/format/override"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/host/imds"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -28,6 +29,8 @@ type Resolved struct {
 	Config *config.Loaded
 	Facts  facts.Facts
 	*pipeline.Result
+	// Others says where other people's settings meet ours.
+	Others override.Result
 }
 
 // compile gathers all facts, and then compiles the config, whose secrets have been read.
@@ -42,7 +45,11 @@ func (r *run) compile(ctx context.Context, in *input) (*Resolved, error) {
 	r.phase("facts")
 	r.recordConfig(in, res)
 	// The config's own errors are the more useful news.
-	return res, cmp.Or(refusal(res.Problems), factsErr)
+	if err := cmp.Or(refusal(res.Problems), factsErr); err != nil {
+		return res, err
+	}
+	r.findOverrides(ctx, res)
+	return res, nil
 }
 
 func (a *Agent) compileWith(in *input, f facts.Facts) *pipeline.Result {

@@ -21,9 +21,7 @@ type Unit struct {
 	// UnitStatus is zero unless systemd has answered.
 	facts.UnitStatus
 	// Health is the answer of containerd's or the kubelet's health check.
-	Health  error
-	Service unitconf.Service
-	Env     map[string]unitconf.Value
+	Health error
 	// Process is nil unless the service runs a program of its own name.
 	Process *unitconf.Process
 }
@@ -42,15 +40,9 @@ func (n *Snapshot) readUnits(ctx context.Context) {
 			names = append(names, u.Name)
 		}
 	}
-	for _, f := range slices.Concat(n.Resolved.Node.Files, n.Resolved.Teleport.Files) {
-		if name := unitconf.ServiceOf(f.Path); name != "" && n.Compiled() {
-			names = append(names, name)
-		}
-	}
 	n.Units = map[string]*Unit{}
 	for _, name := range names {
-		service := unitconf.Parse(unitconf.Files(n.Root, name)...)
-		n.Units[name] = &Unit{Service: service, Env: service.Environment(n.Root)}
+		n.Units[name] = new(Unit)
 	}
 	n.Kubelet.Command = kubeletconf.ReadCommand(n.Root, n.Observer != nil)
 	n.Kubelet.Config = kubeletconf.Load(n.Root, n.Kubelet.Flags)

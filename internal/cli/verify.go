@@ -140,6 +140,9 @@ func (a *app) printFinding(f verify.Finding) {
 	if f.OverriddenBy != "" {
 		a.printf("  set by:   %s\n", f.OverriddenBy)
 	}
+	if f.Consequence != "" {
+		a.printf("  so:       %s\n", f.Consequence)
+	}
 	for _, line := range f.Logs {
 		a.printf("  | %s\n", line)
 	}

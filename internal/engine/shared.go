@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/format/hostsfile"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -115,8 +116,13 @@ func (c *comparison) editHosts(_ string, lines []string) (edited, details []stri
 		active = active || ours
 	}
 	for _, entry := range c.want.Hosts {
-		if !present[entry] {
-			edited = append(edited, entry+desired.HostsMark)
+		line := entry + desired.HostsMark
+		if i := hostsfile.Rival(edited, entry); i >= 0 {
+			details = append(details, fmt.Sprintf("put %q above line %d, which gives that name another address", entry, i+1))
+			edited = slices.Insert(slices.DeleteFunc(edited, func(l string) bool { return l == line }), i, line)
+			active = true
+		} else if !present[entry] {
+			edited = append(edited, line)
 			details = append(details, fmt.Sprintf("add %q", entry))
 			active = true
 		}

@@ -201,56 +201,15 @@ func TestOnlyGVisorWithAConfigFileGetsAnOptionsType(t *testing.T) {
 	}
 }
 
-func TestWhatIsOnTheNodeIsReported(t *testing.T) {
-	report := func(c Config, existing []string, files ...facts.File) diag.Problems {
+func TestTheDefaultRuntimeMustBeInstalled(t *testing.T) {
+	report := func(c Config, existing []string) diag.Problems {
 		in := on(1, 7)
-		in.Facts.Live, in.Facts.Files, in.Facts.Existing = true, files, existing
+		in.Facts.Live = true
+		in.Facts.Existing = existing
 		_, problems := render(c, in)
 		return problems
 	}
-	old := func(content string) facts.File {
-		return facts.File{Path: paths.ContainerdConfig, Content: []byte(content)}
-	}
 	gpu := Config{DefaultRuntime: "nvidia", Runtimes: map[string]Runtime{"nvidia": {Binary: "/bin/nv"}}}
-
-	wantProblems(t, report(Config{}, nil, facts.File{Path: "/etc/containerd/conf.d/gpu.toml"}, old(`
-		imports = ["/etc/containerd/conf.d/*.toml", "more.toml"]
-		root = "/mnt/containerd"
-		[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.runc]
-		[plugins."io.containerd.grpc.v1.cri".containerd.runtimes.kata.options]
-		ConfigPath = "/k"`)),
-		"note: the /etc/containerd/config.toml that nodeagent replaces imports /etc/containerd/conf.d",
-		`warning: the /etc/containerd/config.toml that nodeagent replaces imports "more.toml"`,
-		`warning: the /etc/containerd/config.toml that nodeagent replaces keeps images and containers in "/mnt/containerd"`,
-		`warning: the /etc/containerd/config.toml that nodeagent replaces has the runtime "kata"`,
-		"warning: /etc/containerd/conf.d/gpu.toml has no effect")
-	wantProblems(t, report(Config{}, nil, old("password = "+password)), "warning: the /etc/containerd/config.toml that nodeagent replaces cannot be parsed")
-	wantProblems(t, report(Config{}, nil, old(string(mustRender(t, gpu, on(1, 7))[paths.ContainerdConfig].Content))))
-
-	const lost = "warning: " + replaced
-	wantProblems(t, report(Config{Registries: registries{"kept.example": {}}}, nil, old(`
-		[plugins."io.containerd.cri.v1.images"]
-		snapshotter = "zfs"
-		[plugins."io.containerd.grpc.v1.cri"]
-		containerd.snapshotter = "overlayfs"
-		cni = {bin_dir = "/cni", bin_dirs = ["/opt/cni/bin/"], conf_dir = "/net.d"}
-		[plugins."io.containerd.grpc.v1.cri".registry.mirrors]
-		"docker.io".endpoint = ["https://registry-1.docker.io"]
-		"kept.example".endpoint = ["https://m.example"]
-		"quay.io".endpoint = ["https://u:`+password+`@m.example"]`)),
-		lost+` has the snapshotter "zfs"`, lost+` looks for CNI plugins in "/cni"`, lost+` looks for CNI configs in "/net.d"`, lost+` has mirrors for "quay.io"`)
-
-	closed := Config{Registries: registries{"_default": {Fallback: new(false), Mirrors: mirrors("m.example")}}}
-	dirs := []string{certsDir + "/_default/", certsDir + "/empty.example/", certsDir + "/ours.example/", certsDir + "/quay.io/"}
-	wantProblems(t, report(closed, dirs, facts.File{Path: dirs[2] + "hosts.toml", Content: []byte(header)}, facts.File{Path: dirs[3] + "hosts.toml"}),
-		"warning: registries._default: containerd prefers "+certsDir+"/empty.example",
-		"warning: registries._default: containerd prefers "+certsDir+"/quay.io to this entry, so that registry may be pulled from outside")
-	if needs := closed.Needs(); !slices.Contains(needs.Exist, certsDir+"/*/") || !slices.Contains(needs.Read, certsDir+"/*/hosts.toml") {
-		t.Errorf("the directories are not asked for: %v", needs)
-	}
-
 	wantProblems(t, report(gpu, nil), "warning: runtimes.nvidia.binary: /bin/nv does not exist")
 	wantProblems(t, report(gpu, gpu.Needs().Exist))
-	withPort := Config{Registries: registries{"r.example:5000": {}}}
-	wantProblems(t, report(withPort, withPort.Needs().Exist), "warning: registries.r.example:5000: containerd reads "+certsDir+"/r.example_5000_ instead")
 }

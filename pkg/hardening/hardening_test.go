@@ -171,26 +171,6 @@ func TestProblems(t *testing.T) {
 	}
 }
 
-func TestOtherSysctlFiles(t *testing.T) {
-	c := Config{Sysctls: pairs{"vm.swappiness": "1"}}
-	render(c, pairs{
-		"/etc/sysctl.d/10-early.conf":       "vm.swappiness=2",
-		"/etc/sysctl.d/99-agrees.conf":      "kernel.kptr_restrict=2\nnet.ipv4.conf.*.log_martians=0\nvm.max_map_count=9999999",
-		"/etc/sysctl.d/99-masked.conf":      "",
-		"/usr/lib/sysctl.d/99-masked.conf":  "vm.swappiness=3",
-		"/usr/lib/sysctl.d/50-default.conf": "net.ipv4.conf.*.rp_filter=2",
-		sysctlconf.File:                     "vm.swappiness=4",
-	}).Expect(t)
-
-	render(c, pairs{
-		"/run/sysctl.d/99-late.conf":        "\nvm/swappiness=60",
-		"/usr/lib/sysctl.d/baselayout.conf": "kernel.panic=0\nnet.ipv4.conf.*.rp_filter=1",
-	}).Expect(t,
-		"warning: sysctls: /usr/lib/sysctl.d/baselayout.conf:1 …kubelet does not start",
-		"warning: sysctls.vm.swappiness: /run/sysctl.d/99-late.conf:2 sorts later and wins",
-		"warning: sysctls: /usr/lib/sysctl.d/baselayout.conf:2 …Cilium")
-}
-
 func TestAcceptedSysctlsReadBack(t *testing.T) {
 	featuretest.Property(t, func(t *rapid.T) {
 		key := "dev." + rapid.StringMatching(`[a-z./=# -]{1,4}`).Draw(t, "key")

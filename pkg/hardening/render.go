@@ -2,7 +2,6 @@ package hardening
 
 import (
 	"github.com/nodeagent/nodeagent/internal/feature"
-	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -14,7 +13,7 @@ const header = "# Written by nodeagent. Change the NodeConfig instead.\n"
 
 // Needs names the other people's files that Render looks at.
 func (c Config) Needs() facts.Needs {
-	needs := facts.Needs{Read: append(sysctlconf.Patterns(), facts.ImageGroups)}
+	needs := facts.Needs{Read: []string{facts.ImageGroups}}
 	if c.SELinux != "" {
 		needs.Read = append(needs.Read, paths.SELinuxConfig)
 		needs.Exist = []string{facts.SELinuxPolicy}
@@ -28,7 +27,7 @@ func (c Config) Files(m node.Machine) ([]node.File, error) { return feature.File
 
 // Render validates the section and adds what it asks for to out.
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
-	c.renderSysctls(in.Facts, out, r)
+	c.renderSysctls(out, r)
 	renderModules(c.KernelModules, out, r.At("kernelModules"))
 	renderMasks(c.MaskUnits, in.Profile, out, r.At("maskUnits"))
 	renderGroups(c.LeaveGroups, in.Facts, out, r.At("leaveGroups"))

@@ -10,26 +10,25 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // maxSysctlValue keeps a value within the one page that the kernel reads from a write.
 const maxSysctlValue = 4095
 
-func (c Config) renderSysctls(f facts.Facts, out *desired.State, r diag.Report) {
+func (c Config) renderSysctls(out *desired.State, r diag.Report) {
 	sysctls := c.sysctls(r)
 	content := []byte(header)
 	for _, s := range sysctls {
-		out.Sysctls = append(out.Sysctls, desired.Sysctl{Key: s.key, Value: s.value, Floor: s.floor, Optional: s.optional})
+		setting := desired.Sysctl{Key: s.key, Value: s.value, Floor: s.floor, Optional: s.optional}
+		if s.kubelet {
+			setting.Otherwise = "the kubelet does not start with that"
+		}
+		out.Sysctls = append(out.Sysctls, setting)
 		if !s.floor {
 			content = sysctlconf.Append(content, s.key, s.value, s.optional)
 		}
 	}
 	out.Files = append(out.Files, desired.File{Path: sysctlconf.File, Mode: 0o644, Content: content})
-
-	all := sysctlconf.Load(f, facts.File{Path: sysctlconf.File, Content: content})
-	warnOverridden(sysctls, all, r.At("sysctls"))
-	warnStrictFiles(all, r.At("sysctls"))
 }
 
 // sysctls returns the defaults, less those skipped, with the configured values on top, sorted by key.

@@ -50,6 +50,14 @@ var drifts = []drift{
 		"auditctl -a" + dropSELinux, "auditctl -d" + dropSELinux,
 		"AUDIT_EVENTS_DISCARDED", []string{"exclude"},
 	}, {
+		"auditing is switched off",
+		"auditctl -e 0", "auditctl -e 1",
+		fault.AuditDiscarded, []string{"auditing", "auditctl -e 1"},
+	}, {
+		"a file is newer than its service",
+		"touch /etc/containerd/config.toml", "touch -r /var/lib/nodeagent /etc/containerd/config.toml",
+		fault.RestartNeeded, []string{"containerd.service", "/etc/containerd/config.toml"},
+	}, {
 		"a unit is unmasked",
 		"rm /etc/systemd/system/locksmithd.service", "ln -s /dev/null /etc/systemd/system/locksmithd.service",
 		fault.UnitNotMasked, []string{"locksmithd.service"},
@@ -117,8 +125,11 @@ func (d drift) find(t *testing.T, n node) []verify.Finding {
 	n.mendWith(t, d.repair)
 	n.Run(d.damage)
 	exitCode := 3
-	if d.code == fault.ConfigInvalid {
+	switch d.code {
+	case fault.ConfigInvalid:
 		exitCode = 2 // as for every command
+	case fault.RestartNeeded:
+		exitCode = 0 // a file's time makes only a warning
 	}
 	findings := n.findings(t, exitCode)
 	if !slices.ContainsFunc(findings, func(f verify.Finding) bool {

@@ -6,6 +6,7 @@ import (
 	"path"
 
 	"github.com/nodeagent/nodeagent/internal/format/auditrule"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -44,7 +45,7 @@ func (v verifier) audit(ctx context.Context) {
 	for _, rule := range discarding {
 		v.add(Finding{
 			Code: fault.AuditDiscarded, Subject: rule.String(), Expected: "not loaded", Actual: "in the kernel, where it drops the config's events",
-			OverriddenBy: auditOrigin(rule, n.Resolved.Facts.Glob(paths.AuditRulesDir+"/*.rules")),
+			OverriddenBy: auditOrigin(rule, nodefiles.DropIns(n.Root, paths.AuditRulesDir+"/*.rules")),
 		})
 	}
 }

@@ -8,11 +8,8 @@ import (
 	"github.com/aymanbagabas/go-udiff"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
-	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
-	"github.com/nodeagent/nodeagent/internal/model/diag"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -22,14 +19,13 @@ func (v verifier) changes() {
 	for _, d := range n.Unmounted {
 		v.add(Finding{Code: fault.MountMissing, Subject: d.MountPoint, Expected: fmt.Sprintf("LUN %d (%s) is mounted", d.LUN, d.Label), Actual: "not mounted"})
 	}
-	sysctls := v.sysctlConfig()
 	for _, c := range n.Plan.Changes {
 		switch {
 		case c.Kind == change.Disk, c.Kind == change.SELinux: // reported from the live state
 		case len(n.Unmounted) > 0 && slices.Contains(n.Resolved.Node.DeferredFiles, c.Name):
 			// The plan leaves that disk for the next boot, and so would take its units away.
 		case c.Kind == change.Sysctl:
-			v.add(judgeSysctl(c, sysctls))
+			v.add(judgeSysctl(c))
 		case c.Kind == change.Module:
 			v.add(Finding{Code: fault.ModuleMissing, Subject: c.Name, Expected: "loaded", Actual: "not loaded"})
 		default:
@@ -71,34 +67,10 @@ func judgePath(c change.Change, expected, actual string) Finding {
 	return Finding{Code: fault.FileChanged, Subject: c.Name, Expected: to, Actual: from}
 }
 
-// sysctlConfig is the machine's sysctl.d with our file as it should be.
-func (v verifier) sysctlConfig() sysctlconf.Config {
-	return sysctlconf.Load(v.node.Resolved.Facts, facts.File{Path: sysctlconf.File, Content: v.wanted(sysctlconf.File)})
-}
-
-func judgeSysctl(c change.Change, all sysctlconf.Config) Finding {
+func judgeSysctl(c change.Change) Finding {
 	f := Finding{Code: fault.SysctlDiffers, Subject: c.Name, Expected: c.To, Actual: cmp.Or(c.From, "unknown")}
 	if c.Floor {
 		f.Expected = "at least " + c.To
 	}
-	if winner, ok := all.Winner(c.Name); ok && winner.File != sysctlconf.File && winner.Value == c.From {
-		f.OverriddenBy = fmt.Sprintf("%s:%d", winner.File, winner.Line)
-		f.Fix = "Remove that line, then run `nodeagent apply`."
-	}
 	return f
-}
-
-// sysctlFiles warns of the lines that will undo a value which is still right.
-func (v verifier) sysctlFiles() {
-	all := v.sysctlConfig()
-	for _, s := range v.node.Resolved.Node.Sysctls {
-		winner, ok := all.Winner(s.Key)
-		if !ok || s.Floor || winner.Value == charset.Collapse(s.Value) {
-			continue
-		}
-		line := fmt.Sprintf("%s:%d", winner.File, winner.Line)
-		if !slices.ContainsFunc(v.Findings, func(f Finding) bool { return f.Subject == s.Key && f.OverriddenBy == line }) {
-			v.add(Finding{Code: fault.SysctlOverridden, Severity: diag.Warning, Subject: s.Key, Expected: s.Value, Actual: winner.Value + " once systemd-sysctl runs", OverriddenBy: line})
-		}
-	}
 }

@@ -3,6 +3,7 @@ package verify
 import (
 	"cmp"
 	"fmt"
+	"io/fs"
 	"os"
 	"slices"
 	"strconv"
@@ -36,7 +37,10 @@ type Check struct {
 	Fix    string `json:"fix,omitempty"`
 }
 
-const clientCAField = "authentication.x509.clientCAFile"
+const (
+	clientCAField = "authentication.x509.clientCAFile"
+	unset         = "not set"
+)
 
 // outcome is a check's result as if it were automated.
 type outcome struct {
@@ -51,7 +55,15 @@ func verdict(met bool, actual, fix string) outcome {
 	return outcome{Fail, actual, fix}
 }
 
-// benchmark has the ids of version 1.10, and the two that 1.11 adds.
+// cisVersion is the benchmark's version for this kubelet, as kube-bench maps them.
+func (h host) cisVersion() string {
+	if h.Resolved.Facts.Kubelet.Version.AtLeast(1, 32) {
+		return "1.12"
+	}
+	return "1.11"
+}
+
+// benchmark has the checks of version 1.11. Version 1.12 drops the last of 4.2, and the ciphers without forward secrecy.
 func benchmark(h host) []Check {
 	const automated, manual = true, false
 	is := func(want string) func(string) bool {
@@ -81,33 +93,36 @@ func benchmark(h host) []Check {
 		title     string
 		outcome
 	}{
-		{"4.1.1", automated, "the kubelet's unit file is 0600 or tighter", unit.private()},
+		{"4.1.1", automated, "the kubelet's unit file is 0600 or tighter", unit.atMost(0o600)},
 		{"4.1.2", automated, "the kubelet's unit file belongs to root", h.owner(unit)},
-		{"4.1.3", manual, "kube-proxy's kubeconfig is 0600 or tighter", proxyKubeconfig.private()},
+		{"4.1.3", manual, "kube-proxy's kubeconfig is 0600 or tighter", proxyKubeconfig.atMost(0o600)},
 		{"4.1.4", manual, "kube-proxy's kubeconfig belongs to root", h.owner(proxyKubeconfig)},
-		{"4.1.5", automated, "kubelet.conf is 0600 or tighter", kubeconfig.private()},
+		{"4.1.5", automated, "kubelet.conf is 0600 or tighter", kubeconfig.atMost(0o600)},
 		{"4.1.6", automated, "kubelet.conf belongs to root", h.owner(kubeconfig)},
-		{"4.1.7", manual, "the client CA is 0600 or tighter", clientCA.private()},
+		{"4.1.7", manual, "the client CA is 0644 or tighter", clientCA.atMost(0o644)},
 		{"4.1.8", manual, "the client CA belongs to root", h.owner(clientCA)},
-		{"4.1.9", automated, "the kubelet's config.yaml is 0600 or tighter", config.private()},
+		{"4.1.9", automated, "the kubelet's config.yaml is 0600 or tighter", config.atMost(0o600)},
 		{"4.1.10", automated, "the kubelet's config.yaml belongs to root", h.owner(config)},
 		{"4.2.1", automated, "anonymous requests are refused", h.setting("authentication.anonymous.enabled", h.byDefault("false", "true"), is("false"))},
 		{"4.2.2", automated, "requests are authorized", h.setting("authorization.mode", h.byDefault("Webhook", "AlwaysAllow"), not("AlwaysAllow"))},
 		{"4.2.3", automated, "a client CA is set", h.setting(clientCAField, "", not(""))},
 		{"4.2.4", manual, "the read-only port is off", h.setting("readOnlyPort", h.byDefault("0", "10255"), is("0"))},
-		{"4.2.5", manual, "idle streams time out", h.setting("streamingConnectionIdleTimeout", "4h", not("0"))},
+		{"4.2.5", manual, "idle streams time out", h.idleTimeout(not("0"))},
 		{"4.2.6", automated, "the kubelet makes its iptables chains", h.setting("makeIPTablesUtilChains", "true", is("true"))},
 		{"4.2.7", manual, "the host name is not overridden", h.hostname()},
 		{"4.2.8", manual, "events are recorded at a fitting rate", h.setting("eventRecordQPS", "50", atLeast(0))},
 		{"4.2.9", manual, "the serving certificate and key are given", both(h.setting("tlsCertFile", "", not("")), h.setting("tlsPrivateKeyFile", "", not("")))},
 		{"4.2.10", automated, "the client certificate rotates", h.setting("rotateCertificates", "true", is("true"))},
 		{"4.2.11", manual, "the serving certificate may rotate", h.setting("featureGates.RotateKubeletServerCertificate", "true", is("true"))},
-		{"4.2.12", manual, "only strong ciphers are offered", h.setting("tlsCipherSuites", "", strongCiphers)},
+		{"4.2.12", manual, "only strong ciphers are offered", h.setting("tlsCipherSuites", "", h.strongCiphers)},
 		{"4.2.13", manual, "a pod's processes are limited", h.setting("podPidsLimit", "", atLeast(1))},
 		{"4.2.14", manual, "pods get the default seccomp profile", h.setting("seccompDefault", "false", is("true"))},
 		{"4.2.15", manual, "the kubelet's unit denies addresses by default", h.addressFilter()},
 		{"4.3.1", automated, "kube-proxy serves metrics on loopback", h.proxy()},
 	} {
+		if c.id == "4.2.15" && h.cisVersion() != "1.11" {
+			continue
+		}
 		if c.result == Fail && !c.automated {
 			c.result = Manual
 		}
@@ -127,16 +142,15 @@ func (f fileInfo) absent() outcome {
 	return outcome{result: NotChecked, actual: cmp.Or(f.path, "the file") + " does not exist"}
 }
 
-func (f fileInfo) private() outcome {
+func (f fileInfo) atMost(mode fs.FileMode) outcome {
 	if !f.exists {
 		return f.absent()
 	}
-	fix := "Run `chmod 600 " + f.path + "`."
+	fix := fmt.Sprintf("Run `chmod %o %s`.", mode, f.path)
 	if name, ok := strings.CutPrefix(f.path, paths.VendorUnitDir+"/"); ok {
-		fix = "That file is read-only. Override it with a copy, which updates will not reach: `install -D -m 600 " +
-			f.path + " " + desired.UnitDir + "/" + name + "`."
+		fix = fmt.Sprintf("That file is read-only. Override it with a copy, which updates will not reach: `install -D -m %o %s %s/%s`.", mode, f.path, desired.UnitDir, name)
 	}
-	return verdict(f.mode&^0o600 == 0, fmt.Sprintf("%s is %04o", f.path, f.mode), fix)
+	return verdict(f.mode&^mode == 0, fmt.Sprintf("%s is %04o", f.path, f.mode), fix)
 }
 
 func (h host) owner(f fileInfo) outcome {
@@ -175,6 +189,15 @@ func (h host) setting(key, fallback string, met func(string) bool) outcome {
 	return verdict(met(fallback), key+" is not set", "Set kubelet.config."+key+".")
 }
 
+// idleTimeout knows that only a flag can switch the timeout off. kubeadm writes 0s to the file, which means the default.
+func (h host) idleTimeout(met func(string) bool) outcome {
+	const key = "streamingConnectionIdleTimeout"
+	if s := h.Kubelet.Settings[key]; !met(s.Text) && !strings.HasPrefix(s.Source, "--") {
+		return verdict(true, key+" is "+s.Text+", which in a file means 4h", "")
+	}
+	return h.setting(key, "4h", met)
+}
+
 func (h host) hostname() outcome {
 	if f, ok := kubeletconf.Lookup(h.Kubelet.Flags, "hostname-override"); ok {
 		return verdict(false, f.Source(), "Keep it only if the cloud provider needs that name.")
@@ -196,12 +219,12 @@ func (h host) proxy() outcome {
 	return verdict(local, "metricsBindAddress is "+cmp.Or(address, unset), "Set metricsBindAddress to 127.0.0.1:10249 in kube-proxy's ConfigMap.")
 }
 
-func strongCiphers(list string) bool {
+func (h host) strongCiphers(list string) bool {
 	return !slices.ContainsFunc(strings.Split(list, ","), func(name string) bool {
 		exchange, cipher, _ := strings.Cut(name, "_WITH_")
 		forwardSecret := exchange == "TLS_ECDHE_ECDSA" || exchange == "TLS_ECDHE_RSA"
 		gcm := cipher == "AES_128_GCM_SHA256" || cipher == "AES_256_GCM_SHA384"
-		strong := gcm && (forwardSecret || exchange == "TLS_RSA") || forwardSecret && strings.TrimSuffix(cipher, "_SHA256") == "CHACHA20_POLY1305"
+		strong := gcm && (forwardSecret || exchange == "TLS_RSA" && h.cisVersion() == "1.11") || forwardSecret && strings.TrimSuffix(cipher, "_SHA256") == "CHACHA20_POLY1305"
 		return !strong
 	})
 }

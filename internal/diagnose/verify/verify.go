@@ -44,6 +44,7 @@ type Finding struct {
 	// Diff is set when Actual is a unified diff from the expected content to the present one.
 	Diff         bool     `json:"diff,omitempty"`
 	OverriddenBy string   `json:"overriddenBy,omitempty"`
+	Consequence  string   `json:"consequence,omitempty"`
 	Fix          string   `json:"fix"`
 	Logs         []string `json:"logs,omitempty"`
 }
@@ -94,10 +95,8 @@ func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 	v.configAndState()
 	if n.Compiled() {
 		v.changes()
-		v.sysctlFiles()
 		v.keptGroups()
-		v.unitOverrides()
-		v.kubelet(n.Kubelet)
+		v.restarts()
 	} else if n.Compared() {
 		v.changes()
 		v.skip("the refused settings' files, and who overrides any file", "a part of the config is refused")
@@ -114,11 +113,13 @@ func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 			v.skip("the SELinux mode", "--root has no live state")
 		}
 	}
+	v.overrides()
 	for _, c := range v.Certificates {
 		v.certificate(c)
 	}
 	if cis {
 		v.CIS = benchmark(host{n})
+		v.Notes = append(v.Notes, "the CIS checks are those of version "+host{n}.cisVersion()+" of the benchmark")
 		for i := range v.CIS {
 			v.CIS[i].Actual = n.Line(v.CIS[i].Actual)
 		}
@@ -185,16 +186,6 @@ func (v verifier) add(findings ...Finding) {
 		}
 		v.Findings = append(v.Findings, f)
 	}
-}
-
-// wanted returns the content that the config gives a file.
-func (v verifier) wanted(name string) []byte {
-	for _, f := range v.node.Resolved.Node.Files {
-		if f.Path == name {
-			return f.Content
-		}
-	}
-	return nil
 }
 
 // rewrites reports whether apply would change the content of one of the files. What follows from such a

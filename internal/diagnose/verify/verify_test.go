@@ -6,11 +6,13 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/nodeagent/nodeagent/internal/diagnose/diagnosetest"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -68,6 +70,23 @@ func TestFindings(t *testing.T) {
 			runKubelet(n)
 		}
 	}
+	auditOff := func(n *node) {
+		n.Write("/run/systemd/units/invocation:"+desired.Auditd, "")
+		n.AuditOff = true
+	}
+	// timed takes the minutes of the last hour at which nodeagent ran, containerd started, and its config was written.
+	timed := func(ran, started, written int) func(*node) {
+		return func(n *node) {
+			const invocation = "/run/systemd/units/invocation:" + desired.Containerd
+			const dropIn = desired.UnitDir + "/containerd.service.d/50-nodeagent.conf"
+			n.Write(invocation, "")
+			for name, minute := range map[string]int{paths.StateDir: ran, invocation: started, paths.ProxyEnv: 0, dropIn: 0, paths.ContainerdConfig: written} {
+				if err := os.Chtimes(n.Root.Host(name), time.Time{}, time.Now().Add(time.Duration(minute-60)*time.Minute)); err != nil {
+					t.Error(err)
+				}
+			}
+		}
+	}
 	for name, c := range map[string]struct {
 		damage func(*node)
 		// Each finding as "SEVERITY CODE SUBJECT | ACTUAL | OVERRIDDEN BY", with … for any text.
@@ -88,11 +107,29 @@ func TestFindings(t *testing.T) {
 			n.Write("/etc/sysctl.d/99-x.conf", "\nkernel.sysrq=1")
 			n.Sysctls["kernel.sysrq"] = "1"
 		}, []string{"error SYSCTL_DIFFERS kernel.sysrq | 1 | /etc/sysctl.d/99-x.conf:2"}},
-		"module":     {func(n *node) { clear(n.Modules) }, []string{"error MODULE_MISSING br_netfilter"}},
-		"mount":      {func(n *node) { clear(n.Mounts) }, []string{"error MOUNT_MISSING /scratch"}},
-		"crash loop": {func(n *node) { n.States["teleport.service"] = "activating/auto-restart" }, []string{"error SERVICE_DOWN teleport.service"}},
-		"CRI silent": {func(n *node) { n.Unhealthy = []string{desired.Containerd} }, []string{"error SERVICE_DOWN containerd.service | connection refused"}},
-		"audit rule": {func(n *node) { n.Audit = n.Audit[1:] }, []string{"error AUDIT_RULE_MISSING -w /srv/data/x…/srv/data does not exist"}},
+		"forwarding": {write("/etc/sysctl.d/99-x.conf", "net.ipv4.ip_forward=0"), []string{"error SYSCTL_DIFFERS net.ipv4.ip_forward | 0 | /etc/sysctl.d/99-x.conf:1"}},
+		"forwarding still on": {func(n *node) {
+			n.Write("/etc/sysctl.d/99-x.conf", "net.ipv4.ip_forward=0")
+			n.Sysctls["net.ipv4.ip_forward"] = "1"
+		}, []string{"warning SYSCTL_OVERRIDDEN net.ipv4.ip_forward | 0 once systemd-sysctl runs"}},
+		"module disabled": {func(n *node) {
+			n.Write("/etc/modprobe.d/cis.conf", "install br-netfilter /bin/true\n")
+			clear(n.Modules)
+		}, []string{"error MODULE_MISSING br_netfilter | not loaded | /etc/modprobe.d/cis.conf:1"}},
+		"auditing off": {auditOff, []string{"error AUDIT_EVENTS_DISCARDED auditing | off"}},
+		"auditing off by a file": {func(n *node) {
+			n.Write(paths.AuditRulesDir+"/zz.rules", "-e 0\n")
+			auditOff(n)
+		}, []string{"error AUDIT_EVENTS_DISCARDED auditing | off…| /etc/audit/rules.d/zz.rules:1"}},
+		"written since the start": {timed(1, 2, 3), []string{"warning RESTART_NEEDED containerd.service | running since …config.toml"}},
+		"restarted since":         {timed(1, 3, 2), nil},
+		"written by nodeagent":    {timed(3, 1, 2), nil},
+		"clock set back":          {timed(1, 2, 99), nil},
+		"module":                  {func(n *node) { clear(n.Modules) }, []string{"error MODULE_MISSING br_netfilter"}},
+		"mount":                   {func(n *node) { clear(n.Mounts) }, []string{"error MOUNT_MISSING /scratch"}},
+		"crash loop":              {func(n *node) { n.States["teleport.service"] = "activating/auto-restart" }, []string{"error SERVICE_DOWN teleport.service"}},
+		"CRI silent":              {func(n *node) { n.Unhealthy = []string{desired.Containerd} }, []string{"error SERVICE_DOWN containerd.service | connection refused"}},
+		"audit rule":              {func(n *node) { n.Audit = n.Audit[1:] }, []string{"error AUDIT_RULE_MISSING -w /srv/data/x…/srv/data does not exist"}},
 		"audit discarded": {func(n *node) {
 			n.Write(paths.AuditRulesDir+"/98-x.rules", "# stock\n-a exclude,always -F msgtype<1400 -F msgtype!=CONFIG_CHANGE\n")
 			n.Audit = append(n.Audit, "-a always,exclude -F msgtype<AVC -F msgtype!=CONFIG_CHANGE", "-a always,exclude -F msgtype=CWD", "-a never,exit -S all")
@@ -156,9 +193,46 @@ func TestFilesAreVerifiedWithoutSystemd(t *testing.T) {
 
 func TestCISFixForAUnitInASystemExtension(t *testing.T) {
 	const dropIn = "/systemd/system/kubelet.service.d/10-kubeadm.conf"
-	got := fileInfo{path: "/usr/lib" + dropIn, exists: true, mode: 0o644}.private()
+	got := fileInfo{path: "/usr/lib" + dropIn, exists: true, mode: 0o644}.atMost(0o600)
 	if want := "`install -D -m 600 /usr/lib" + dropIn + " /etc" + dropIn + "`"; got.result != Fail || !strings.Contains(got.fix, want) {
 		t.Errorf("got %+v, want a failure with the fix %s", got, want)
+	}
+}
+
+// The services' start is put before everything, as if nodeagent had never needed to restart them.
+func TestNodeagentsOwnWritesAskForNoRestart(t *testing.T) {
+	n := healthy(t)
+	for _, unit := range []string{desired.Containerd, desired.Kubelet, paths.TeleportUnit} {
+		n.Write("/run/systemd/units/invocation:"+unit, "")
+	}
+	n.Apply(sections + "node: {labels: {team: b}}\ncontainerd: {maxConcurrentDownloads: 9}\nkubelet: {maxPods: 9}\n")
+	if r := Run(t.Context(), n.Snapshot(), false); len(r.Findings) > 0 {
+		t.Errorf("got %+v", r.Findings)
+	}
+}
+
+func TestCISOnADefaultKubeadmNode(t *testing.T) {
+	n := healthy(t)
+	n.Write(kubeletflags.MainConfig, "streamingConnectionIdleTimeout: 0s\nauthentication:\n  x509: {clientCAFile: "+paths.ClusterCA+"}\n")
+	treetest.Write(t, n.Dir, paths.ClusterCA, 0o644, "")
+	results := func(minor int) map[string]Result {
+		snapshot := n.Snapshot()
+		snapshot.Resolved.Facts.Kubelet.Version.Minor = minor
+		byID := map[string]Result{}
+		for _, c := range Run(t.Context(), snapshot, true).CIS {
+			byID[c.ID] = c.Result
+		}
+		return byID
+	}
+	if got := results(31); got["4.1.7"] != Pass || got["4.2.5"] != Pass || got["4.2.15"] != Manual {
+		t.Errorf("1.31: got %v", got)
+	}
+	runKubelet(n, "--streaming-connection-idle-timeout=0", "--tls-cipher-suites=TLS_RSA_WITH_AES_128_GCM_SHA256")
+	if got := results(31); got["4.2.5"] != Manual || got["4.2.12"] != Pass {
+		t.Errorf("1.31 with flags: got %v", got)
+	}
+	if got := results(32); got["4.2.12"] != Manual || got["4.2.15"] != "" {
+		t.Errorf("1.32 with flags: got %v", got)
 	}
 }
 

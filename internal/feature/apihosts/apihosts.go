@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/hostsfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
@@ -117,8 +118,7 @@ func ourNames(hosts []byte) []string {
 
 func hasEntry(hosts []byte, name string) bool {
 	for line := range strings.Lines(string(hosts)) {
-		line, _, _ = strings.Cut(line, "#")
-		if fields := strings.Fields(line); len(fields) > 1 && fields[0] == loopback && slices.Contains(fields[1:], name) {
+		if hostsfile.Address(line, name) == loopback {
 			return true
 		}
 	}

@@ -23,6 +23,9 @@ const (
 	TaintsFlag = "register-with-taints"
 )
 
+// CountsAtRegistration reports whether the flag has no effect on a node that has joined.
+func (f Flag) CountsAtRegistration() bool { return f.Name == LabelsFlag || f.Name == TaintsFlag }
+
 // FromEnv returns the flags in one variable of an environment file.
 func FromEnv(file []byte, variable string) []Flag {
 	line, _ := envfile.Lookup(envfile.Parse(file), variable)

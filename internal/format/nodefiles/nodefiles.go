@@ -5,7 +5,6 @@ package nodefiles
 import (
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -34,10 +33,17 @@ func (l List) ReadFile(name string) ([]byte, error) {
 
 // Glob implements Reader.
 func (l List) Glob(pattern string) ([]string, error) {
-	return slices.DeleteFunc(l.Walk(""), func(name string) bool {
-		ok, _ := path.Match(pattern, name)
-		return !ok
-	}), nil
+	fixed := pattern[:max(0, strings.IndexAny(pattern, `*?[\`))]
+	var names []string
+	for _, file := range l {
+		if !strings.HasPrefix(file.Path, fixed) { // far cheaper than matching
+			continue
+		}
+		if ok, _ := path.Match(pattern, file.Path); ok {
+			names = append(names, file.Path)
+		}
+	}
+	return names, nil
 }
 
 // Walk implements Reader.

@@ -6,8 +6,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
@@ -56,7 +56,11 @@ func TestWinner(t *testing.T) {
 		"an excluded key":           {files{etc + "1.conf": "-a.b.c\na.*.c=1"}, ""},
 	} {
 		got := ""
-		if s, ok := Load(featuretest.Machine(facts.Needs{Read: Patterns()}, tt.files)).Winner("a.b.c"); ok {
+		var node nodefiles.List
+		for name, content := range tt.files {
+			node = append(node, facts.File{Path: name, Content: []byte(content)})
+		}
+		if s, ok := Load(node).Winner("a.b.c"); ok {
 			got = fmt.Sprintf("%s:%d=%s", s.File, s.Line, s.Value)
 		}
 		if got != tt.want {
@@ -65,21 +69,10 @@ func TestWinner(t *testing.T) {
 	}
 }
 
-func TestPlannedFileReplacesTheOldOne(t *testing.T) {
-	f := facts.Facts{Files: []facts.File{{Path: File, Content: []byte("a.b=1\nc.d=1")}}}
-	c := Load(f, facts.File{Path: File, Content: Append(nil, "a.b", "2", true)})
-	if s, _ := c.Winner("a.b"); s.Value != "2" {
-		t.Errorf("a.b: got %+v", s)
-	}
-	if s, ok := c.Winner("c.d"); ok {
-		t.Errorf("c.d: got %+v", s)
-	}
-}
-
 func FuzzParse(f *testing.F) {
 	f.Add("a.b = 1\n-c/d.e=2 3\n-f.g\nh.*.[!i]=4")
 	f.Fuzz(func(t *testing.T, content string) {
-		c := Load(facts.Facts{}, facts.File{Path: File, Content: []byte(content)})
+		c := Load(nodefiles.List{{Path: File, Content: []byte(content)}})
 		for _, s := range Parse(File, []byte(content)) {
 			if s.Key == "" || s.Value != charset.Collapse(s.Value) || s.Exclude && s.Value != "" {
 				t.Errorf("malformed setting %+v", s)

@@ -1,23 +1,12 @@
 package sysctlconf
 
 import (
-	"maps"
 	"path"
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 )
-
-// Patterns lists what Load needs in facts.Needs.Read. A file shadows those of its name further down.
-func Patterns() []string {
-	return []string{
-		"/etc/sysctl.d/*.conf",
-		"/run/sysctl.d/*.conf",
-		"/usr/local/lib/sysctl.d/*.conf",
-		"/usr/lib/sysctl.d/*.conf",
-	}
-}
 
 // Config is the outcome of all sysctl.d files together.
 type Config struct {
@@ -25,20 +14,11 @@ type Config struct {
 	globs    []Setting // in the order in which they are applied
 }
 
-// Load merges the machine's files. Each of planned takes the place of the file at its path.
-func Load(f facts.Facts, planned ...facts.File) Config {
-	byName := map[string]facts.File{}
-	for _, pattern := range slices.Backward(Patterns()) {
-		for _, file := range slices.Concat(f.Files, planned) {
-			name := path.Base(file.Path)
-			if ok, _ := path.Match(pattern, file.Path); ok && name[0] != '.' {
-				byName[name] = file
-			}
-		}
-	}
+// Load merges the node's files.
+func Load(root nodefiles.Reader) Config {
 	c := Config{explicit: map[string]Setting{}}
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		for _, s := range Parse(byName[name].Path, byName[name].Content) {
+	for _, file := range nodefiles.DropIns(root, nodefiles.SearchPath("sysctl.d/*.conf")...) {
+		for _, s := range Parse(file.Path, file.Content) {
 			if strings.ContainsAny(s.Key, "*?[") {
 				c.addGlob(s)
 			} else {

@@ -28,6 +28,8 @@ type Service struct {
 	last     map[string]Value
 	env      map[string]Value
 	envFiles []string
+	unset    []Value
+	cleared  string
 }
 
 // dirs are in rising precedence: a file shadows any earlier one of its name.
@@ -36,48 +38,65 @@ var dirs = []string{
 	"/run/systemd/system.control", desired.UnitDir + ".control",
 }
 
-func dropInPatterns(dir, name string) []string {
-	return []string{dir + "/service.d/*.conf", dir + "/" + name + ".d/*.conf"}
-}
-
-// Patterns lists what Files reads, for a feature's Needs.
-func Patterns(name string) []string {
+// dropInPatterns is in rising precedence too. a-b.service has the drop-ins of service.d, a-.service.d and its own.
+func dropInPatterns(name string) []string {
 	var patterns []string
+	kind := path.Ext(name)
 	for _, dir := range dirs {
-		patterns = append(append(patterns, dir+"/"+name), dropInPatterns(dir, name)...)
+		patterns = append(patterns, dir+"/"+strings.TrimPrefix(kind, ".")+".d/*.conf")
+	}
+	for _, dir := range dirs {
+		for i, c := range name {
+			if c == '-' {
+				patterns = append(patterns, dir+"/"+name[:i+1]+kind+".d/*.conf")
+			}
+		}
+		patterns = append(patterns, dir+"/"+name+".d/*.conf")
 	}
 	return patterns
 }
 
-// ServiceOf returns the service to which a file in the unit directory belongs, or "".
-func ServiceOf(file string) string {
-	name, isUnit := strings.CutPrefix(file, desired.UnitDir+"/")
-	if name, _, _ = strings.Cut(name, ".d/"); isUnit && path.Ext(name) == ".service" {
-		return name
+// Patterns lists what Files reads, for a feature's Needs.
+func Patterns(name string) []string {
+	patterns := dropInPatterns(name)
+	for _, dir := range dirs {
+		patterns = append(patterns, dir+"/"+name)
 	}
-	return ""
+	return patterns
 }
 
-// Files returns a service's unit file and drop-ins, in the order in which systemd reads them.
+// UnitOf returns the unit to which a file in the unit directory belongs.
+func UnitOf(file string) string {
+	name, _, _ := strings.Cut(strings.TrimPrefix(file, desired.UnitDir+"/"), ".d/")
+	return name
+}
+
+// Files returns a unit's file and drop-ins, in the order in which systemd reads them.
 func Files(root nodefiles.Reader, name string) []facts.File {
-	byName := map[string]facts.File{}
-	for _, dir := range dirs {
+	dropIns := nodefiles.DropIns(root, dropInPatterns(name)...)
+	for _, dir := range slices.Backward(dirs) {
 		if content, err := root.ReadFile(dir + "/" + name); err == nil {
-			byName[""] = facts.File{Path: dir + "/" + name, Content: content}
-		}
-		for _, pattern := range dropInPatterns(dir, name) {
-			dropIns, _ := root.Glob(pattern)
-			for _, file := range dropIns {
-				content, _ := root.ReadFile(file) // a link to /dev/null masks a drop-in
-				byName[path.Base(file)] = facts.File{Path: file, Content: content}
-			}
+			return append([]facts.File{{Path: dir + "/" + name, Content: content}}, dropIns...)
 		}
 	}
-	var files []facts.File
-	for _, name := range slices.Sorted(maps.Keys(byName)) {
-		files = append(files, byName[name])
+	return dropIns
+}
+
+// Option is one assignment in a file of systemd's.
+type Option struct {
+	Section, Name string
+	Value
+}
+
+// Options returns the files' assignments in order.
+func Options(files ...facts.File) []Option {
+	var all []Option
+	for _, file := range files {
+		for _, o := range unitfile.Parse(file.Content) {
+			all = append(all, Option{o.Section, o.Name, Value{o.Value, file.Path}})
+		}
 	}
-	return files
+	return all
 }
 
 // Parse merges the files in the order given.
@@ -85,10 +104,10 @@ func Parse(files ...facts.File) Service {
 	s := Service{last: map[string]Value{}, env: map[string]Value{}}
 	for _, file := range files {
 		s.Files = append(s.Files, file.Path)
-		for _, o := range unitfile.Parse(file.Content) {
-			if o.Section == "Service" {
-				s.set(o.Name, Value{o.Value, file.Path})
-			}
+	}
+	for _, o := range Options(files...) {
+		if o.Section == "Service" {
+			s.set(o.Name, o.Value)
 		}
 	}
 	return s
@@ -99,6 +118,7 @@ func (s *Service) set(name string, v Value) {
 	switch {
 	case name == "Environment" && v.Text == "":
 		clear(s.env)
+		s.cleared = v.File
 	case name == "Environment":
 		for _, assignment := range kubeletflags.Split(v.Text) {
 			variable, text, _ := strings.Cut(assignment, "=")
@@ -106,13 +126,21 @@ func (s *Service) set(name string, v Value) {
 		}
 	case name == "EnvironmentFile" && v.Text == "":
 		s.envFiles = nil
+		s.cleared = v.File
 	case name == "EnvironmentFile":
 		s.envFiles = append(s.envFiles, strings.TrimPrefix(v.Text, "-"))
+	case name == "UnsetEnvironment" && v.Text == "":
+		s.unset = nil
+	case name == "UnsetEnvironment":
+		s.unset = append(s.unset, v)
 	}
 }
 
 // Get returns the last assignment to an option, or the zero Value.
 func (s Service) Get(name string) Value { return s.last[name] }
+
+// ClearedBy returns the last file that empties Environment or EnvironmentFile, or "".
+func (s Service) ClearedBy() string { return s.cleared }
 
 // EnvironmentFiles returns the paths and patterns that the service reads, in order.
 func (s Service) EnvironmentFiles() []string { return s.envFiles }
@@ -136,6 +164,13 @@ func (s Service) Environment(root nodefiles.Reader, planned ...facts.File) map[s
 			}
 			for _, v := range envfile.Parse(content) {
 				env[v.Name] = Value{v.Value, name}
+			}
+		}
+	}
+	for _, list := range s.unset {
+		for _, word := range kubeletflags.Split(list.Text) {
+			if name, text, only := strings.Cut(word, "="); !only || env[name].Text == text {
+				env[name] = Value{File: list.File}
 			}
 		}
 	}

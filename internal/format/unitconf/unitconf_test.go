@@ -20,3 +20,16 @@ func FuzzCommand(f *testing.F) {
 		}
 	})
 }
+
+func TestTimespan(t *testing.T) {
+	for text, want := range map[string]float64{"300": 300, "5min": 300, "1h 30 m": 5400, "1.5s500ms": 2, "2w": 1209600} {
+		if got, ok := Timespan(text); !ok || got != want {
+			t.Errorf("%q: got %v, %t", text, got, ok)
+		}
+	}
+	for _, text := range []string{"", "soon", "5 lightyears", "-1", "1,5"} {
+		if got, ok := Timespan(text); ok {
+			t.Errorf("%q: got %v", text, got)
+		}
+	}
+}

@@ -81,7 +81,7 @@ func (m machine) gather(ctx context.Context, opts Options) (facts.Facts, error) 
 // readLive reads what only a running node has.
 func (m machine) readLive(ctx context.Context, addressWait time.Duration, f *facts.Facts) error {
 	f.StorageBytes = storageBytes(ctx, m.root)
-	f.MountsFrozen = m.running(desired.Containerd) || m.running(desired.Kubelet)
+	f.MountsFrozen = !Started(m.root, desired.Containerd).IsZero() || !Started(m.root, desired.Kubelet).IsZero()
 
 	mounts, err := mountinfo.Read(m.root)
 	if err != nil {
@@ -97,10 +97,14 @@ func (m machine) readLive(ctx context.Context, addressWait time.Duration, f *fac
 	return err
 }
 
-// running spares a D-Bus connection: systemd keeps this link from a unit's start until it is inactive or failed.
-func (m machine) running(unit string) bool {
-	_, err := os.Lstat(m.root.Host("/run/systemd/units/invocation:" + unit))
-	return err == nil
+// Started returns when a unit was started, or zero. It needs no D-Bus connection: systemd keeps this link from a
+// unit's start until it is inactive or failed.
+func Started(root tree.Root, unit string) time.Time {
+	info, err := os.Lstat(root.Host("/run/systemd/units/invocation:" + unit))
+	if err != nil {
+		return time.Time{}
+	}
+	return info.ModTime()
 }
 
 func osName(root tree.Root) string {

@@ -44,6 +44,8 @@ type Node struct {
 	Journal map[string][]string
 	// Audit holds the rules in the kernel.
 	Audit []string
+	// AuditOff is the state after auditctl -e 0.
+	AuditOff bool
 	// SystemdHangs fails every question about units.
 	SystemdHangs bool
 	// Attached holds the LUNs that have a disk, and Mounts the mount points in use.
@@ -177,6 +179,9 @@ func (n *Node) Logs(_ context.Context, unit string, _ int) []string {
 
 // AuditRules implements facts.Observer.
 func (n *Node) AuditRules(context.Context) ([]string, error) { return n.Audit, nil }
+
+// AuditEnabled implements facts.Observer.
+func (n *Node) AuditEnabled(context.Context) (bool, error) { return !n.AuditOff, nil }
 
 // SetSysctl implements engine.Actuator.
 func (n *Node) SetSysctl(key, value string) error {

@@ -137,6 +137,15 @@ func (o *Observer) AuditRules(ctx context.Context) ([]string, error) {
 	return slices.DeleteFunc(splitLines(out), func(line string) bool { return line == "No rules" }), nil
 }
 
+// AuditEnabled counts rules that are locked as enabled too.
+func (o *Observer) AuditEnabled(ctx context.Context) (bool, error) {
+	out, err := o.run(ctx, toolTimeout, "auditctl", "-s")
+	if err != nil {
+		return false, fault.New(fault.Audit, "cannot read the audit status: %w", err)
+	}
+	return !slices.Contains(splitLines(out), "enabled 0"), nil
+}
+
 func splitLines(out []byte) []string {
 	return strings.FieldsFunc(string(out), func(r rune) bool { return r == '\n' })
 }

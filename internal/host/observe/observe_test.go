@@ -180,6 +180,14 @@ kubelet.service: Failed with result 'exit-code'.
 	}
 }
 
+func TestAuditEnabled(t *testing.T) {
+	for status, want := range map[string]bool{"enabled 0": false, "enabled 1": true, "enabled 2": true} {
+		if got, err := (&Observer{run: prints(status+"\nfailure 1\npid 0\n", nil)}).AuditEnabled(t.Context()); got != want || err != nil {
+			t.Errorf("%s: got %t, %v", status, got, err)
+		}
+	}
+}
+
 func TestAuditRules(t *testing.T) {
 	for out, want := range map[string][]string{"No rules\n": nil, "-w /a -p wa\n-w /b -p x\n": {"-w /a -p wa", "-w /b -p x"}} {
 		if got, err := (&Observer{run: prints(out, nil)}).AuditRules(t.Context()); !slices.Equal(got, want) || err != nil {

@@ -162,6 +162,8 @@ type Sysctl struct {
 	Floor bool
 	// Optional marks a default that is skipped where the kernel lacks the key, as without IPv6.
 	Optional bool
+	// Otherwise says what another value breaks, where that is known.
+	Otherwise string
 }
 
 // SELinuxEnforce is the Key of a Sysctl that stands for the kernel's SELinux mode: 1 is enforcing, and 0

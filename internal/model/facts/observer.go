@@ -25,6 +25,8 @@ type Observer interface {
 	Logs(ctx context.Context, unit string, lines int) []string
 	// AuditRules returns the rules in the kernel, as auditctl lists them.
 	AuditRules(ctx context.Context) ([]string, error)
+	// AuditEnabled is false once someone has switched the kernel's auditing off, which leaves the rules listed.
+	AuditEnabled(ctx context.Context) (bool, error)
 }
 
 // SELinuxMode names a value of the setting desired.SELinuxEnforce. It is empty for any other text.

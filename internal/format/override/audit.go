@@ -1,0 +1,121 @@
+package override
+
+import (
+	"cmp"
+	"math"
+	"path"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/format/auditrule"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
+)
+
+const auditRules = paths.AuditRulesDir + "/*.rules"
+
+// auditLine is a rule or a control, and where it stands.
+type auditLine struct {
+	auditrule.Rule
+	file string
+	line int
+	ours bool
+}
+
+// judgeAudit finds what augenrules would join with our rules to their harm. What stands in a file is a warning,
+// since the kernel may not have it yet.
+func (n *node) judgeAudit([]desired.File) {
+	names, _ := n.Glob(auditRules)
+	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(leadingNumber(a), leadingNumber(b)) })
+	var rules, controls []auditLine
+	for _, name := range names {
+		content, _ := n.ReadFile(name)
+		for i, text := range strings.Split(string(content), "\n") {
+			if text = strings.TrimSpace(text); !strings.HasPrefix(text, "-") {
+				continue
+			}
+			rule, err := auditrule.Parse(text)
+			switch l := (auditLine{rule, name, i + 1, n.owns(name)}); {
+			case err != nil: // auditctl will name it
+			case rule[0].Flag == "-A":
+				rules = slices.Insert(rules, 0, l)
+			case rule[0].Flag == "-a", rule[0].Flag == "-w":
+				rules = append(rules, l)
+			default:
+				controls = append(controls, l)
+			}
+		}
+	}
+	n.judgeAuditRules(rules)
+	n.judgeAuditControls(controls)
+}
+
+// leadingNumber orders the files as augenrules does, for which 100-x comes after 50-x, and a letter after both.
+func leadingNumber(file string) int {
+	name := path.Base(file)
+	number, err := strconv.Atoi(name[:len(name)-len(strings.TrimLeft(name, "0123456789"))])
+	if err != nil {
+		return math.MaxInt
+	}
+	return number
+}
+
+func (n *node) judgeAuditRules(lines []auditLine) {
+	var ours, all []auditrule.Rule
+	for _, l := range lines {
+		if all = append(all, l.Rule); l.ours {
+			ours = append(ours, l.Rule)
+		}
+	}
+	if len(ours) == len(all) {
+		return
+	}
+	_, discarding := auditrule.Compare(ours, all)
+	for _, l := range lines {
+		if slices.ContainsFunc(discarding, func(r auditrule.Rule) bool { return slices.Equal(r, l.Rule) }) {
+			n.add(n.auditOverride(l, "audit events", "recorded", "dropped by "+l.String()))
+		}
+	}
+}
+
+// judgeAuditControls follows augenrules, which keeps only the last -b, -f and -e.
+func (n *node) judgeAuditControls(lines []auditLine) {
+	ours, last := map[string]string{}, map[string]auditLine{}
+	for _, l := range lines {
+		if last[l.Rule[0].Flag] = l; l.ours {
+			ours[l.Rule[0].Flag] = l.Rule[0].Arg
+		}
+	}
+	off := Override{Code: fault.AuditDiscarded, Subject: "auditing", Expected: "on", Actual: "off", Consequence: "someone has run `auditctl -e 0`", Fix: "Run `auditctl -e 1`."}
+	if l, ok := last["-e"]; ok && l.Rule[0].Arg == "0" {
+		off = n.auditOverride(l, off.Subject, off.Expected, off.Actual)
+		off.Fix = n.fix(l.file, "Remove the line", "run `augenrules --load` and `auditctl -e 1`")
+	}
+	if n.live.AuditOff {
+		off.Severity = diag.Error
+	}
+	if n.live.AuditOff || off.By != "" {
+		n.add(off)
+	}
+	for _, flag := range []string{"-b", "-f"} {
+		want, isOurs := ours[flag]
+		if !isOurs {
+			continue
+		}
+		if got := last[flag].Rule[0].Arg; got != want && (flag != "-b" || !atLeast(got, want)) {
+			o := n.auditOverride(last[flag], "auditctl "+flag, want, got)
+			o.Code = fault.FileOverridden
+			n.add(o)
+		}
+	}
+}
+
+func (n *node) auditOverride(l auditLine, subject, expected, actual string) Override {
+	return Override{
+		Code: fault.AuditDiscarded, Severity: diag.Warning, Subject: subject, Expected: expected, Actual: actual,
+		By: atLine(l.file, l.line), Fix: n.fix(l.file, "Remove the line", "run `augenrules --load`"),
+	}
+}

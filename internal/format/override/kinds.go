@@ -1,0 +1,56 @@
+package override
+
+import (
+	"path"
+	"slices"
+
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
+)
+
+// kind is a set of files that one program reads by one rule.
+type kind struct {
+	patterns []string
+	// judge is given our files of this kind. It is nil where the table says why none is needed.
+	judge func(n *node, ours []desired.File)
+}
+
+// kinds has every file that a feature may render. A test fails for one that it lacks.
+func kinds() []kind {
+	return []kind{
+		{[]string{desired.UnitDir + "/*.*", desired.UnitDir + "/*.d/*.conf"}, (*node).judgeUnits},
+		{[]string{"/etc/systemd/*.conf.d/*.conf"}, (*node).judgeDaemonDropIns},
+		{[]string{paths.ContainerdConfig}, (*node).judgeContainerd},
+		{[]string{certsDir + "/*/*"}, (*node).judgeRegistries},
+		{[]string{kubeletflags.ConfigFile, kubeletflags.EnvFile}, (*node).judgeKubelet},
+		{[]string{"/etc/sysctl.d/*.conf"}, (*node).judgeSysctls},
+		{[]string{"/etc/modules-load.d/*.conf"}, (*node).judgeModules},
+		{[]string{auditRules}, (*node).judgeAudit},
+
+		// Environment files are judged with the units that read them.
+		{patterns: []string{"/etc/default/nodeagent-*"}},
+		// Each is the only file of its program, and is named by a unit's command or a kubelet flag, which are judged.
+		{patterns: []string{paths.TeleportConfig, paths.TeleportToken, "/etc/kubernetes/nodeagent-credential-provider.json"}},
+		// auditd has no drop-ins. SELinux's mode is set in the kernel on every boot, whatever its command line says.
+		{patterns: []string{paths.AuditdConfig, paths.SELinuxConfig}},
+		// Only nodeagent reads these.
+		{patterns: []string{paths.StateDir + "/*"}},
+	}
+}
+
+// Covers reports whether Find knows who else could defeat a file at this path.
+func Covers(name string) bool {
+	return slices.ContainsFunc(kinds(), func(k kind) bool { return k.has(name) })
+}
+
+func (k kind) has(name string) bool {
+	return slices.ContainsFunc(k.patterns, func(pattern string) bool {
+		ok, _ := path.Match(pattern, name)
+		return ok
+	})
+}
+
+func (k kind) among(files []desired.File) []desired.File {
+	return slices.DeleteFunc(slices.Clone(files), func(f desired.File) bool { return !k.has(f.Path) })
+}

@@ -1,0 +1,108 @@
+package override
+
+import (
+	"io/fs"
+	"path"
+	"slices"
+
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+// Root is the node's files. A tree.Root is one.
+type Root interface {
+	nodefiles.Reader
+	Stat(name string) (fs.FileInfo, error)
+	Resolve(name string) (string, error)
+}
+
+// node is a nodefiles.Reader of the machine as it will be once nodeagent's files are in place.
+type node struct {
+	// root is the machine as it is now.
+	root Root
+	live Live
+
+	files   []desired.File
+	units   []desired.Unit
+	sysctls []desired.Sysctl
+	modules []string
+	hosts   []string
+	// ours are the files' contents, and shown the same without secrets.
+	ours, shown nodefiles.List
+	// dirs says which directories exist. Most of systemd's search paths do not, and are asked for again and again.
+	dirs map[string]bool
+
+	found   []Override
+	remarks diag.Report
+}
+
+func newNode(root Root, live Live, states []desired.State) *node {
+	n := &node{root: root, live: live, dirs: map[string]bool{"/": true, ".": true}, remarks: diag.NewReport()}
+	for _, s := range states {
+		n.units = append(n.units, s.Units...)
+		n.sysctls = append(n.sysctls, s.Sysctls...)
+		n.modules = append(n.modules, s.Modules...)
+		n.hosts = append(n.hosts, s.Hosts...)
+		for _, f := range s.Files {
+			if f.Seed {
+				continue // others may take it over
+			}
+			n.files = append(n.files, f)
+			n.ours = append(n.ours, facts.File{Path: f.Path, Content: f.Content})
+			if f.Display != nil {
+				f.Content = f.Display
+			}
+			n.shown = append(n.shown, facts.File{Path: f.Path, Content: f.Content})
+		}
+	}
+	return n
+}
+
+func (n *node) ReadFile(name string) ([]byte, error) {
+	if content, err := n.ours.ReadFile(name); err == nil || !n.hasDir(path.Dir(name)) {
+		return content, err
+	}
+	return n.root.ReadFile(name)
+}
+
+func (n *node) Glob(pattern string) ([]string, error) {
+	ours, _ := n.ours.Glob(pattern)
+	if !n.hasDir(path.Dir(pattern)) {
+		return union(ours, nil), nil
+	}
+	theirs, err := n.root.Glob(pattern)
+	return union(ours, theirs), err
+}
+
+func (n *node) Walk(dir string) []string { return union(n.ours.Walk(dir), n.root.Walk(dir)) }
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(append(a, b...))))
+}
+
+func (n *node) hasDir(dir string) bool {
+	has, known := n.dirs[dir]
+	if !known && n.hasDir(path.Dir(dir)) {
+		info, err := n.root.Stat(dir)
+		has = err == nil && info.IsDir()
+		n.dirs[dir] = has
+	}
+	return has
+}
+
+func (n *node) owns(name string) bool {
+	_, err := n.ours.ReadFile(name)
+	return err == nil
+}
+
+// leadsTo reports whether name is target, or a link to it.
+func (n *node) leadsTo(name, target string) bool {
+	if name == target {
+		return true
+	}
+	a, errA := n.root.Resolve(name)
+	b, errB := n.root.Resolve(path.Dir(target)) // a link at target itself is about to be replaced
+	return errA == nil && errB == nil && a == path.Join(b, path.Base(target))
+}
