@@ -12,7 +12,6 @@ import (
 const (
 	// augenrules joins the files of this directory in the order of their names.
 	rulesDir     = paths.AuditRulesDir
-	rulesPattern = rulesDir + "/*.rules"
 	preambleFile = rulesDir + "/00-nodeagent.rules"
 	rulesFile    = rulesDir + "/50-nodeagent.rules"
 	// Flatcar's own files. Both have rules on the exclude list, where the kernel drops a record whatever the action.
@@ -29,12 +28,12 @@ const (
 	stockSELinuxOverride = "# Flatcar's rule in this file discards SELinux's denials. It returns when auditd is switched off.\n"
 )
 
-// Needs names the other people's files that Render looks at.
+// Needs asks for the directories that the rules watch.
 func (a Audit) Needs() facts.Needs {
 	if !a.Enabled {
 		return facts.Needs{}
 	}
-	needs := facts.Needs{Read: []string{rulesPattern}}
+	var needs facts.Needs
 	for _, line := range a.Rules {
 		rule, _ := parseRule(line) // Render reports the error
 		needs.Exist = append(needs.Exist, rule.Dirs()...)
@@ -57,12 +56,9 @@ func (a Audit) Render(in feature.Input, out *desired.State, r diag.Report) {
 		out.Units = append(out.Units, desired.Unit{Name: desired.Auditd, Masked: true})
 		return
 	}
-	files := []desired.File{
+	out.Files = append(out.Files,
 		ruleFile(preambleFile, preamble), ruleFile(rulesFile, rules),
-		ruleFile(stockSELinuxFile, stockSELinuxOverride), ruleFile(stockFile, stockOverride),
-	}
-	warnForeignRules(in.Facts, files, r)
-	out.Files = append(append(out.Files, files...), conf)
+		ruleFile(stockSELinuxFile, stockSELinuxOverride), ruleFile(stockFile, stockOverride), conf)
 	out.Units = append(out.Units, desired.Unit{Name: desired.Auditd, WantedBy: "multi-user.target", Running: true})
 }
 

@@ -96,7 +96,7 @@ func checkRule(line string, r diag.Report) (auditrule.Rule, bool) {
 	} else if needs != "" {
 		r.Warnf("this rule needs %s", needs).Hintf("on another node it records nothing; the other rules still load")
 	}
-	if harm := harmOf(rule); harm != "" {
+	if harm := rule.Harm(); harm != "" {
 		r.Warnf("this rule %s", harm).Hintf("narrow it with -F, or remove it")
 	}
 	return rule, true

@@ -125,36 +125,4 @@ func TestAuditProblems(t *testing.T) {
 	} {
 		renderAudit(tt.audit, nil).Expect(t, tt.want)
 	}
-	renderAudit(on(), pairs{rulesDir + "/10-a.rules": "-a task,never\r\n", rulesDir + "/99-z.rules": "# -e 2\n-e 2"}).
-		Expect(t, "warning…10-a.rules:1: …hides", "warning…99-z.rules:2: …locks")
-}
-
-func TestAForeignRuleDiscardsOnlyWhatComesAfterIt(t *testing.T) {
-	for _, tt := range []struct {
-		file, rule string
-		want       []string
-	}{
-		{"9-a.rules", "-a never,exit -S all", []string{"warning…discards the events"}},
-		{"100-a.rules", "-a never,exit -S all", nil},
-		{"site.rules", "-a never,exit -S all", nil},
-		{"site.rules", "-A never,exit -S all", []string{"warning…discards the events"}},
-	} {
-		renderAudit(Audit{Enabled: true}, pairs{rulesDir + "/" + tt.file: tt.rule}).Expect(t, tt.want...)
-	}
-}
-
-func TestForeignRulesThatOurChangeBringsToLife(t *testing.T) {
-	for rule, want := range map[string][]string{
-		"-w /var/lib/containerd/ -p rwxa -k containerd":         {"warning…containerd.rules:1: …in /var/lib/containerd, which floods"},
-		"-w /run/containerd/ -p rwxa -k containerd":             {"warning…in /run/containerd, which floods"},
-		"-a always,exit -F arch=b64 -F dir=/var/lib -F perm=wa": {"warning…floods"},
-		dropDenials: {"warning…SELinux's denials"},
-		"-w /etc/containerd/ -p rwxa -k containerd":               nil,
-		"-w /run/containerd/containerd.sock -p rwxa":              nil,
-		"-w /var/lib/container":                                   nil,
-		"-a never,exit -F dir=/var/lib/containerd":                nil,
-		"-a always,exit -F dir=/var/lib/containerd -F auid>=1000": nil,
-	} {
-		renderAudit(Audit{Enabled: true}, pairs{rulesDir + "/containerd.rules": rule}).Expect(t, want...)
-	}
 }

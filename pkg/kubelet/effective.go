@@ -3,9 +3,6 @@ package kubelet
 import (
 	"cmp"
 	"encoding/json"
-	"maps"
-	"slices"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
@@ -24,13 +21,6 @@ const (
 func (r *renderer) checkEffective(settings kubeletapi.Object, given ...fileFlags) {
 	own := facts.File{Path: kubeletflags.ConfigFile, Content: marshal(settings)}
 	effective := kubeletconf.Load(append(r.otherFiles(), own), kubeletconf.StandardFlags())
-	for _, file := range slices.Sorted(maps.Keys(effective.Broken)) {
-		if file != effective.MainFile {
-			r.report.Warnf("the kubelet reads %s, but %v", file, effective.Broken[file]).Hintf("correct or delete that file")
-		}
-	}
-	r.warnOfLaterFiles(own, effective.Settings) // before the flags, which have warnings of their own
-
 	var flags []kubeletconf.Flag
 	for _, s := range given {
 		for _, flag := range s.flags {
@@ -40,21 +30,6 @@ func (r *renderer) checkEffective(settings kubeletapi.Object, given ...fileFlags
 	effective.Settings.MergeFlags(flags)
 	r.checkPolicy("cpuManagerPolicy", "none", cpuManagerState, effective.Settings)
 	r.checkPolicy("memoryManagerPolicy", "None", memoryManagerState, effective.Settings)
-}
-
-func (r *renderer) warnOfLaterFiles(own facts.File, effective kubeletconf.Settings) {
-	ours := kubeletconf.Settings{}
-	_ = ours.Merge(own.Path, own.Content) // JSON that was just encoded
-	fields := map[string][]string{}
-	for _, key := range effective.Overriding(ours, kubeletflags.MainConfig) {
-		field, _, _ := strings.Cut(key, ".") // a key below staticPodURLHeader may hold a credential
-		file := effective[key].Source
-		fields[file] = append(fields[file], field)
-	}
-	for _, file := range slices.Sorted(maps.Keys(fields)) {
-		r.report.Warnf("%s is read after nodeagent's drop-in, and overrides %s", file, strings.Join(slices.Compact(fields[file]), ", ")).
-			Hintf("move those settings to this config, or rename that file to sort before %s", own.Path)
-	}
 }
 
 // checkPolicy compares a manager's policy with its checkpoint, since the kubelet exits when they differ.

@@ -35,7 +35,7 @@ func (r *renderer) writeFlags(settings kubeletapi.Object, providerFlags []kubele
 	}
 
 	command, image := r.readImageUnit()
-	r.warnOfOverrides(command, settings)
+	r.warnOfFatalLabels(command)
 	running := append(r.keptImageFlags(image, ours, settings), ours...)
 	registration := r.registration(image)
 	if !r.checkLength(running, registration) && r.in.Lenient {

@@ -108,14 +108,8 @@ func TestLabelsAndTaintsRestartNothing(t *testing.T) {
 	equal(t, string(render(t, `{}`, imageFlags("--v=4")).file(before.Path).EffectKey) == string(before.EffectKey), false)
 }
 
-func TestFlagsThatBeatTheDropIn(t *testing.T) {
-	const harmless = "--cgroup-driver=systemd --protect-kernel-defaults --feature-gates=B=true --register-with-taints=a:NoSchedule --v=2"
-	render(t, `{"featureGates": {"NodeSwap": true}}`, withFile(facts.KubeadmFlags, "KUBELET_KUBEADM_ARGS="+harmless)).expect()
-	render(t, `{"featureGates": {"NodeSwap": true}}`, withFile(facts.KubeadmFlags, `KUBELET_KUBEADM_ARGS="--max-pods=50 --feature-gates=NodeSwap=false,B=true"`)).
-		expect("--max-pods=50 in /var/lib/kubelet/kubeadm-flags.env overrides kubelet.maxPods", "--feature-gates=NodeSwap=false in")
-
+func TestKubeadmsConfig(t *testing.T) {
 	const head = "kind: ClusterConfiguration\n---\nkind: JoinConfiguration\nnodeRegistration:\n  kubeletExtraArgs:\n"
-	render(t, `{}`, withFile("/etc/kubeadm.yml", head+"    v: 2\n    eviction-hard: memory.available<1Gi\n")).expect("overrides kubelet.eviction.hard")
 	render(t, `{}`, withFile("/etc/kubeadm.yml", head+"  - {name: node-labels, value: node-role.kubernetes.io/x=}\n")).expect("does not start")
 	render(t, `{}`, withFile("/etc/kubeadm.yml", "token: [abcdef")).expect()
 
@@ -124,9 +118,6 @@ func TestFlagsThatBeatTheDropIn(t *testing.T) {
 	render(t, `{}`, untainted, withFile("/etc/kubeadm.yml", head+"  taints: []\n")).expect()
 }
 
-func TestUnitsThatBypassOurFlags(t *testing.T) {
-	render(t, `{}`, kubeadmUnit, withFile(dropInDir+"20-own.conf", "[Service]\nExecStart=\nExecStart=/opt/bin/kubelet --kube-reserved cpu=1\n")).
-		expect("does not use $KUBELET_EXTRA_ARGS", "overrides kubelet.kubeReserved")
-	render(t, `{}`, kubeadmUnit, withFile(dropInDir+"99-late.conf", "[Service]\nEnvironmentFile=/run/late.env\n")).
-		expect("after nodeagent's drop-in", "reads /run/late.env")
+func TestAnEnvironmentFileThatIsNotRead(t *testing.T) {
+	render(t, `{}`, kubeadmUnit, withFile(dropInDir+"20-own.conf", "[Service]\nEnvironmentFile=/run/own.env\n")).expect("reads /run/own.env")
 }

@@ -24,7 +24,7 @@ type fileFlags struct {
 }
 
 // readImageUnit returns the flags with which kubelet.service would run without nodeagent: those written out in
-// ExecStart, and those in KUBELET_EXTRA_ARGS. It warns of whatever in the unit keeps ours from counting.
+// ExecStart, and those in KUBELET_EXTRA_ARGS.
 //
 // As in systemd, the last assignment wins, and any EnvironmentFile beats Environment. nodeagent's own files are
 // never read, so a second run sees what the first saw.
@@ -37,15 +37,6 @@ func (r *renderer) readImageUnit() (command, extra fileFlags) {
 	envFiles := service.EnvironmentFiles()
 	if start.File == "" { // no unit at hand, as in a tree given with --root
 		envFiles = imageEnvFiles
-	} else if !strings.Contains(start.Text, kubeletflags.ExtraArgs) {
-		r.report.Warnf("ExecStart in %s does not use $%s, so the kubelet may get none of these settings", start.File, kubeletflags.ExtraArgs).
-			Hintf("end that command with $%s, as kubeadm's drop-in does", kubeletflags.ExtraArgs)
-	}
-	for _, file := range files {
-		if name := path.Base(file.Path); name != desired.Kubelet && name > ours && setsEnvironmentFile(file) {
-			r.report.Warnf("%s sets EnvironmentFile after nodeagent's drop-in, and may replace its flags", file.Path).
-				Hintf("rename it to sort before %s", kubeletflags.UnitDropIn)
-		}
 	}
 
 	variable := service.Variable(kubeletflags.ExtraArgs)
@@ -68,10 +59,4 @@ func (r *renderer) readImageUnit() (command, extra fileFlags) {
 		}
 	}
 	return command, fileFlags{variable.File, kubeletflags.Parse(variable.Text)}
-}
-
-// setsEnvironmentFile makes an exception for the proxy's file, which holds no flags.
-func setsEnvironmentFile(file facts.File) bool {
-	s := unitconf.Parse(file)
-	return s.Get("EnvironmentFile").File != "" && !slices.Equal(s.EnvironmentFiles(), []string{paths.ProxyEnv})
 }

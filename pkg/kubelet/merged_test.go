@@ -93,13 +93,10 @@ func TestPolicyAgainstCheckpoint(t *testing.T) {
 	}
 }
 
-func TestLaterDropIns(t *testing.T) {
+func TestOtherDropIns(t *testing.T) {
 	file := func(name, content string) option {
 		return withFile(kubeletflags.ConfigDir+"/"+name, "kind: KubeletConfiguration\n"+content)
 	}
 	render(t, `{}`, file("10-early.conf", "maxPods: 5"), file("90-same.conf", "shutdownGracePeriod: 5m\npodPidsLimit: 9")).expect()
-	render(t, `{}`, file("90-late.conf", "maxPods: 5\nkubeReserved: {cpu: 1, pid: 9}"), file("z/1.conf", "cgroupDriver: null")).
-		expect("90-late.conf is read after nodeagent's drop-in, and overrides kubeReserved, maxPods;", "z/1.conf is read after")
 	render(t, `{"imageMaximumGCAge": "1h"}`, base(""), file("10-early.conf", "imageMinimumGCAge: 2h")).expect("error: kubelet.imageMaximumGCAge")
-	render(t, `{}`, file("90-broken.conf", "[")).expect("90-broken.conf, but it is not a YAML object")
 }

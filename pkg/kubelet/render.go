@@ -71,7 +71,7 @@ func (c Config) Render(in feature.Input, out *desired.State, report diag.Report)
 
 	settings := r.writeDropIn()
 	command, extra := r.writeFlags(settings, r.credentialProvider())
-	r.checkEffective(settings, command, r.checkKubeadm(settings), extra)
+	r.checkEffective(settings, command, r.checkKubeadm(), extra)
 	r.writeUnits()
 
 	out.Dirs = append(out.Dirs, desired.Dir{Path: paths.KubeletRoot, Mode: 0o750})

@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 const auditRules = paths.AuditRulesDir + "/*.rules"
@@ -76,7 +77,11 @@ func (n *node) judgeAuditRules(lines []auditLine) {
 	_, discarding := auditrule.Compare(ours, all)
 	for _, l := range lines {
 		if slices.ContainsFunc(discarding, func(r auditrule.Rule) bool { return slices.Equal(r, l.Rule) }) {
-			n.add(n.auditOverride(l, "audit events", "recorded", "dropped by "+l.String()))
+			o := n.auditOverride(l, "audit events", "recorded", "dropped")
+			o.Consequence = "that rule " + l.Harm()
+			n.add(o)
+		} else if !l.Discards() {
+			n.remarkOnHarm(l)
 		}
 	}
 }
@@ -87,6 +92,9 @@ func (n *node) judgeAuditControls(lines []auditLine) {
 	for _, l := range lines {
 		if last[l.Rule[0].Flag] = l; l.ours {
 			ours[l.Rule[0].Flag] = l.Rule[0].Arg
+		}
+		if l.String() != "-e 0" {
+			n.remarkOnHarm(l)
 		}
 	}
 	off := Override{Code: fault.AuditDiscarded, Subject: "auditing", Expected: "on", Actual: "off", Consequence: "someone has run `auditctl -e 0`", Fix: "Run `auditctl -e 1`."}
@@ -106,10 +114,19 @@ func (n *node) judgeAuditControls(lines []auditLine) {
 			continue
 		}
 		if got := last[flag].Rule[0].Arg; got != want && (flag != "-b" || !atLeast(got, want)) {
-			o := n.auditOverride(last[flag], "auditctl "+flag, want, got)
+			o := n.auditOverride(last[flag], "auditctl "+flag, want, redact.Value(flag, got))
 			o.Code = fault.FileOverridden
 			n.add(o)
 		}
+	}
+}
+
+func (n *node) remarkOnHarm(l auditLine) {
+	if l.ours {
+		return // the config's own rules are judged where they stand
+	}
+	if harm := l.Harm(); harm != "" {
+		n.remarks.Warnf("%s %s", atLine(l.file, l.line), harm).Hintf("%s", asHint(n.fix(l.file, "Remove the line", "run `augenrules --load`")))
 	}
 }
 

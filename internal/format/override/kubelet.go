@@ -9,10 +9,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
@@ -25,9 +27,23 @@ func (n *node) judgeKubelet(ours []desired.File) {
 		c.Next = c.Flags // behind a wrapper only the process tells
 	}
 	n.judgeKubeletFlags(c, running)
+	n.remarkOnComingFiles(c.Service)
 	n.judgeKubeletSettings(append(n.comingFlags(), c.Next...))
 	if running {
 		n.judgeKubeletSettings(c.Flags)
+	}
+}
+
+// remarkOnComingFiles names the environment files that are read after ours, and that cannot be judged because they
+// do not exist yet.
+func (n *node) remarkOnComingFiles(service unitconf.Service) {
+	names := service.EnvironmentFiles()
+	last := slices.Index(names, kubeletflags.StartEnvFile)
+	for _, name := range names[last+1:] {
+		if _, err := n.ReadFile(name); err != nil && last >= 0 && name != paths.ProxyEnv {
+			n.remarks.Warnf("%s has the kubelet read %s after nodeagent's flags, which it may replace", service.Get("EnvironmentFile").File, redact.Value("", name)).
+				Hintf("keep %s out of that file", kubeletflags.ExtraArgs)
+		}
 	}
 }
 
@@ -75,7 +91,10 @@ func (n *node) judgeKubeletFlags(c kubeletconf.Command, running bool) {
 		if want.Name == "config-dir" {
 			o.Consequence = "the kubelet section is not in force"
 		}
-		n.add(o)
+		// Where one file keeps all of our flags away, the first stands for them.
+		if given || !slices.ContainsFunc(n.found, func(seen Override) bool { return seen.Code == o.Code && seen.By == o.By }) {
+			n.add(o)
+		}
 	}
 }
 

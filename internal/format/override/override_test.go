@@ -27,7 +27,7 @@ disks: {data: [{lun: 1, label: scratch, mountPoint: /scratch}]}
 proxy: {https: "http://u:` + secret + `-too@proxy.invalid:3128"}
 teleport: {proxyServer: "teleport.invalid:443", joinToken: teleport-secret}
 verify: {enabled: true}
-kubelet: {config: {staticPodURL: "https://pods.example/?sig=` + secret + `"}}
+kubelet: {featureGates: {NodeSwap: true}, config: {staticPodURL: "https://pods.example/?sig=` + secret + `"}}
 `
 	etc   = "/etc/systemd/system/"
 	usr   = "/usr/lib/systemd/system/"
@@ -134,6 +134,14 @@ func TestWhoWins(t *testing.T) {
 			files{etc + "kubelet.service.d/20-x.conf": "[Service]\nExecStart=\nExecStart=/usr/bin/kubelet $KUBELET_EXTRA_ARGS --config-dir=/etc/other"},
 			"--config-dir | --config-dir=/etc/other | --config-dir in " + etc + "kubelet.service.d/20-x.conf", "Remove the flag",
 		},
+		"a command without our flags": {
+			files{etc + "kubelet.service.d/20-x.conf": "[Service]\nExecStart=\nExecStart=/usr/bin/kubelet"},
+			"--config-dir | not set | ExecStart in " + etc + "kubelet.service.d/20-x.conf", "$KUBELET_EXTRA_ARGS",
+		},
+		"a gate in kubeadm's flags": {
+			files{facts.KubeadmFlags: `KUBELET_KUBEADM_ARGS="--feature-gates=NodeSwap=false,B=true"`},
+			"featureGates.NodeSwap | false | --feature-gates in " + facts.KubeadmFlags, "kubeletExtraArgs",
+		},
 		"no bridge filter": {files{"/etc/sysctl.d/x.conf": "net.bridge.bridge-nf-call-iptables=0"}, "net.bridge.bridge-nf-call-iptables | 0 | /etc/sysctl.d/x.conf:1", ""},
 		"no more modules":  {files{"/etc/sysctl.d/x.conf": "kernel.modules_disabled=1"}, "kernel.modules_disabled | 1 | /etc/sysctl.d/x.conf:1", "reboot"},
 		"logind": {
@@ -158,10 +166,16 @@ func TestWhoWins(t *testing.T) {
 			files{"/etc/sysctl.d/10-k8s.conf": "net.ipv4.ip_forward=1\nnet.ipv4.conf.all.forwarding=0"},
 			"net.ipv4.ip_forward | 0 | /etc/sysctl.d/10-k8s.conf:2", "",
 		},
-		"a disabled module":            {files{"/usr/lib/modprobe.d/x.conf": "install br-netfilter /bin/false"}, "br_netfilter | disabled | /usr/lib/modprobe.d/x.conf:1", " /etc/modprobe.d/x.conf`"},
-		"auditing off":                 {files{rules + "10-x.rules": "-e 1\n-e 0"}, "auditing | off | " + rules + "10-x.rules:2", "auditctl -e 1"},
-		"a smaller backlog":            {files{rules + "audit.rules": "-D\n-b 320"}, "auditctl -b | 320 | " + rules + "audit.rules:2", ""},
-		"dropped events":               {files{rules + "9-x.rules": "-a never,exit -S all"}, "audit events | dropped by -a never,exit -S all | " + rules + "9-x.rules:1", ""},
+		"a disabled module": {files{"/usr/lib/modprobe.d/x.conf": "install br-netfilter /bin/false"}, "br_netfilter | disabled | /usr/lib/modprobe.d/x.conf:1", " /etc/modprobe.d/x.conf`"},
+		"auditing off":      {files{rules + "10-x.rules": "-e 1\n-e 0"}, "auditing | off | " + rules + "10-x.rules:2", "auditctl -e 1"},
+		"a smaller backlog": {files{rules + "audit.rules": "-D\n-b 320"}, "auditctl -b | 320 | " + rules + "audit.rules:2", ""},
+		"dropped events":    {files{rules + "9-x.rules": "-a never,exit -S all"}, "audit events | dropped | " + rules + "9-x.rules:1", ""},
+		"a rule put first":  {files{rules + "site.rules": "-A never,exit -S all"}, "audit events | dropped | " + rules + "site.rules:1", ""},
+		"hidden processes":  {files{rules + "site.rules": "-a task,never\r\n"}, "audit events | dropped | " + rules + "site.rules:1", ""},
+		"dropped denials": {
+			files{rules + "x.rules": "-> /usr/share/audit/x.rules", "/usr/share/audit/x.rules": "-a exclude,never -F msgtype>=1400 -F msgtype<=1499"},
+			"audit events | dropped | " + rules + "x.rules:1", "`cp --remove-destination /usr/share/audit/x.rules ",
+		},
 		"a registry's other directory": {files{certs + "r.example_5000_/x": ""}, certs + "r.example:5000 | ignored | " + certs + "r.example_5000_", "Delete"},
 		"a way around the default":     {files{certs + "quay.io/hosts.toml": ""}, certs + "_default | ignored for quay.io | " + certs + "quay.io", "an entry"},
 		"DNS first":                    {files{"/etc/nsswitch.conf": "hosts: dns files"}, "/etc/hosts | passed over | /etc/nsswitch.conf:1", ""},
@@ -192,6 +206,21 @@ func TestWhoWins(t *testing.T) {
 	}
 }
 
+func TestWhatDoesHarmBesideOurs(t *testing.T) {
+	for _, c := range []struct{ file, content, want string }{
+		{rules + "containerd.rules", "-w /var/lib/containerd/ -p rwxa -k containerd", ":1 records the containers' own use of files in /var/lib/containerd, which floods"},
+		{rules + "x.rules", "-a always,exit -F arch=b64 -F dir=/var/lib -F perm=wa", ":1 records the containers' own use"},
+		{rules + "99-z.rules", "# -e 2\n-e 2", ":2 locks the rules"},
+		{"/usr/lib/sysctl.d/x.conf", "\nnet.ipv4.conf.*.rp_filter=1", ":2 sets net.ipv4.conf.*.rp_filter to 1, and strict"},
+		{etc + "kubelet.service.d/99-x.conf", "[Service]\nEnvironmentFile=-/run/late.env", " has the kubelet read /run/late.env after"},
+	} {
+		n := look(t, files{c.file: c.content})
+		if got := n.Resolved.Others; len(got.Overrides) > 0 || len(got.Remarks) != 1 || !strings.Contains(fmt.Sprint(n.Plan.Problems), "warning: "+c.file+c.want) {
+			t.Errorf("%s: got %+v, want %s", c.file, got, c.want)
+		}
+	}
+}
+
 func TestWhatDefeatsNothing(t *testing.T) {
 	n := look(t, files{
 		etc + "containerd.service.d/10-x.conf": "[Service]\nSlice=system.slice\nEnvironment=HTTPS_PROXY=x\nExecStart=\nExecStart=/opt/bin/containerd -c /etc/containerd/link.toml",
@@ -205,13 +234,19 @@ func TestWhatDefeatsNothing(t *testing.T) {
 
 		"/etc/systemd/logind.conf.d/zz.conf": "[Login]\nInhibitDelayMaxSec=4 min 60s",
 
+		"/etc/kubernetes/kubelet.conf.d/10-early.conf": "maxPods: 5",
+		"/etc/kubernetes/kubelet.conf.d/90-same.conf":  "shutdownGracePeriod: 5m\npodPidsLimit: 9",
+		facts.KubeadmFlags: `KUBELET_KUBEADM_ARGS="--cgroup-driver=systemd --protect-kernel-defaults --feature-gates=B=true --register-with-taints=a:NoSchedule --v=2"`,
+
 		"/etc/sysctl.d/10-early.conf":      "vm.swappiness=2\nnet.ipv4.conf.all.forwarding=0",
 		"/etc/sysctl.d/99-agrees.conf":     "kernel.kptr_restrict=2\nnet.ipv4.conf.*.log_martians=0\nvm.max_map_count=9999999\nnet.ipv4.ip_forward=1",
 		"/etc/sysctl.d/99-masked.conf":     "-> /dev/null",
 		"/usr/lib/sysctl.d/99-masked.conf": "vm.swappiness=3",
 		"/etc/modprobe.d/x.conf":           "blacklist br_netfilter\ninstall br_netfilter /sbin/modprobe --ignore-install br_netfilter\ninstall sctp /bin/false",
 
-		rules + "10-x.rules":  "-e 0\n-b 99999\n-a never,exit -F exe=/usr/bin/runc",
+		rules + "10-x.rules": "-e 0\n-b 99999\n-a never,exit -F exe=/usr/bin/runc",
+		rules + "site.rules": "-w /etc/containerd/ -p rwxa\n-w /run/containerd/containerd.sock\n-w /var/lib/container\n" +
+			"-a never,exit -F dir=/var/lib/containerd\n-a always,exit -F dir=/var/lib/containerd -F auid>=1000\n-a never,exit -S all",
 		rules + "100-x.rules": "-e 1\n-D\n-a never,exit -S all",
 
 		certs + "_backup/docker.io/hosts.toml": "",
