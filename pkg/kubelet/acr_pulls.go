@@ -131,6 +131,9 @@ func (all routes) lacksEntry(pattern string) bool {
 
 // hostOf is empty for the upstream of _default.
 func hostOf(e registry.Endpoint) string {
-	u, _ := url.Parse(e.URL) // containerd's section has checked it
+	u, err := url.Parse(e.URL)
+	if err != nil { // a name that is refused elsewhere
+		return ""
+	}
 	return strings.TrimSuffix(u.Host, ":443")
 }

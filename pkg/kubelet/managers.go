@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
 )
 
@@ -48,12 +49,26 @@ func (r *renderer) reserveStaticMemory(memory *budget) {
 		delete(r.passed, "memoryManagerPolicy")
 		return
 	}
+	r.warnOfMemoryCheckpoint(want, memory.hugePages)
 	given := r.passed.Objects(reservedMemoryField)
 	switch {
 	case len(given) > 0 && r.checkReservedMemory(given, want):
 	case r.passed[reservedMemoryField] == nil && sumOfMemory(r.base.Objects(reservedMemoryField)) == want:
 	default:
 		r.passed[reservedMemoryField] = json.RawMessage(`[{"numaNode": 0, "limits": {"memory": "` + memory.format(want) + `"}}]`)
+	}
+}
+
+// warnOfMemoryCheckpoint finds a change that the running node's checkpoint contradicts. After a boot the start hook
+// removes it.
+func (r *renderer) warnOfMemoryCheckpoint(reserved, hugePages int64) {
+	f := r.in.Facts
+	content, _ := f.File(memoryManagerState)
+	state := kubeletconf.ParseCheckpoint(content)
+	if f.MountsFrozen && state.Static() && (state.ReservedMemory() != reserved || hugePages != f.HugePagesBytes) {
+		r.report.At("config", "memoryManagerPolicy").
+			Warnf("the reserved memory or the huge pages would differ from %s, and the kubelet does not restart with that", memoryManagerState).
+			Hintf("instead of apply, put the config in place, drain the node and reboot it")
 	}
 }
 

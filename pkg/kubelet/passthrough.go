@@ -94,7 +94,7 @@ func (r *renderer) checkAssumptions(at diag.Report) {
 	if differs("containerRuntimeEndpoint", sockets...) {
 		at.At("containerRuntimeEndpoint").Errorf("this is not the socket of the containerd that nodeagent configures").Hintf("remove the field")
 	}
-	if differs("imageServiceEndpoint", sockets...) {
+	if differs("imageServiceEndpoint", append(sockets, "/run/containerd/containerd.sock")...) {
 		at.At("imageServiceEndpoint").Warnf("this is not containerd's socket, and the kubelet exits unless an image service answers there").
 			Hintf("remove the field, or start that service before the kubelet")
 	}

@@ -3,6 +3,9 @@ package kubelet
 import (
 	"encoding/json"
 	"testing"
+
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/registry"
 )
 
 func TestProblems(t *testing.T) {
@@ -68,6 +71,10 @@ func TestProblems(t *testing.T) {
 		{`{"acrCredentialProvider": {"enabled": true}}`, offline, ""},
 		{`{"acrCredentialProvider": {"enabled": true}}`, nil, "warning: kubelet.acrCredentialProvider"},
 		{`{"acrCredentialProvider": {"enabled": true}}`, live, "error: kubelet.acrCredentialProvider: /var/lib/kubelet/credential-provider/acr-credential-provider does not exist"},
+		{`{"acrCredentialProvider": {"enabled": true, "registryMirrors": {"a b": "b.io"}}}`, func(in *feature.Input) {
+			offline(in)
+			in.Endpoints = func() []registry.Endpoint { return nil }
+		}, "a host name on each side"},
 		{`{"acrCredentialProvider": {"enabled": true, "binDir": "bin"}}`, offline, "not an absolute path"},
 		{`{"acrCredentialProvider": {"enabled": true, "matchImages": []}}`, offline, "matches no image"},
 		{`{"acrCredentialProvider": {"enabled": true, "matchImages": ["https://a.io"]}}`, offline, "not a pattern"},

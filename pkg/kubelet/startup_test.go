@@ -62,6 +62,16 @@ func TestWhatStopsTheKubeletAfterItsValidation(t *testing.T) {
 		{`"address": "::1%lo"`, nil, "not an IP address"},
 		{`"logging": {"flushFrequency": -1}`, nil, "out of range"},
 		{`"tracing": {"endpoint": "http://127.0.0.1:4317"}`, nil, "gRPC server"},
+		{`"tracing": {"endpoint": "dns://127.0.0.1:4317"}`, nil, "gRPC server"},
+		{`"tracing": {"endpoint": "dns:///127.0.0.1:4317"}`, nil, ""},
+		{`"logging": {"vmodule": [{"verbosity": 1}]}`, nil, "not one file pattern"},
+		{`"allowedUnsafeSysctls": ["kernel.shm*", "kernel.msgfoo"]`, nil, "allowedUnsafeSysctls[1]"},
+		{`"allowedUnsafeSysctls": ["user.*"]`, minor(34), "not a sysctl that each pod has"},
+		{`"tracing": {"endpoint": ""}`, nil, "gRPC server"},
+		{`"imageServiceEndpoint": "http://127.0.0.1:1"`, nil, "not the address of a socket"},
+		{`"imageServiceEndpoint": "unix:///run/images.sock"`, nil, "warning: kubelet.config.imageServiceEndpoint"},
+		{`"containerLogMaxSize": "1.5Mi"`, nil, "cannot read this fraction; write 1536Ki"},
+		{`"containerLogMaxSize": "1.5M"`, nil, ""},
 		{`"contentType": "json"`, nil, "cannot talk to the API server"},
 	})
 }
@@ -166,6 +176,12 @@ func TestReservedMemoryFollowsTheFormula(t *testing.T) {
 	kubeadms := withFile(kubeletflags.MainConfig, "memoryManagerPolicy: Static\nreservedMemory: [{limits: {memory: 1224Mi}}]\n")
 	equal(t, render(t, `{"kubeReserved": {"memory": "1Gi"}}`, kubeadms).expect().setting("reservedMemory"), "null")
 	equal(t, render(t, `{"kubeReserved": {"memory": "2Gi"}}`, kubeadms).expect().setting("reservedMemory"), onNodeZero("2248Mi"))
+
+	checkpoint := withFile(memoryManagerState, `{"policyName": "Static", "machineState": {"0": {"memoryMap": {"memory": {"systemReserved": 2345664512}}}}}`)
+	running := func(in *feature.Input) { in.Facts.MountsFrozen = true }
+	render(t, static, size(4, 16*gib), checkpoint, running).expect()
+	render(t, static, size(4, 32*gib), checkpoint, running).expect("drain the node and reboot it")
+	render(t, static, size(4, 32*gib), checkpoint).expect()
 
 	listed := func(entry string) string {
 		return `{"kubeReserved": {"memory": "1Gi"}, "config": {"memoryManagerPolicy": "Static", "reservedMemory": [` + entry + `]}}`

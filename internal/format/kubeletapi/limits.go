@@ -6,14 +6,13 @@ import (
 	"fmt"
 	"math"
 	"net/netip"
+	"net/url"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 	"time"
 
-	"github.com/nodeagent/nodeagent/internal/format/charset"
-	"github.com/nodeagent/nodeagent/internal/format/quantity"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
@@ -111,8 +110,14 @@ func (r Release) checkText(field, text string, report diag.Report) {
 	}
 	switch field {
 	case "containerLogMaxSize":
-		if _, err := quantity.Bytes(text); err != nil {
-			quantity.Report(err, report)
+		checkLogSize(text, report)
+	case "imageServiceEndpoint":
+		if u, err := url.Parse(text); text != "" && (err != nil || u.Scheme != "unix" && u.Scheme != "" || u.Host != "" || !path.IsAbs(u.Path)) {
+			report.Errorf("this is not the address of a socket").Hintf("write unix:///PATH, or remove the field")
+		}
+	case "tracing.endpoint":
+		if !isGRPCTarget(text) {
+			report.Errorf("this is not the address of a gRPC server").Hintf("write HOST:PORT or unix:///PATH, without http://")
 		}
 	case "address", "healthzBindAddress", "clusterDNS.*":
 		if address, err := netip.ParseAddr(text); err != nil || address.Zone() != "" {
@@ -130,35 +135,9 @@ func (r Release) checkText(field, text string, report diag.Report) {
 		if previous := (Release{Minor: r.Minor - 1}).String(); text != "" && text != previous && !r.Newer {
 			report.Errorf("kubelet %s takes only the minor version before its own", r).Hintf("write %q, or remove the field", previous)
 		}
-	case "logging.vmodule.*.filePattern":
-		if text == "" || strings.ContainsAny(text, "=,") {
-			report.Errorf("%q is not one file pattern", text).Hintf("write one such as kubelet_*, without = or a comma")
-		}
 	case "allowedUnsafeSysctls.*":
-		name := strings.ReplaceAll(text, "/", ".")
-		namespaced := []string{"kernel.shm", "kernel.msg", "kernel.sem", "fs.mqueue.", "net.", "kernel.domainname", "user."}
-		if !isSysctlPattern(name) {
-			report.Errorf("%q is neither a sysctl's name nor a prefix with *", text).Hintf("write one such as net.core.somaxconn or net.core.*")
-		} else if !slices.ContainsFunc(namespaced, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
-			report.Errorf("%q is not a sysctl that each pod has for itself", text).Hintf("set it for the whole node in hardening.sysctls")
-		}
+		r.checkPodSysctl(text, report)
 	}
-}
-
-// isSysctlPattern follows the kubelet: dotted words in lower case, with at most a * at the very end.
-func isSysctlPattern(pattern string) bool {
-	if len(pattern) > 253 || pattern != strings.ToLower(pattern) {
-		return false
-	}
-	if prefix, ok := strings.CutSuffix(pattern, "*"); ok {
-		pattern = prefix + "x"
-	}
-	for word := range strings.SplitSeq(pattern, ".") {
-		if !charset.Only(word, "-_") || strings.Trim(word, "-_") != word {
-			return false
-		}
-	}
-	return true
 }
 
 // choices lists the values of the fields that take only a few.

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/quantity"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
@@ -22,10 +23,14 @@ func (r Release) checkStartup(o Object, gates map[string]bool, report diag.Repor
 	checkPaths(o, report)
 	checkQOSReserved(o, report.At("qosReserved"))
 	r.checkPolicyOptions(o, gates, report)
+	r.checkDefaultSysctls(o, report)
 	r.checkIDsPerPod(o.Int("userNamespaces.idsPerPod"), report.At("userNamespaces", "idsPerPod"))
 
-	if endpoint := o.Text("tracing.endpoint"); !isGRPCTarget(endpoint) {
-		report.At("tracing", "endpoint").Errorf("this is not the address of a gRPC server").Hintf("write HOST:PORT or unix:///PATH, without http://")
+	for i, entry := range o.Objects("logging.vmodule") {
+		if pattern := entry.Text("filePattern"); pattern == "" || strings.ContainsAny(pattern, "=,") {
+			report.At("logging", "vmodule").Index(i).Errorf("%q is not one file pattern", pattern).
+				Hintf("set filePattern to one such as kubelet_*, without = or a comma")
+		}
 	}
 	for i, pattern := range o.Strings("preloadedImagesVerificationAllowlist") {
 		if !isImagePattern(pattern) {
@@ -116,10 +121,25 @@ func (o Object) MostPods() int64 {
 
 func isGRPCTarget(endpoint string) bool {
 	if !strings.Contains(endpoint, "//") {
-		endpoint = "dns://" + endpoint
+		_, err := url.Parse("dns://" + endpoint)
+		return err == nil && endpoint != ""
 	}
+	// In dns://HOST/TARGET the host is the name server, and a socket has none.
 	u, err := url.Parse(endpoint)
-	return err == nil && slices.Contains([]string{"dns", "unix", "unix-abstract"}, u.Scheme)
+	return err == nil && len(u.Path) > len("/") && (u.Scheme == "dns" || u.Host == "" && (u.Scheme == "unix" || u.Scheme == "unix-abstract"))
+}
+
+// checkLogSize follows Quantity.AsInt64, which fails on most fractions and on many digits, whatever the value.
+func checkLogSize(text string, at diag.Report) {
+	_, fraction, hasFraction := strings.Cut(text, ".")
+	switch size, err := quantity.Bytes(text); {
+	case err != nil:
+		quantity.Report(err, at)
+	case size > 1<<40:
+		at.Errorf("%s is too large for a log", text).Hintf("write a size such as 50Mi")
+	case hasFraction && (len(fraction) > len("125M") || !slices.Contains([]string{"k", "M", "G"}, strings.TrimLeft(fraction, "0123456789"))):
+		at.Errorf("the kubelet cannot read this fraction").Hintf("write %s", quantity.FormatBytes(size))
+	}
 }
 
 func isImagePattern(pattern string) bool {

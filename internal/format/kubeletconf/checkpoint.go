@@ -31,7 +31,7 @@ type Checkpoint struct {
 	Entries       map[string]map[string]json.RawMessage
 	// MachineState holds the sizes of memory by NUMA node and resource.
 	MachineState map[string]struct {
-		MemoryMap map[string]struct{ Total int64 }
+		MemoryMap map[string]struct{ Total, SystemReserved int64 }
 	}
 }
 
@@ -80,4 +80,12 @@ func (c Checkpoint) memory() (memory, hugePages int64) {
 		}
 	}
 	return memory, hugePages
+}
+
+// ReservedMemory returns the sum of reservedMemory with which the checkpoint was written.
+func (c Checkpoint) ReservedMemory() (sum int64) {
+	for _, node := range c.MachineState {
+		sum += node.MemoryMap["memory"].SystemReserved
+	}
+	return sum
 }
