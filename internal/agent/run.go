@@ -122,12 +122,14 @@ func refusal(problems diag.Problems) error {
 // redactor knows the secrets of this run's configs and of the stored generations.
 func (r *run) redactor() redact.Redactor {
 	var secrets []string
+	var shown []byte
 	for _, in := range r.inputs {
 		if in.Parsed {
 			secrets = append(secrets, in.Secrets()...)
+			shown = append(shown, in.RedactedYAML(nil)...)
 		}
 	}
-	return redact.New(append(secrets, storedSecrets(r.engine.Record())...)...)
+	return redact.New(append(secrets, storedSecrets(r.engine.Record())...)...).Beside(shown)
 }
 
 // storedSecrets returns the secrets of the current and the previous generation.

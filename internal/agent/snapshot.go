@@ -121,7 +121,7 @@ func (a *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
 		n.Inspection = inspect(loadStored(record.Inputs()))
 	}
 	n.Unmounted = n.unmounted()
-	n.Redactor = redact.New(append(storedSecrets(record), n.secrets()...)...)
+	n.Redactor = redact.New(append(storedSecrets(record), n.secrets()...)...).Beside(n.Resolved.Config.RedactedYAML(n.Resolved.Problems))
 	n.readUnits(ctx)
 	return n
 }

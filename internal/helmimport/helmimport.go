@@ -51,12 +51,13 @@ type converter struct {
 // Convert layers the sources as Helm does, over the chart's defaults. Warnings name what is not carried
 // over, and notes where the node will behave differently. After an error the result is empty; otherwise
 // the config has passed validation.
-func Convert(sources []config.Source, opts Options) (Result, diag.Problems) {
+func Convert(sources []config.Source, opts Options) (result Result, problems diag.Problems) {
 	chart, err := findChart(cmp.Or(opts.ChartVersion, charts[0].version))
 	if err != nil {
 		return Result{}, diag.Problems{{Severity: diag.Error, Message: err.Error()}}
 	}
 	given, problems := readLayers(sources)
+	defer func() { hideQuoted(problems, given, result.Config) }()
 	if len(problems.Errors()) > 0 {
 		return Result{}, problems
 	}
@@ -87,7 +88,6 @@ func Convert(sources []config.Source, opts Options) (Result, diag.Problems) {
 		return Result{}, errs
 	}
 
-	var result Result
 	if opts.SecretsDir != "" {
 		result.Secrets = c.moveSecrets()
 	} else {

@@ -8,6 +8,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature/proxy"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -67,7 +68,7 @@ func bypassEntries(v value, entries []string) (kept []string) {
 		case entry == "":
 		case proxy.IsBypass(entry):
 			kept = append(kept, entry)
-		case strings.Contains(entry, "@"): // it may hold a password
+		case !redact.Plain(entry): // it may hold a password
 			dropped = append(dropped, spec.Redacted)
 		default:
 			dropped = append(dropped, strconv.Quote(entry))

@@ -1,13 +1,16 @@
 package helmimport
 
 import (
+	"bytes"
 	"net/url"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -81,4 +84,17 @@ func secretName(doc *yamldoc.Node, at diag.Path) string {
 		}
 		return '-'
 	}, strings.ToLower(host+"-"+at[len(at)-1])), "-.")
+}
+
+// hideQuoted takes out of the problems what they quote of the values, unless it is plain or the config shows it.
+func hideQuoted(problems diag.Problems, given *yamldoc.Node, converted []byte) {
+	shown := config.Load([]config.Source{{Data: converted}}).RedactedYAML(nil)
+	doubted := slices.DeleteFunc(given.Texts(), func(text string) bool { return bytes.Contains(shown, []byte(text)) })
+	if doc, _ := yamldoc.Parse("", shown); doc != nil {
+		known := doc.Texts()
+		for i := range problems {
+			problems[i].Known = slices.Concat(problems[i].Known, known)
+		}
+	}
+	redact.Problems(problems, nil, doubted)
 }

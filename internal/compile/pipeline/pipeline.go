@@ -14,6 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
@@ -129,7 +130,19 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 	}
 	checkOverlap(r, &res.Node, &res.Teleport)
 	res.Problems = l.Locate(r.Problems())
+	hideForeign(res.Problems, l, f)
 	return opts.finish(l, res)
+}
+
+// hideForeign lets a feature quote someone else's file.
+func hideForeign(problems diag.Problems, l *config.Loaded, f facts.Facts) {
+	var names string
+	var contents [][]byte
+	for _, file := range f.Files {
+		names += file.Path + "\n"
+		contents = append(contents, file.Content)
+	}
+	redact.Borrowed(problems, contents, func() string { return names + string(l.RedactedYAML(problems)) })
 }
 
 func input(c *config.NodeConfig, f facts.Facts) feature.Input {

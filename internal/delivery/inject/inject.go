@@ -66,6 +66,12 @@ type run struct {
 
 // Inject returns the manifests with nodeagent in them, as one stream.
 func Inject(manifests []config.Source, opts Options) Result {
+	result := inject(manifests, opts)
+	opts.hideQuoted(result.Problems, manifests)
+	return result
+}
+
+func inject(manifests []config.Source, opts Options) Result {
 	r := &run{
 		Options: opts, reported: map[string]bool{},
 		configs:   map[string]*loadedConfig{},

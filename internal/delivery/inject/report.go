@@ -1,11 +1,17 @@
 package inject
 
 import (
+	"bytes"
 	"cmp"
 	"fmt"
+	"regexp"
+	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // report records a problem, unless it has been: one of a config comes up for each pool.
@@ -47,4 +53,25 @@ func (t *target) place(p diag.Problem) diag.Problem {
 func withHint(p diag.Problem, hint string) diag.Problem {
 	p.Hint = hint
 	return p
+}
+
+// names finds what a message needs to say which object or file it is about.
+var names = regexp.MustCompile(`(?:[nN]ame"?:[ \t]*|namespace"?:[ \t]*|path"?:[ \t]*"?/)\S+`)
+
+// hideQuoted takes out of the problems what we cannot vouch for in the manifests, and after an error in the configs.
+func (o Options) hideQuoted(problems diag.Problems, manifests []config.Source) {
+	sources := slices.Clone(manifests)
+	if len(problems.Errors()) > 0 {
+		sources = append(sources, o.Config...)
+		for _, layer := range o.For {
+			sources = append(sources, layer.Sources...)
+		}
+	}
+	var texts [][]byte
+	for _, s := range sources {
+		texts = append(texts, yamldoc.UTF8(s.Data))
+	}
+	redact.Borrowed(problems, texts, func() string {
+		return string(bytes.Join(names.FindAll(bytes.Join(texts[:len(manifests)], []byte("\n")), -1), []byte("\n")))
+	})
 }

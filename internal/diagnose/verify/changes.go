@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // changes turns what apply would do into findings.
@@ -31,7 +32,7 @@ func (v verifier) changes() {
 		default:
 			// Both sides are redacted alike, so that a secret's line is no difference in itself.
 			before, after := c.Texts(n.Redactor)
-			v.add(judgePath(c, n.Redactor.Own(after), n.Redactor.Own(before)))
+			v.add(judgePath(c, redact.New().Own(after), redact.New().Own(before)))
 		}
 	}
 	for _, e := range n.Plan.Effects {

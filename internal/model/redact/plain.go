@@ -53,6 +53,8 @@ var (
 	number = lazy(`^(?:\d{1,11}[A-Za-z]{0,2}|\d{1,11}[KMGT]iB|(?:\d{1,4}[hms])+|(?i:v|x|ext|ipv|sha|http|base|socks|amd|arm|chacha|poly|versiontls)\d{1,4}(?:h|(?:alpha|beta)\d)?)$`)
 	// One word, or several in camel case with abbreviations among them, as in imageGCHighThresholdPercent.
 	name = lazy(`^(?:[a-z]{1,17}|[A-Z]{1,12}s?|(?:[a-z]{2,14}|[A-Z][a-z]{2,14})?(?:(?:[A-Z]{1,5}|(?:As|By|In|No|Of|On|To)[A-Z])[a-z]{2,14})*(?:[A-Z]{2,4}s?|V\d)?)$`)
+	// Hosts have any names, as in acr01weu.azurecr.io.
+	hostName = lazy(`\b[a-z0-9-]+\.[a-z-]{2,14}\.(?:[a-z]{2,3}|internal|local)\b`)
 	// Random letters have more consonants, and change their case more often, than words do.
 	unspeakable = lazy(`(?i:[b-df-hj-np-tv-xz]{7})|[b-df-hj-np-tv-xz]{6}|(?:[A-Z]+[a-z]{2}){3}[A-Z]|[B-DF-HJ-NP-TV-XZ][b-df-hj-np-tv-xz]{3}|q[^uo]`)
 )
@@ -69,6 +71,9 @@ func words(text string) iter.Seq[string] {
 
 // oddWords returns the words that are neither a name nor a number.
 func oddWords(text string) (odd []string) {
+	if strings.Count(text, ".") >= 2 {
+		text = hostName().ReplaceAllString(text, " ")
+	}
 	for word := range words(text) {
 		if !number().MatchString(word) && (!name().MatchString(word) || unspeakable().MatchString(word)) {
 			odd = append(odd, word)

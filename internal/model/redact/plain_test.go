@@ -10,7 +10,7 @@ func TestTyposArePlain(t *testing.T) {
 	for _, text := range []string{
 		"memory.availabel", "NodeLogQeury", "imageGCHighThresholdPercent", "makeIPTablesUtilChains", "nodeCIDRs", "enableSELinux", "failCgroupV1",
 		"Standard_D4s_v5", "16372856Ki", "1h30m", "110%", "10.0.0.0/33", "kubelet.config.k8s.io/v1beta1", "a b!", "team=payments:NoShedule",
-		"https://mirror.example.com:5000/v2", "-a always,exit -F arch=x64 -S execve", "net.ipv4.conf.all.rp_filter", "cgroupfs", "",
+		"https://mirror.example.com:5000/v2", "-a always,exit -F arch=x64 -S execve", "net.ipv4.conf.all.rp_filter", "cgroupfs", "acr01weu.azurecr.io/pause", "containerRuntimeEndpont", "",
 	} {
 		if !Plain(text) {
 			t.Errorf("%q is not plain: %q", text, oddWords(text))

@@ -1,9 +1,11 @@
 package redact
 
 import (
+	"bytes"
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -27,21 +29,47 @@ func Problems(problems diag.Problems, secrets, doubted []string) {
 		for i, key := range p.Path {
 			if q.whole[key] {
 				p.Path[i] = spec.Redacted
+			} else {
+				p.Path[i] = q.hide(key, nil)
 			}
 		}
 	}
 }
 
+// Borrowed takes out of problems the words that come from someone else's files and are not Plain, unless
+// the vouched text has them too. It is asked for only if there is such a word.
+func Borrowed(problems diag.Problems, files [][]byte, vouched func() string) {
+	vouched = sync.OnceValue(vouched)
+	var doubted []string
+	seen := map[string]bool{}
+	for _, p := range problems {
+		// An escape of %q is no part of the word after it.
+		for _, word := range oddWords(escape().ReplaceAllString(p.Path.String()+" "+p.Message+" "+p.Hint, " ")) {
+			if len(word) <= maxOdd || seen[word] {
+				continue
+			}
+			seen[word] = true
+			inFile := func(file []byte) bool { return bytes.Contains(bytes.ToLower(file), []byte(strings.ToLower(word))) }
+			if !strings.Contains(vouched(), word) && slices.ContainsFunc(files, inFile) {
+				doubted = append(doubted, word)
+			}
+		}
+	}
+	Problems(problems, nil, doubted)
+}
+
+var escape = lazy(`\\[nrt]`)
+
 // quotes finds texts that are not Plain in a message.
 type quotes struct {
 	whole    map[string]bool
 	replacer *strings.Replacer
-	// starts identify the odd words, also where a message has cut one short or changed its case.
-	starts map[string]bool
+	// words are their odd words in lower case, since a message may quote a part, or change its case.
+	words map[string]bool
 }
 
 func newQuotes(texts []string) quotes {
-	q := quotes{whole: map[string]bool{}, starts: map[string]bool{}}
+	q := quotes{whole: map[string]bool{}, words: map[string]bool{}}
 	var forms []string
 	for _, text := range texts {
 		if q.whole[text] || Plain(text) {
@@ -53,30 +81,36 @@ func newQuotes(texts []string) quotes {
 			forms = append(forms, userinfo+"@")
 		}
 		for _, word := range oddWords(text) {
-			q.starts[start(word)] = len(word) >= minLength
+			q.words[strings.ToLower(word)] = len(word) >= minLength
 		}
 	}
 	q.replacer = hiding(forms)
 	return q
 }
 
-func start(word string) string { return strings.ToLower(word[:min(len(word), 8)]) }
-
-// A word of a message. An escape of %q is taken apart from the word after it.
-var messageWord = lazy(`\\.|[A-Za-z0-9]+`)
+// A word of a message, which may have been cut short. An escape of %q is taken apart from the word after it.
+var messageWord = lazy(`\\.|[A-Za-z0-9]+(?:…|\.\.\.)?`)
 
 func (q quotes) hide(message string, known []string) string {
 	if len(q.whole) == 0 {
 		return message
 	}
 	for _, word := range known {
-		if before, after, found := strings.Cut(message, word); found && !Plain(word) {
+		if before, after, found := strings.Cut(message, word); found && q.hide(word, nil) != word {
 			return q.hide(before, known) + word + q.hide(after, known)
 		}
 	}
 	return messageWord().ReplaceAllStringFunc(q.replacer.Replace(message), func(word string) string {
-		if q.starts[start(word)] {
+		lower := strings.ToLower(word)
+		if q.words[lower] {
 			return spec.Redacted
+		}
+		if start := strings.TrimRight(lower, ".…"); start != lower && len(start) >= minLength {
+			for whole := range q.words {
+				if strings.HasPrefix(whole, start) {
+					return spec.Redacted
+				}
+			}
 		}
 		return word
 	})

@@ -8,6 +8,7 @@
 package redact
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"encoding/json"
@@ -61,9 +62,23 @@ func New(secrets ...string) Redactor {
 	return r
 }
 
+// Beside returns the Redactor for output that shows this text anyway, so that its words count as nodeagent's own.
+func (r Redactor) Beside(shown []byte) Redactor {
+	words := r.words
+	r.words, r.ownWords = nil, slices.Clone(r.ownWords)
+	for _, word := range words {
+		if bytes.Contains(shown, []byte(word)) {
+			r.ownWords = append(r.ownWords, word)
+		} else {
+			r.words = append(r.words, word)
+		}
+	}
+	return r
+}
+
 // vocabulary stands for nodeagent's messages, paths and keys.
 var vocabulary = sync.OnceValue(func() string {
-	return fmt.Sprint(fault.Catalogue(), paths.TeleportToken, paths.AzureJSON, "--set-secret secrets password username credentials endpoint default flatcar", spec.Redacted)
+	return fmt.Sprint(fault.Catalogue(), paths.TeleportToken, paths.AzureJSON, "true false --set-secret secrets password username credentials endpoint default flatcar", spec.Redacted)
 })
 
 // hiding replaces the longest text first, so that a secret that contains another goes whole.
@@ -189,6 +204,9 @@ func hideNames(s string, words []string) string {
 }
 
 func hidePatterns(s string) string {
+	if !strings.ContainsAny(s, " .:=") { // every pattern has one
+		return s
+	}
 	s = urls().ReplaceAllStringFunc(s, HideUserinfo)
 	for _, p := range patterns() {
 		s = p.re.ReplaceAllString(s, p.replacement)
