@@ -15,6 +15,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -110,7 +111,7 @@ func (r *run) identityOf(t *target, c config.NodeConfig) identity {
 	}
 	differs := func(key, configured, found, outcome string) {
 		if configured != "" && found != "" && configured != found && !yamledit.HasVariable(found) {
-			r.report(withHint(t.problem(diag.Warning, nil, "the config's %s is %q, but this is for %q; %s", key, configured, found, outcome),
+			r.report(withHint(t.problem(diag.Warning, nil, "the config's %s is %q, but this is for %q; %s", key, redact.Value(key, configured), found, outcome),
 				"leave the key out of a config that several objects share, or choose objects with --only and --for"))
 		}
 	}

@@ -64,12 +64,12 @@ var escape = lazy(`\\[nrt]`)
 type quotes struct {
 	whole    map[string]bool
 	replacer *strings.Replacer
-	// words are their odd words in lower case, since a message may quote a part, or change its case.
-	words map[string]bool
+	// words are their odd words, sorted and in lower case, since a message may quote a part, or change its case.
+	words []string
 }
 
 func newQuotes(texts []string) quotes {
-	q := quotes{whole: map[string]bool{}, words: map[string]bool{}}
+	q := quotes{whole: map[string]bool{}}
 	var forms []string
 	for _, text := range texts {
 		if q.whole[text] || Plain(text) {
@@ -81,15 +81,18 @@ func newQuotes(texts []string) quotes {
 			forms = append(forms, userinfo+"@")
 		}
 		for _, word := range oddWords(text) {
-			q.words[strings.ToLower(word)] = len(word) >= minLength
+			if len(word) >= minLength {
+				q.words = append(q.words, strings.ToLower(word))
+			}
 		}
 	}
+	slices.Sort(q.words)
 	q.replacer = hiding(forms)
 	return q
 }
 
 // A word of a message, which may have been cut short. An escape of %q is taken apart from the word after it.
-var messageWord = lazy(`\\.|[A-Za-z0-9]+(?:…|\.\.\.)?`)
+var messageWord = lazy(`\\.|[A-Za-z0-9]+(?:"?…)?`)
 
 func (q quotes) hide(message string, known []string) string {
 	if len(q.whole) == 0 {
@@ -101,17 +104,19 @@ func (q quotes) hide(message string, known []string) string {
 		}
 	}
 	return messageWord().ReplaceAllStringFunc(q.replacer.Replace(message), func(word string) string {
-		lower := strings.ToLower(word)
-		if q.words[lower] {
-			return spec.Redacted
-		}
-		if start := strings.TrimRight(lower, ".…"); start != lower && len(start) >= minLength {
-			for whole := range q.words {
-				if strings.HasPrefix(whole, start) {
-					return spec.Redacted
-				}
-			}
+		start := strings.TrimRight(word, `"…`)
+		if q.has(strings.ToLower(start), start != word || !Plain(start)) {
+			return spec.Redacted + word[len(start):]
 		}
 		return word
 	})
+}
+
+func (q quotes) has(word string, mayBeCut bool) bool {
+	if mayBeCut && len(word) >= minLength {
+		i, _ := slices.BinarySearch(q.words, word)
+		return i < len(q.words) && strings.HasPrefix(q.words[i], word)
+	}
+	_, found := slices.BinarySearch(q.words, word)
+	return found
 }
