@@ -102,3 +102,64 @@ func TestLock(t *testing.T) {
 		t.Error("either a run got past the lock, or Teleport's did not")
 	}
 }
+
+// pipe returns the ends of a pipe, which stay open until the test ends.
+func pipe(t *testing.T) (r, w *os.File) {
+	r, w, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = r.Close(), w.Close() })
+	return r, w
+}
+
+func TestStalledInputEndsAtTheTimeout(t *testing.T) {
+	t.Parallel()
+	const secret = "/etc/nodeagent/secrets/mirror-password="
+	fifo := t.TempDir() + "/fifo"
+	if err := syscall.Mkfifo(fifo, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, args := range [][]string{
+		{"-c", "-"}, {"-c", fifo}, {"-c", "/dev/stdin"},
+		{"-c", worker, "--set-secret", secret + "-"}, {"-c", worker, "--set-secret", secret + fifo},
+	} {
+		dir := image(t)
+		cmd := command(dir, "apply", append(args, "--timeout=50ms")...)
+		cmd.Stdin, _ = pipe(t)
+		if out := run(t, cmd, 1); !strings.Contains(out, "DEADLINE: ran out of time while reading") {
+			t.Errorf("%v: %s", args, out)
+		}
+		if _, err := os.Stat(dir + state.Home); err == nil {
+			t.Errorf("%v leaves a state", args)
+		}
+	}
+}
+
+func TestClosedStdoutDoesNotHideTheOutcome(t *testing.T) {
+	t.Parallel()
+	dir := image(t)
+	for _, c := range []struct {
+		args []string
+		code int
+		want string
+	}{
+		{[]string{"plan", "-c", worker, "-o", "json"}, 1, "cannot write to standard output: broken pipe"},
+		{[]string{"apply", "-c", worker, "-o", "json"}, 0, "the change was made, but standard output"},
+		{[]string{"apply", "-c", worker}, 0, "nothing had to change, but"},
+		{[]string{"bundle", "--file", t.TempDir() + "/b.tar.gz"}, 0, "b.tar.gz was written, but"},
+		{[]string{"rollback"}, 0, "the change was made, but"},
+		{[]string{"rollback", "-o", "json"}, 1, "NOTHING_TO_ROLL_BACK"},
+	} {
+		var stderr strings.Builder
+		r, w := pipe(t)
+		_ = r.Close() // it was open
+		cmd := command(dir, c.args[0], c.args[1:]...)
+		cmd.Stdout = w
+		cmd.Stderr = &stderr
+		_ = cmd.Run() // the exit code says more
+		if got := stderr.String(); cmd.ProcessState.ExitCode() != c.code || !strings.Contains(got, c.want) || strings.Contains(got, "dmesg") {
+			t.Errorf("%v ends with %v: %s", c.args, cmd.ProcessState, got)
+		}
+	}
+}

@@ -37,7 +37,7 @@ func (r *run) apply(ctx context.Context, opts ApplyOptions) error {
 		}
 		r.phase("lock")
 	}
-	in := a.readConfig(a.ConfigPaths)
+	in := a.readGiven(ctx)
 	r.phase("config")
 	res, err := r.resolve(ctx, in, opts)
 	if err == nil && first {

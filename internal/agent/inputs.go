@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"context"
 	"io/fs"
 	"slices"
 	"strings"
@@ -9,7 +10,9 @@ import (
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 // input is a loaded config with what is needed to load it again.
@@ -19,8 +22,9 @@ type input struct {
 	stored state.Inputs
 	// fromState is set for the config of a generation, which is compiled leniently.
 	fromState bool
-	// unread is set when a file could not be read.
-	unread bool
+	// unread is set when a file could not be read, and abandoned when the run ended while waiting for one.
+	unread    bool
+	abandoned error
 }
 
 // readConfig reads the files named, or those in the default place. No secret file is read yet.
@@ -35,6 +39,20 @@ func (a *Agent) readConfig(paths []string) *input {
 		in.stored.Sources = append(in.stored.Sources, state.Source(s))
 	}
 	return in
+}
+
+// readGiven is readConfig for the paths on the command line, which may be pipes that never end.
+func (a *Agent) readGiven(ctx context.Context) *input {
+	if len(a.ConfigPaths) == 0 {
+		return a.readConfig(nil)
+	}
+	var in *input
+	if wait.OrAbandon(ctx, func() error { in = a.readConfig(a.ConfigPaths); return nil }) == nil {
+		return in
+	}
+	problems := diag.Problems{{Severity: diag.Error, Message: "the config has not been read to its end"}}
+	err := fault.FromContext(ctx, "reading "+strings.Join(a.ConfigPaths, ", "))
+	return &input{Loaded: &config.Loaded{Problems: problems}, unread: true, abandoned: err}
 }
 
 // reload loads stored files again, with no secret read yet.
@@ -109,6 +127,12 @@ func (a *Agent) readSecrets(in *input, earlier []state.Override, fresh []state.S
 		seen[name] = true
 		return data, err
 	}, sections...)
+	// A value outlasts its use. Otherwise the old one in its file would return with the setting that names it.
+	for _, o := range earlier {
+		if _, override, _ := a.secretFile(o.Name, earlier, nil); override != nil && !seen[o.Name] {
+			in.stored.Overrides = append(in.stored.Overrides, *override)
+		}
+	}
 	slices.SortFunc(in.stored.Overrides, func(a, b state.Override) int { return strings.Compare(a.Name, b.Name) })
 	if in.Parsed {
 		in.stored.Hash = in.Hash()

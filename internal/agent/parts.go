@@ -7,6 +7,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 var (
@@ -23,10 +24,15 @@ var (
 	nodePart = &engine.Part{
 		Files:    state.Node,
 		Services: []engine.Service{containerd, kubelet},
-		// Any hosts.toml may carry an Authorization header.
+		Marks:    nodeMarks(),
+		Witness:  engine.Mark{Pattern: paths.ContainerdConfig, Text: writtenBy},
 	}
 	// Teleport is the only way into a node, so it can be set up when the rest cannot.
-	teleportPart = &engine.Part{Files: state.Teleport}
+	teleportPart = &engine.Part{
+		Files:   state.Teleport,
+		Marks:   teleportMarks(),
+		Witness: engine.Mark{Pattern: paths.TeleportConfig, Text: writtenBy},
+	}
 )
 
 // newEngine keeps the order of the parts fixed, because every release must agree on their locks.

@@ -24,7 +24,7 @@ type Inspection struct {
 // Inspect plans an apply of the config. It is the first step of Snapshot, and all that plan needs.
 func (a *Agent) Inspect(ctx context.Context, overrides []state.Source) Inspection {
 	r, stateErr := a.beginPlan()
-	in := r.configOnDisk(overrides)
+	in := r.configOnDisk(ctx, overrides)
 	res, err := r.compile(ctx, in)
 	return r.inspect(ctx, res, cmp.Or(stateErr, checkOverrides(in, overrides), err))
 }
@@ -36,8 +36,8 @@ func (a *Agent) beginPlan() (*run, error) {
 	return r, r.engine.Inspect()
 }
 
-func (r *run) configOnDisk(overrides []state.Source) *input {
-	in := r.agent.readConfig(r.agent.ConfigPaths)
+func (r *run) configOnDisk(ctx context.Context, overrides []state.Source) *input {
+	in := r.agent.readGiven(ctx)
 	r.agent.readSecrets(in, r.engine.Record().Inputs().Overrides, overrides)
 	return in
 }

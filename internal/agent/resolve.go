@@ -45,7 +45,7 @@ func (r *run) compile(ctx context.Context, in *input) (*Resolved, error) {
 	r.phase("facts")
 	r.recordConfig(in, res)
 	// The config's own errors are the more useful news.
-	if err := cmp.Or(refusal(res.Problems), factsErr); err != nil {
+	if err := cmp.Or(in.abandoned, refusal(res.Problems), factsErr); err != nil {
 		return res, err
 	}
 	r.findOverrides(ctx, res)

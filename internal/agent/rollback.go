@@ -2,6 +2,10 @@ package agent
 
 import (
 	"context"
+	"fmt"
+	"reflect"
+	"slices"
+	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/engine"
@@ -33,7 +37,10 @@ func (r *run) rollbackByHand(ctx context.Context, reason string) error {
 		return err
 	}
 	// After an apply that was cut short, that apply is what the operator wants undone.
-	unfinished := e.Unfinished()
+	unfinished, err := e.Unfinished()
+	if err != nil {
+		return err
+	}
 	if unfinished != nil {
 		p, err := e.PlanUndo(ctx, *unfinished)
 		if err != nil {
@@ -51,7 +58,21 @@ func (r *run) rollbackByHand(ctx context.Context, reason string) error {
 	case unfinished != nil:
 		return e.Hold(r.agent.hold(), reason)
 	}
+	r.noteWhatIsUndone(ctx)
 	return r.rollback(ctx, reason)
+}
+
+// noteWhatIsUndone matters most after an apply that left no trace, which the operator may believe to be the last.
+func (r *run) noteWhatIsUndone(ctx context.Context) {
+	record := r.engine.Record()
+	if record.Rollback == nil && record.Previous == nil {
+		return
+	}
+	g := record.Current
+	r.note(fmt.Sprintf("this undoes generation %d, config %s, applied at %s", g.Number, hashOf(g.Inputs), g.Time.Format(time.RFC3339)))
+	if in := r.configOnDisk(ctx, nil); len(in.stored.Sources) > 0 && in.stored.Fingerprint != g.Inputs.Fingerprint {
+		r.note("that is not the config on disk: an apply that was refused, was undone, or was killed before it changed a file does not count")
+	}
 }
 
 func (r *run) rollback(ctx context.Context, reason string) error {
@@ -60,11 +81,19 @@ func (r *run) rollback(ctx context.Context, reason string) error {
 	if err != nil {
 		return err
 	}
+	r.engine.KeepEdits(p)
 	r.recordPlan(p)
 	r.Outcome = report.Changed                               // the generation changes even where the machine does not
 	r.inputs = append(r.inputs, loadStored(record.Inputs())) // its secrets leave the state now
+	var previous state.Inputs
 	if record.Previous != nil {
-		r.ConfigHash = hashOf(record.Previous.Inputs)
+		previous = record.Previous.Inputs
+		r.ConfigHash = hashOf(previous)
+	}
+	for _, o := range record.Inputs().Overrides {
+		if !slices.ContainsFunc(previous.Overrides, func(kept state.Override) bool { return reflect.DeepEqual(kept, o) }) {
+			r.note("this takes back the value that --set-secret gave " + o.Name)
+		}
 	}
 	r.phase("plan")
 	if r.DryRun {

@@ -95,6 +95,7 @@ func (r *run) recordConfig(in *input, res *Resolved) {
 func (r *run) recordPlan(p *engine.Plan) {
 	r.Changes = append([]change.Change{}, p.Changes...)
 	r.Effects = append([]desired.Effect{}, p.Effects...)
+	r.Warnings = append(r.Warnings, p.Warnings...)
 	for _, note := range p.Notes {
 		r.note(note)
 	}

@@ -92,7 +92,7 @@ func (a *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
 		}
 		return result
 	}
-	onDisk := r.configOnDisk(nil)
+	onDisk := r.configOnDisk(ctx, nil)
 	for _, source := range onDisk.stored.Sources {
 		n.Sources = append(n.Sources, config.Source{Name: source.Name, Data: yamldoc.UTF8(source.Data)})
 	}

@@ -57,9 +57,14 @@ func (a *app) readOverrides(args []string) ([]state.Source, error) {
 			return nil, usage("--set-secret %s: stdin can be read only once", name)
 		}
 		stdinUsed = stdinUsed || file == "-"
-		data, err := config.Read(file, a.stdin, config.MaxSecretSize)
-		if err != nil {
-			return nil, usage("--set-secret %s: cannot read the file after =: %w", name, err)
+		var data []byte
+		if err := a.await("the value for "+name, func() (err error) {
+			if data, err = config.Read(file, a.stdin, config.MaxSecretSize); err != nil {
+				return usage("--set-secret %s: cannot read the file after =: %w", name, err)
+			}
+			return nil
+		}); err != nil {
+			return nil, err
 		}
 		overrides = append(overrides, state.Source{Name: name, Data: data})
 	}

@@ -73,6 +73,7 @@ func (a *app) writeBundle(file string) error {
 	if err := engine.WriteNew(file, archive); err != nil {
 		return err
 	}
+	a.done = file + " was written"
 	if a.json() {
 		return a.printJSON(struct {
 			File string `json:"file"`

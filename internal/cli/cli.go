@@ -17,6 +17,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 // The exit codes.
@@ -46,6 +47,9 @@ type app struct {
 	agent *agent.Agent
 	// started is set once the command line has been accepted.
 	started bool
+	// done says what the command has achieved, if that stands whether or not stdout takes its report.
+	done    string
+	ctx     context.Context
 	cleanup []func()
 }
 
@@ -61,8 +65,8 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	for _, f := range a.cleanup {
 		f()
 	}
-	if flushErr := a.stdout.Flush(); err == nil {
-		err = fault.FromOS(flushErr)
+	if flushErr := a.stdout.Flush(); flushErr != nil && (err == nil || errors.Is(err, flushErr)) {
+		err = a.lostOutput(flushErr)
 	}
 	if code, said := errors.AsType[exit](err); said || err == nil {
 		return int(code)
@@ -119,6 +123,9 @@ Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing to
 // context ends at a signal or after --timeout, so that a command can undo its work and say why. A closed
 // terminal or pipe must not kill a transaction either.
 func (a *app) context() context.Context {
+	if a.ctx != nil {
+		return a.ctx
+	}
 	signal.Ignore(syscall.SIGPIPE)
 	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
 	_ = stop // the signals stay caught until the process ends
@@ -127,7 +134,15 @@ func (a *app) context() context.Context {
 		ctx, cancel = context.WithTimeout(ctx, a.timeout)
 		a.cleanup = append(a.cleanup, cancel)
 	}
+	a.ctx = ctx
 	return ctx
+}
+
+// await bounds the reading of something that may be a pipe.
+func (a *app) await(what string, read func() error) error {
+	ctx := a.context()
+	err := wait.OrAbandon(ctx, read)
+	return cmp.Or(fault.FromContext(ctx, "reading "+what), err)
 }
 
 func usage(format string, args ...any) error { return fault.New(fault.Usage, format, args...) }

@@ -45,9 +45,12 @@ func (a *app) start(*cobra.Command, []string) error {
 // openNode makes the agent for the directory given with --root, or for the running node.
 func (a *app) openNode(*cobra.Command, []string) error {
 	if slices.Contains(a.configPaths, "-") {
-		// Read ahead of the lock and the signal handler, so that a silent stdin blocks neither.
-		data, err := io.ReadAll(io.LimitReader(a.stdin, tree.MaxFileSize))
-		if err != nil {
+		// Read ahead of the lock, so that a silent stdin holds up no other run.
+		var data []byte
+		if err := a.await("standard input", func() (err error) {
+			data, err = io.ReadAll(io.LimitReader(a.stdin, tree.MaxFileSize))
+			return err
+		}); err != nil {
 			return fault.FromOS(err)
 		}
 		a.stdin = bytes.NewReader(data)

@@ -2,8 +2,10 @@ package cli
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"strings"
+	"syscall"
 
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -19,6 +21,25 @@ func (a *app) printJSON(v any) error {
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", "  ")
 	return enc.Encode(v)
+}
+
+// lostOutput judges an error in writing to stdout. Whoever takes a failure for "nothing has changed" must be right.
+func (a *app) lostOutput(err error) error {
+	code := fault.CodeOf(fault.FromOS(err))
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		err = errno
+	}
+	if a.done != "" {
+		a.printWarning(fault.Warning{Code: code, Message: fmt.Sprintf("%s, but standard output did not take the report: %v", a.done, err)})
+		return nil
+	}
+	failure := fault.New(code, "cannot write to standard output: %w", err)
+	failure.Hint = "check the program or the file that it goes to"
+	return failure
+}
+
+func (a *app) printWarning(w fault.Warning) {
+	a.diagnose(a.errColour.Yellow(fmt.Sprintf("warning: %s: %s", w.Code, w.Message)))
 }
 
 // diagnose writes a line to stderr, after whatever stdout has so far.

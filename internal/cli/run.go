@@ -14,8 +14,15 @@ import (
 // finish prints a run as JSON or, if it succeeded, with text, and turns its outcome into the exit code.
 func (a *app) finish(run *report.Run, text func(*report.Run)) error {
 	a.printDiagnostics(run)
+	switch {
+	case run.Error != nil, run.DryRun:
+	case run.Outcome == report.Unchanged:
+		a.done = "nothing had to change"
+	default:
+		a.done = "the change was made"
+	}
 	if a.json() {
-		if err := a.printJSON(run); err != nil {
+		if err := a.printJSON(run); err != nil && run.Error == nil {
 			return err
 		}
 	} else if run.Error == nil || run.Outcome == report.LastGood {
@@ -34,7 +41,7 @@ func (a *app) finish(run *report.Run, text func(*report.Run)) error {
 func (a *app) printDiagnostics(run *report.Run) {
 	a.printProblems(run.Problems)
 	for _, w := range run.Warnings {
-		a.diagnose(a.errColour.Yellow(fmt.Sprintf("warning: %s: %s", w.Code, w.Message)))
+		a.printWarning(w)
 	}
 	a.printNotes(run.Notes)
 }

@@ -32,11 +32,11 @@ it, and the fix. Nothing is repaired. The exit code is 3 for a difference, and 0
   nodeagent verify -c worker.yaml --root /tmp/node`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
+			a.timeout = lookTimeout
 			err := a.openNode(cmd, args)
 			// There is a report even with an error, since stale metrics would hide the failure.
 			r := &verify.Report{Time: time.Now(), Error: &report.Error{Code: fault.CodeOf(err)}}
 			if err == nil {
-				a.timeout = lookTimeout
 				ctx := a.context()
 				node := a.agent.Snapshot(ctx, agent.FilesAndLiveState)
 				r = verify.Run(ctx, node, cis)
@@ -53,7 +53,7 @@ it, and the fix. Nothing is repaired. The exit code is 3 for a difference, and 0
 	a.nodeFlags(cmd)
 	a.outputFlag(cmd, "prometheus")
 	cmd.Flags().BoolVar(&cis, "cis", false, "also report the CIS worker checks")
-	cmd.Flags().StringVar(&textfile, "textfile", "", "also write the metrics to `PATH`, atomically, for node-exporter")
+	cmd.Flags().StringVar(&textfile, "textfile", "", "also write the metrics to `PATH`, atomically, for node-exporter; it is not below --root")
 	return cmd
 }
 

@@ -9,7 +9,6 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
-	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
@@ -110,12 +109,15 @@ func now() time.Time { return time.Now().UTC().Truncate(time.Second) }
 func (e *Engine) transact(ctx context.Context, p *Plan, next state.Record, hold *state.Hold) error {
 	files := e.own.Files
 	content := state.Encode(next)
-	if len(content) > tree.MaxFileSize {
-		return fault.New(fault.NoSpace, "the files to be replaced are too large to keep in %s", state.Home)
+	if err := p.checkSize(len(content)); err != nil {
+		return err
 	}
 	healthy := e.healthBefore(ctx, p)
 
 	err := fault.FromContext(ctx, "writing files")
+	if err == nil {
+		err = e.saveEdits(p)
+	}
 	if err == nil {
 		err = e.writeDurably(files.WAL, content)
 	}

@@ -23,7 +23,7 @@ func (c *comparison) files() error {
 		c.owned[o.Path] = o
 	}
 	firstDir := len(c.view.created)
-	for _, compare := range []func() error{c.dirs, c.wantedFiles, c.unitLinks, c.keptFiles, c.droppedFiles, c.tighten, c.sharedFiles} {
+	for _, compare := range []func() error{c.dirs, c.wantedFiles, c.unitLinks, c.keptFiles, c.strays, c.droppedFiles, c.tighten, c.sharedFiles} {
 		if err := compare(); err != nil {
 			return err
 		}
@@ -86,8 +86,13 @@ func (c *comparison) own(f desired.File, want state.Entry) error {
 	}
 	// What render delivered is nodeagent's own, not something to put back later.
 	superseded := f.Superseded != nil && have.Kind == state.File && bytes.Equal(have.Content, f.Superseded)
-	if ours := superseded || same && (f.Deliver || c.forgotten && want.Kind == state.File); !wasOwned && !ours {
+	if ours := superseded || same && f.Deliver || c.wroteEarlier(f, same); !wasOwned && !ours {
 		next.Original = have
+	}
+	if have.Sum() == old.Sum {
+		next.Edited = old.Edited
+	} else {
+		next.Edited = wasOwned && same && !f.Seed
 	}
 	c.next.Files = append(c.next.Files, next)
 	if sameEntry(have, want) {
@@ -217,6 +222,7 @@ func (c *comparison) droppedFiles() error {
 			after := foreignText(old.Original, ours)
 			c.replace(name, have, old.Original, old, old, after, nil)
 			c.ask(old.Path, old.Effects)
+			c.keepEdit(old, have)
 		}
 	}
 	return nil

@@ -32,6 +32,7 @@ var (
 			{Unit: desired.Containerd},
 			{Unit: desired.Kubelet, NeedsFile: facts.KubeletKubeconfig, Settle: 5 * time.Second, NeedsUnits: []string{desired.Containerd}},
 		},
+		Marks: []engine.Mark{{Pattern: "/etc/containerd/certs.d/*/hosts.toml"}},
 	}
 	sidePart = &engine.Part{Files: state.Files{State: state.Home + "/side.json", WAL: state.Home + "/side-journal.json", Copy: state.Home + "/side-copy.json"}}
 )

@@ -17,6 +17,10 @@ type Part struct {
 	Files state.Files
 	// Services are in the order in which they start.
 	Services []Service
+	// Marks recognise the part's files when its ledger is lost. Witness is a file that only a run of nodeagent's
+	// leaves, so that without a state it shows that there was one.
+	Marks   []Mark
+	Witness Mark
 }
 
 // Service is a unit whose health decides whether a change stays. It is ordered after nodeagent.service, so a

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"context"
+	"encoding/base64"
 	"maps"
 	"path"
 	"reflect"
@@ -9,8 +10,10 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // Plan is everything that one transaction will do.
@@ -20,7 +23,8 @@ type Plan struct {
 	// would need, and do not happen.
 	Effects []desired.Effect
 	// Notes say what is left as it is, and why.
-	Notes []string
+	Notes    []string
+	Warnings []fault.Warning
 	// Drops is set when something that nodeagent owns is no longer wanted.
 	Drops bool
 
@@ -28,6 +32,7 @@ type Plan struct {
 	restores bool
 
 	view    *view
+	edits   []state.Source
 	modules []string
 	sysctls []desired.Sysctl
 	// effects happen inside the transaction. queued are those of the side parts, which follow it.
@@ -48,8 +53,11 @@ type comparison struct {
 	// kept completes a partial state: see partial.go.
 	kept  state.Ledger
 	owned map[string]state.Owned
-	// forgotten is set when the ledger was lost, so that what is found in place is probably nodeagent's own.
+	// forgotten is set when the ledger was lost, or may lack what a run wrote. marked has the files that bear a Mark.
 	forgotten bool
+	marked    map[string]Mark
+	// findLines has nodeagent's lines in shared files looked for although the ledger lists none.
+	findLines bool
 	// asked collects the effects of the files that change, and the starts and stops.
 	asked []desired.Effect
 }
@@ -68,7 +76,7 @@ func (e *Engine) plan(ctx context.Context, target Target, applied state.Ledger) 
 			continue
 		}
 		c := &comparison{Plan: p, part: part, want: target[part.Part], old: part.Record.Ledger()}
-		c.forgotten = part.StateDamage != nil && part.Record.Current == nil
+		e.findMarked(c)
 		c.next.Programs = c.want.Programs
 		if c.want.Partial {
 			c.kept = c.old // a side part has no generations
@@ -95,7 +103,7 @@ func (e *Engine) plan(ctx context.Context, target Target, applied state.Ledger) 
 		}
 	}
 	p.seal()
-	return p, nil
+	return p, p.checkSize(0)
 }
 
 // planState writes a side part's state as files of the transaction, so that it is committed or undone with it.
@@ -120,6 +128,26 @@ func (p *Plan) seal() {
 		p.undo.Paths = append(p.undo.Paths, s.PathUndo)
 	}
 	p.Effects = slices.Concat(p.effects, p.queued)
+}
+
+// checkSize refuses a plan whose state could not be read back. It takes the state's size, where that is known.
+func (p *Plan) checkSize(size int) error {
+	kept := slices.Clone(p.undo.Paths)
+	for _, o := range p.ledger.Files {
+		kept = append(kept, state.PathUndo{Path: o.Path, Before: o.Original})
+	}
+	var largest state.PathUndo
+	total := 0
+	for _, u := range kept {
+		if total += len(u.Before.Content); len(u.Before.Content) > len(largest.Before.Content) {
+			largest = u
+		}
+	}
+	if max(size, base64.StdEncoding.EncodedLen(total)) <= tree.MaxFileSize {
+		return nil
+	}
+	return fault.New(fault.PathConflict, "the files to be replaced are too large to keep for a rollback; the largest is %s, with %d MiB",
+		largest.Path, len(largest.Before.Content)>>20)
 }
 
 // pruneDirs removes the directories that nodeagent created and that this plan empties.

@@ -4,14 +4,18 @@ import (
 	"context"
 
 	"github.com/nodeagent/nodeagent/internal/engine/state"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // Unfinished returns what undoes an apply that was cut short, or nil. Recover carries it out.
-func (e *Engine) Unfinished() *state.Undo {
-	if wal := e.main.WAL; wal != nil && wal.Serial > e.main.Record.Serial {
-		return abortOf(wal)
+func (e *Engine) Unfinished() (*state.Undo, error) {
+	if damage := e.main.WALDamage; damage != nil {
+		return nil, fault.New(fault.StateDamaged, "a run was cut short, and cannot be undone: %w", damage)
 	}
-	return nil
+	if wal := e.main.WAL; wal != nil && wal.Serial > e.main.Record.Serial {
+		return abortOf(wal), nil
+	}
+	return nil, nil
 }
 
 // PlanUndo plans the exact return to what stood there before a transaction.

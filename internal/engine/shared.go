@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -28,7 +29,7 @@ func (c *comparison) sharedFiles() error {
 		{"/etc/gshadow", len(c.want.LeaveGroups) > 0, c.editGroups},
 	} {
 		old := c.edited(f.name)
-		if !f.wanted && (old == nil || c.keptLines(*old)) {
+		if !f.wanted && (old == nil && !c.findLines || old != nil && c.keptLines(*old)) {
 			continue
 		}
 		if err := c.editFile(f.name, old, f.edit); err != nil {
@@ -71,8 +72,8 @@ func (c *comparison) editFile(file string, old *state.Edited, edit lineEdit) err
 	lines := splitLines(content)
 	edited, details, active := edit(file, slices.Clone(lines))
 	if len(details) == 0 {
-		if active && old != nil {
-			c.next.Edited = append(c.next.Edited, *old)
+		if active {
+			c.next.Edited = append(c.next.Edited, *cmp.Or(old, &state.Edited{Path: file}))
 		}
 		return nil
 	}

@@ -144,6 +144,9 @@ func (v verifier) configAndState() {
 		v.add(Finding{Code: e.Code, Subject: "config", Expected: "a valid config", Actual: e.Message})
 	}
 	for _, w := range n.Plan.Warnings {
+		if w.Code == fault.FileUnwanted {
+			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "no file is left over", Actual: w.Message, Fix: "Delete it, or put the image's own file back."})
+		}
 		if w.Code == fault.ConfigInvalid {
 			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "config", Expected: "a valid config", Actual: w.Message})
 		}

@@ -136,6 +136,8 @@ type Owned struct {
 	EffectSum string           `json:"effectSum,omitempty"`
 	Seed      bool             `json:"seed,omitempty"`
 	Original  Entry            `json:"original,omitzero"`
+	// Edited is set when someone else has changed the file, and the config has agreed with the result.
+	Edited bool `json:"edited,omitempty"`
 }
 
 // Edited is someone else's file in which nodeagent changed some lines.

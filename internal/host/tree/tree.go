@@ -5,7 +5,6 @@ package tree
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"io"
 	"io/fs"
 	"os"
@@ -14,10 +13,14 @@ import (
 	"syscall"
 
 	securejoin "github.com/cyphar/filepath-securejoin"
+
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // MaxFileSize bounds every read, so that a wrong path cannot exhaust memory.
 const MaxFileSize = 64 << 20
+
+var errNotRegular = fault.New(fault.PathConflict, "not a regular file")
 
 // Root is the directory that stands for /.
 type Root struct{ dir string }
@@ -82,7 +85,9 @@ func (r Root) ReadFile(name string) ([]byte, error) {
 func ReadRegular(host string) ([]byte, error) {
 	// Without O_NONBLOCK, opening a pipe would wait for a writer.
 	file, err := os.OpenFile(host, os.O_RDONLY|syscall.O_NONBLOCK, 0)
-	if err != nil {
+	if errors.Is(err, syscall.ENXIO) { // a socket, or a device that is not there
+		return nil, &fs.PathError{Op: "read", Path: host, Err: errNotRegular}
+	} else if err != nil {
 		return nil, err
 	}
 	defer func() { _ = file.Close() }() // only read
@@ -92,11 +97,11 @@ func ReadRegular(host string) ([]byte, error) {
 	case info.IsDir():
 		return nil, &fs.PathError{Op: "read", Path: host, Err: syscall.EISDIR}
 	case !info.Mode().IsRegular():
-		return nil, &fs.PathError{Op: "read", Path: host, Err: errors.New("not a regular file")}
+		return nil, &fs.PathError{Op: "read", Path: host, Err: errNotRegular}
 	}
 	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
 	if len(data) > MaxFileSize {
-		return nil, &fs.PathError{Op: "read", Path: host, Err: fmt.Errorf("larger than %d MiB", MaxFileSize>>20)}
+		return nil, &fs.PathError{Op: "read", Path: host, Err: fault.New(fault.PathConflict, "larger than %d MiB", MaxFileSize>>20)}
 	}
 	return data, err
 }
