@@ -16,7 +16,7 @@ FIRST ?= 0
 JUDGE ?= .
 DEMO := bin/node
 
-.PHONY: demo build test race conformance differential e2e e2e-short lint fuzz bench dist test-release clean
+.PHONY: demo build test race conformance differential e2e e2e-short lint kubelet-tables fuzz bench dist test-release clean
 
 # Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
@@ -56,9 +56,14 @@ e2e-short:
 lint:
 	go vet -tags $(TAGS) ./...
 	golangci-lint run --build-tags $(TAGS) ./...
-	for module in test/tools/capi test/tools/teleport-api test/tools/kubelet-fields; do \
+	for module in test/tools/capi test/tools/teleport-api test/tools/kubelet-tables; do \
 		(cd $$module && go vet ./... && golangci-lint run --config $(CURDIR)/.golangci.yml ./...) || exit; \
 	done
+
+# Not in CI: it builds Kubernetes' packages for every release. docs/kubelet.md says how to add a release.
+kubelet-tables:
+	go run -C test/tools/kubelet-tables . -o $(CURDIR)/internal/format/kubeletapi/tables_gen.go
+	go test -count=1 -tags conformance -run Tables ./test/conformance/kubelet
 
 fuzz:
 	test/fuzz $(FUZZTIME)

@@ -142,26 +142,26 @@ func TestChart8FeatureGates(t *testing.T) {
 	const gates = `
 cluster:
   providerIntegration:
-    kubeadmConfig: {featureGates: [{name: " Always", enabled: true}, {name: Later, enabled: true}]}
+    kubeadmConfig: {featureGates: [{name: " MemoryQoS", enabled: true}, {name: QOSReserved, enabled: true}]}
   internal:
     advancedConfiguration:
       kubelet:
         featureGates:
-          - {name: Later, enabled: false}
-          - {name: New, enabled: true, minKubernetesVersion: 1.34.0}
-          - {name: Old, enabled: true, maxKubernetesVersion: 1.34.0}
-          - {name: Patch, enabled: true, minKubernetesVersion: 1.35.2}`
+          - {name: QOSReserved, enabled: false}
+          - {name: ContextualLogging, enabled: true, minKubernetesVersion: 1.34.0}
+          - {name: LoggingAlphaOptions, enabled: true, maxKubernetesVersion: 1.34.0}
+          - {name: LoggingBetaOptions, enabled: true, minKubernetesVersion: 1.35.2}`
 	for layer, tc := range map[string]struct{ on, unknown string }{
-		"global: {release: {version: 33.2.0}}":                      {on: "Old"},
-		"global: {release: {version: v34.0.0}}":                     {on: "New"},
-		"global: {release: {version: 35.9.0}}":                      {"New", "Patch"},
-		"global: {release: null}":                                   {"", "New Old Patch"},
-		inProvider("useReleases: false, kubernetesVersion: 1.35.2"): {on: "New Patch"},
+		"global: {release: {version: 33.2.0}}":                      {on: "LoggingAlphaOptions"},
+		"global: {release: {version: v34.0.0}}":                     {on: "ContextualLogging"},
+		"global: {release: {version: 35.9.0}}":                      {"ContextualLogging", "LoggingBetaOptions"},
+		"global: {release: null}":                                   {"", "ContextualLogging LoggingAlphaOptions LoggingBetaOptions"},
+		inProvider("useReleases: false, kubernetesVersion: 1.35.2"): {on: "ContextualLogging LoggingBetaOptions"},
 
-		"cluster: {internal: {ephemeralConfiguration: {offlineTesting: {renderWithoutReleaseResource: true}}}}": {on: "New Old Patch"},
+		"cluster: {internal: {ephemeralConfiguration: {offlineTesting: {renderWithoutReleaseResource: true}}}}": {on: "ContextualLogging LoggingAlphaOptions LoggingBetaOptions"},
 	} {
 		l, report := imported(t, payments8, bare, gates, layer)
-		want := map[string]bool{"Always": true, "Later": false}
+		want := map[string]bool{"MemoryQoS": true, "QOSReserved": false}
 		for name := range strings.FieldsSeq(tc.on) {
 			want[name] = true
 		}

@@ -8,6 +8,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -40,8 +41,8 @@ func (c *converter) from(v value, at ...string) value {
 func offline() facts.Facts {
 	return facts.Facts{
 		Offline:    true,
-		Kubelet:    facts.Program{Version: facts.DefaultKubelet},
-		Containerd: facts.Program{Version: facts.DefaultContainerd},
+		Kubelet:    facts.Program{Version: facts.DefaultKubelet, Assumed: true},
+		Containerd: facts.Program{Version: facts.DefaultContainerd, Assumed: true},
 	}
 }
 
@@ -49,7 +50,11 @@ func offline() facts.Facts {
 // behind it, since that is the file that the user has.
 func (c *converter) validate() {
 	loaded := config.Load([]config.Source{{Data: c.encode()}})
-	for _, p := range pipeline.Compile(loaded, offline(), pipeline.Options{}).Problems {
+	machine := offline()
+	if oldest, _ := c.kubernetesRange(); oldest.AtLeast(1, kubeletapi.Oldest) {
+		machine.Kubelet.Version = oldest // the chart's feature gates follow the cluster's version
+	}
+	for _, p := range pipeline.Compile(loaded, machine, pipeline.Options{}).Problems {
 		if p.Severity == diag.Note {
 			continue
 		}

@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
@@ -15,21 +16,8 @@ func (c Config) Sandbox() string { return cmp.Or(c.SandboxImage, giantSwarmSandb
 // SandboxFor returns the pause image for a node's profile and kubelet.
 func (c Config) SandboxFor(in feature.Input) string {
 	if c.SandboxImage == "" && in.Profile.IsUpstream() {
-		return "registry.k8s.io/pause:" + kubeadmPauseVersion(cmp.Or(in.Facts.Kubelet.Version, facts.DefaultKubelet))
+		// Any pause image works with any kubelet, so a newer release gets the newest known.
+		return "registry.k8s.io/pause:" + kubeletapi.For(cmp.Or(in.Facts.Kubelet.Version, facts.DefaultKubelet)).PauseTag()
 	}
 	return c.Sandbox()
-}
-
-// kubeadmPauseVersion is PauseVersion in a release's cmd/kubeadm/app/constants, and so the image that
-// kubeadm pulls. Any pause image works with any kubelet, so a newer release gets the newest known.
-func kubeadmPauseVersion(v facts.Version) string {
-	switch {
-	case v.AtLeast(1, 36):
-		return "3.10.2"
-	case v.AtLeast(1, 34):
-		return "3.10.1"
-	case v.AtLeast(1, 31):
-		return "3.10"
-	}
-	return "3.9"
 }

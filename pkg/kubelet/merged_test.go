@@ -17,41 +17,6 @@ shutdownGracePeriod: 0s
 `+more)
 }
 
-func TestUnknownGatesPassWithANote(t *testing.T) {
-	r := render(t, `{"featureGates": {"NoSuchGate": true, "NodeLogQuery": true, "KubeletCrashLoopBackOffMax": true}}`).
-		expect("note: kubelet.featureGates: these gates' names are not checked, and a kubelet exits on one that it lacks: KubeletCrashLoopBackOffMax, NoSuchGate;")
-	equal(t, r.setting("featureGates.NoSuchGate"), "true")
-}
-
-func TestGatesSwitchedOff(t *testing.T) {
-	r := render(t, `{"featureGates": {"AllBeta": false}, "imageMaximumGCAge": "1h"}`).expect()
-	equal(t, r.setting("shutdownGracePeriod")+r.setting("featureGates.ImageMaximumGCAge"), `"0s"true`)
-	render(t, `{"featureGates": {"AllBeta": false}, "shutdownGracePeriod": "1m"}`).expect("error: kubelet.shutdownGracePeriod")
-	equal(t, render(t, `{}`, base("featureGates: {GracefulNodeShutdown: false}")).expect().setting("shutdownGracePeriod"), `"0s"`)
-
-	const noShutdown = `{"featureGates": {"GracefulNodeShutdown": false}}`
-	equal(t, render(t, noShutdown, minor(34)).expect().setting("featureGates"), `{"GracefulNodeShutdown":false}`)
-	equal(t, render(t, noShutdown, minor(35)).expect().setting("featureGates"),
-		`{"GracefulNodeShutdown":false,"GracefulNodeShutdownBasedOnPodPriority":false,"WindowsGracefulNodeShutdown":false}`)
-	render(t, `{"featureGates": {"GracefulNodeShutdown": false, "GracefulNodeShutdownBasedOnPodPriority": true}}`, minor(35)).
-		expect("error: kubelet.featureGates.GracefulNodeShutdownBasedOnPodPriority")
-
-	for _, gate := range []string{"KubeletCrashLoopBackOffMax", "KubeletEnsureSecretPulledImages"} {
-		config := `{"featureGates": {"` + gate + `": false}}`
-		render(t, config, minor(34), base("")).expect()
-		render(t, config, minor(35)).expect("warning: kubelet.featureGates." + gate)
-		render(t, config, minor(35), base("")).expect("error: kubelet.featureGates." + gate)
-		render(t, config, minor(35), base("featureGates: {"+gate+": false}")).expect()
-		equal(t, render(t, config, minor(35), base(""), lastGood).expect("warning").setting("featureGates."+gate), "true")
-	}
-}
-
-func TestANewerKubeletMayHaveOtherDefaults(t *testing.T) {
-	r := render(t, `{"config": {"enableSystemLogQuery": true, "topologyManagerScope": "new"}}`, minor(36)).
-		expect("is newer", "warning: kubelet.config.topologyManagerScope", "warning: kubelet.config.enableSystemLogQuery")
-	equal(t, r.setting("enableSystemLogQuery"), "true")
-}
-
 func TestClashesWithKubeadmsConfig(t *testing.T) {
 	const byPriority = "shutdownGracePeriodByPodPriority: [{priority: 0, shutdownGracePeriodSeconds: 45}]"
 	for _, c := range []struct{ theirs, ours, at, field, lastGood string }{

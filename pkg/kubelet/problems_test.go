@@ -16,7 +16,7 @@ func TestProblems(t *testing.T) {
 	}{
 		{`{}`, offline, ""},
 		{`{}`, minor(28), "error: kubelet: kubelet 1.28 is too old"},
-		{`{}`, minor(36), "warning: kubelet: kubelet 1.36 is newer"},
+		{`{}`, newer, "is newer than nodeagent knows"},
 		{`{}`, size(0, 0), "error: kubelet.kubeReserved: the machine's size is not known"},
 		{`{}`, size(1, 2013456<<10), "warning: kubelet.kubeReserved.memory: only 1406224Ki"},
 		{`{"maxPods": -1}`, nil, "error: kubelet.maxPods"},

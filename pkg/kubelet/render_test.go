@@ -109,7 +109,7 @@ func TestVersions(t *testing.T) {
 		equal(t, strings.Contains(args, "--resolv-conf=/etc/dns"), version < 32)
 		equal(t, strings.Contains(args, "--pod-infra-container-image=example.com/pause:3.9"), version < 35)
 	}
-	r := render(t, `{"config": {"brandNew": {"a": 1}}}`, minor(37)).expect("newer than", `warning: kubelet.config: "brandNew"`)
+	r := render(t, `{"config": {"brandNew": {"a": 1}}}`, newer).expect("newer than", `warning: kubelet.config: "brandNew"`)
 	equal(t, r.setting("brandNew"), `{"a":1}`)
 }
 

@@ -19,14 +19,14 @@ const settingsSums = "sha256sum " + kubeletDropIn + " /etc/containerd/config.tom
 // testBadApplies has two applies fail, and boots once to see that neither has left anything behind.
 func testBadApplies(t *testing.T, n node) {
 	sums := n.Run(settingsSums)
-	n.layer(t, withUnknownGate)
+	n.layer(t, withBadCA)
 
 	n.Step(t, "a change that stops the kubelet is undone", func(t *testing.T) {
 		pod := n.runPod(t, "undisturbed", appImage)
 		result := n.Try("nodeagent apply")
 		equal(t, "exit status", result.ExitCode, 1)
 		contains(t, "apply's output", result.Stderr,
-			string(fault.Unhealthy), "unrecognized feature gate: NoSuchGate", "healthy again: "+desired.Kubelet)
+			string(fault.Unhealthy), "unable to load client CA file", "healthy again: "+desired.Kubelet)
 		sameLines(t, "settings", n.Run(settingsSums), sums)
 		equal(t, "the record's outcome", n.record(t, "apply").Outcome, string(report.RolledBack))
 		n.keptRunning(t, "undisturbed", pod)
@@ -54,7 +54,7 @@ func testBootChanges(t *testing.T, n node) {
 		n.Run("cmp -n 1048576 /dev/disk/azure/scsi1/lun2 /dev/zero")
 	})
 
-	n.putLayer(withThirdDisk + withUnknownGate)
+	n.putLayer(withThirdDisk + withBadCA)
 	n.Reboot()
 	n.waitReady()
 
@@ -64,7 +64,7 @@ func testBootChanges(t *testing.T, n node) {
 		confirm := n.lastRun(t)
 		equal(t, "the last run", []string{confirm.Command, string(confirm.Outcome)}, []string{"confirm", string(report.RolledBack)})
 		contains(t, "the console", strings.Join(n.failures(fault.Unhealthy), "\n"), desired.Kubelet, "rolled back")
-		contains(t, "nodeagent-confirm's log", n.Run("journalctl -b -u nodeagent-confirm"), "NoSuchGate")
+		contains(t, "nodeagent-confirm's log", n.Run("journalctl -b -u nodeagent-confirm"), "unable to load client CA file")
 		sameLines(t, "settings", n.Run(settingsSums), sums)
 		contains(t, "plan", said(n.nodeagent(t, "plan")), string(fault.Held))
 	})

@@ -60,9 +60,9 @@ const (
 	withEnforcing   = "hardening: {selinux: enforcing}\n"
 	withKubeletDisk = "disks: {data: [" + kubeletDisk + "]}\n"
 	withTwoDisks    = "disks: {data: [" + kubeletDisk + ", " + scratchDisk + "]}\n"
-	// withTypo is refused by validation, and withUnknownGate only by the kubelet itself.
-	withTypo        = "kubelet: {maxPodz: 60}\n"
-	withUnknownGate = "kubelet: {featureGates: {NoSuchGate: true}}\n"
+	// withTypo is refused by validation, and withBadCA only by the kubelet itself.
+	withTypo  = "kubelet: {maxPodz: 60}\n"
+	withBadCA = "kubelet: {config: {authentication: {x509: {clientCAFile: /etc/passwd}}}}\n"
 
 	kubeletDisk = "{lun: 0, label: kubelet_disk, mountPoint: /var/lib/kubelet}"
 	scratchDisk = "{lun: 1, label: scratch, mountPoint: /var/lib/scratch}"

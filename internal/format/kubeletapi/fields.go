@@ -12,8 +12,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
-//go:generate go run -C ../../../test/tools/kubelet-fields . -o ../../../internal/format/kubeletapi/fields_gen.go
-
 type kind uint8
 
 const (

@@ -1,6 +1,17 @@
 package kubeletapi
 
-import "strings"
+import (
+	"cmp"
+	"slices"
+	"strings"
+)
+
+// flag is one of the kubelet's flags. hasField is set if its help says that the config file should set it.
+type flag struct {
+	name         string
+	hasField     bool
+	since, until int
+}
 
 // renamedFlags gives the field of each flag that is not simply its field's path with dashes.
 var renamedFlags = map[string]string{
@@ -14,6 +25,10 @@ var renamedFlags = map[string]string{
 	"image-gc-low-threshold":                 "imageGCLowThresholdPercent",
 	"kube-api-content-type":                  "contentType",
 	"log-flush-frequency":                    "logging.flushFrequency",
+	"log-json-info-buffer-size":              "logging.options.json.infoBufferSize",
+	"log-json-split-stream":                  "logging.options.json.splitStream",
+	"log-text-info-buffer-size":              "logging.options.text.infoBufferSize",
+	"log-text-split-stream":                  "logging.options.text.splitStream",
 	"manifest-url":                           "staticPodURL",
 	"manifest-url-header":                    "staticPodURLHeader",
 	"minimum-image-ttl-duration":             "imageMinimumGCAge",
@@ -38,4 +53,24 @@ func FieldOfFlag(name string) string {
 		}
 	}
 	return ""
+}
+
+// RemovedFlags lists the flags that an older supported kubelet takes, and that stop this one.
+func (r Release) RemovedFlags() []string {
+	var removed []flag
+	for i, f := range flags {
+		replaced := i+1 < len(flags) && flags[i+1].name == f.name && flags[i+1].since <= r.Minor
+		if f.until != 0 && f.until <= r.Minor && !replaced {
+			removed = append(removed, f)
+		}
+	}
+	// The list is rendered, so its order must not change when a release is added.
+	slices.SortStableFunc(removed, func(a, b flag) int {
+		return cmp.Or(a.until-b.until, cmp.Compare(FieldOfFlag(a.name), FieldOfFlag(b.name)))
+	})
+	names := make([]string, len(removed))
+	for i, f := range removed {
+		names[i] = f.name
+	}
+	return names
 }

@@ -30,6 +30,39 @@ func TestFieldOfFlag(t *testing.T) {
 	}
 }
 
+func TestEveryFlagWithAFieldFindsIt(t *testing.T) {
+	for _, f := range flags {
+		if _, ok := findField(FieldOfFlag(f.name)); f.hasField && !ok {
+			t.Errorf("--%s needs an entry in renamedFlags", f.name)
+		}
+	}
+	for name := range renamedFlags {
+		if !slices.ContainsFunc(flags, func(f flag) bool { return f.name == name }) {
+			t.Errorf("no kubelet has --%s", name)
+		}
+	}
+}
+
+func TestChoicesBelongToFields(t *testing.T) {
+	for _, c := range choices {
+		if f, _ := findField(c.field); f.kind != kindString && c.since <= Newest {
+			t.Errorf("%s is not a field that takes text", c.field)
+		}
+	}
+}
+
+func TestRemovedFlags(t *testing.T) {
+	equal := func(minor int, want string) {
+		if got := strings.Join(Release{Minor: minor}.RemovedFlags(), " "); got != want {
+			t.Errorf("1.%d: got %q, want %q", minor, got, want)
+		}
+	}
+	equal(29, "")
+	// Nodes have this in their environment file, and another order would restart their kubelets.
+	equal(35, "azure-container-registry-config keep-terminated-pod-volumes iptables-drop-bit iptables-masquerade-bit "+
+		"cloud-config register-schedulable pod-infra-container-image")
+}
+
 func TestCountCPUs(t *testing.T) {
 	for set, want := range map[string][2]int{"0": {1, 0}, "0-1,4": {3, 4}, "2-5,0-3,3": {6, 5}} {
 		if count, highest, err := CountCPUs(set); err != nil || [2]int{count, highest} != want {

@@ -1,14 +1,12 @@
 package kubeletapi
 
 import (
-	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"math"
 	"net/netip"
 	"net/url"
 	"path"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -97,17 +95,7 @@ func durationRange(field string) (least, most time.Duration) {
 }
 
 func (r Release) checkText(field, text string, report diag.Report) {
-	if all, ok := choices[field]; ok {
-		valid := slices.DeleteFunc(slices.Clone(all), func(c string) bool { return r.has(difference{badValue: field + "=" + c}) })
-		switch {
-		case slices.Contains(valid, text):
-		case r.Newer:
-			report.Warnf("kubelet %s does not accept %q here, so it is passed on unchecked", r, text).Suggest(text, valid)
-		default:
-			report.Errorf("kubelet %s does not accept %q here", r, text).Suggest(text, valid)
-		}
-		return
-	}
+	r.checkChoice(field, text, report)
 	switch field {
 	case "containerLogMaxSize":
 		checkLogSize(text, report)
@@ -132,38 +120,12 @@ func (r Release) checkText(field, text string, report diag.Report) {
 			report.Errorf("%v", err).Hintf("write numbers and ranges, such as 0-1,4")
 		}
 	case "showHiddenMetricsForVersion":
-		if previous := (Release{Minor: r.Minor - 1}).String(); text != "" && text != previous && !r.Newer {
-			report.Errorf("kubelet %s takes only the minor version before its own", r).Hintf("write %q, or remove the field", previous)
+		if previous := fmt.Sprintf("1.%d", max(r.Minor, r.version.Minor)-1); text != "" && text != previous {
+			report.Errorf("the kubelet takes only the minor version before its own").Hintf("write %q, or remove the field", previous)
 		}
 	case "allowedUnsafeSysctls.*":
 		r.checkPodSysctl(text, report)
 	}
-}
-
-// choices lists the values of the fields that take only a few.
-var choices = map[string][]string{
-	"authorization.mode":                        {"Webhook", "AlwaysAllow"},
-	"configMapAndSecretChangeDetectionStrategy": {"Get", "Cache", "Watch"},
-	"cpuManagerPolicy":                          {"none", "static"},
-	"enforceNodeAllocatable.*":                  {"none", "pods", "kube-reserved", "system-reserved", "kube-reserved-compressible", "system-reserved-compressible"},
-	"hairpinMode":                               {"promiscuous-bridge", "hairpin-veth", "none"},
-	"imagePullCredentialsVerificationPolicy":    {"NeverVerify", "NeverVerifyPreloadedImages", "NeverVerifyAllowlistedImages", "AlwaysVerify"},
-	"logging.format":                            {"text", "json"},
-	"memoryManagerPolicy":                       {"None", "Static"},
-	"memorySwap.swapBehavior":                   {"NoSwap", "LimitedSwap", "UnlimitedSwap"},
-	"tlsMinVersion":                             {"VersionTLS10", "VersionTLS11", "VersionTLS12", "VersionTLS13"},
-	"topologyManagerPolicy":                     {"none", "best-effort", "restricted", "single-numa-node"},
-	"topologyManagerScope":                      {"container", "pod"},
-	"tlsCipherSuites.*":                         cipherSuites(),
-}
-
-// cipherSuites are Go's names, and the two that Go has renamed and Kubernetes still takes.
-func cipherSuites() []string {
-	names := []string{"TLS_ECDHE_ECDSA_WITH_CHACHA20_POLY1305", "TLS_ECDHE_RSA_WITH_CHACHA20_POLY1305"}
-	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
-		names = append(names, suite.Name)
-	}
-	return names
 }
 
 // CountCPUs reads a set such as 0-1,4, and returns its size and its highest member.

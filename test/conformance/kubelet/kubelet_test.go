@@ -94,7 +94,7 @@ func TestRenderedFilesDecodeStrictly(t *testing.T) {
 				t.Errorf("the config reads back as %+v", c)
 			}
 
-			// The type is the newest release's. The table knows which of its fields this one has.
+			// The type is one release's. The table knows which of its fields this one has.
 			var fields kubeletapi.Object
 			if err := json.Unmarshal(files[kubeletflags.ConfigFile], &fields); err != nil {
 				t.Fatal(err)
@@ -143,6 +143,7 @@ func TestFieldTableAgreesWithTheType(t *testing.T) {
 		`"Webhook"`, `"Get"`, `"text"`, `"pod"`, `"NoSwap"`, `"NeverVerify"`, `"VersionTLS13"`, `"1.34"`, `""`,
 		`[]`, `["x"]`, `[1]`, `[{}]`, `[{"x": 1}]`, `{}`, `{"x": "y"}`, `{"x": true}`, `{"x": ["y"]}`,
 	}
+	const linked = 35 // the release of k8s.io/kubelet in go.mod
 	decoder := strictDecoder(t)
 	paths := members(reflect.TypeFor[v1beta1.KubeletConfiguration](), nil)
 	if len(paths) < 140 {
@@ -158,7 +159,7 @@ func TestFieldTableAgreesWithTheType(t *testing.T) {
 				value = fmt.Sprintf("{%q: %s}", path[i], value)
 			}
 			report := diag.NewReport()
-			kubeletapi.Release{Minor: kubeletapi.Newest}.Check(path[0], json.RawMessage(value), report)
+			kubeletapi.Release{Minor: linked}.Check(path[0], json.RawMessage(value), report)
 			if len(report.Problems()) > 0 {
 				continue
 			}

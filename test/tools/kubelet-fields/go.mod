@@ -1,3 +1,0 @@
-module github.com/nodeagent/nodeagent/test/tools/kubelet-fields
-
-go 1.26.0

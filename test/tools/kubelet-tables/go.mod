@@ -1,0 +1,3 @@
+module github.com/nodeagent/nodeagent/test/tools/kubelet-tables
+
+go 1.26.0
