@@ -1,4 +1,7 @@
+//go:build !race
+
 // Package secrets plants random secrets wherever a node could hold one, and looks for them in all that nodeagent says.
+// It is left out under the race detector, which would take minutes and has nothing to find here.
 package secrets
 
 import (

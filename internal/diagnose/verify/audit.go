@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // audit compares the rules in the kernel with the config's.
@@ -44,7 +45,7 @@ func (v verifier) audit(ctx context.Context) {
 	}
 	for _, rule := range discarding {
 		v.add(Finding{
-			Code: fault.AuditDiscarded, Subject: rule.String(), Expected: "not loaded", Actual: "in the kernel, where it drops the config's events",
+			Code: fault.AuditDiscarded, Subject: redact.Sentence(rule.String()), Expected: "not loaded", Actual: "in the kernel, where it drops the config's events",
 			OverriddenBy: auditOrigin(rule, nodefiles.DropIns(n.Root, paths.AuditRulesDir+"/*.rules")),
 		})
 	}

@@ -14,6 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // Report is the result of one verification. Nothing in it is secret.
@@ -121,7 +122,7 @@ func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 		v.CIS = benchmark(host{n})
 		v.Notes = append(v.Notes, "the CIS checks are those of version "+host{n}.cisVersion()+" of the benchmark")
 		for i := range v.CIS {
-			v.CIS[i].Actual = n.Line(v.CIS[i].Actual)
+			v.CIS[i].Actual = n.Line(redact.Sentence(v.CIS[i].Actual))
 		}
 	}
 	slices.SortStableFunc(v.Findings, func(a, b Finding) int { return cmp.Compare(a.Severity, b.Severity) })

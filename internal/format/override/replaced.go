@@ -104,7 +104,7 @@ func spell(s containerdconf.Setting) string {
 }
 
 func (r replacement) warn(hint, format string, args ...any) {
-	message := fmt.Sprintf(format, args...)
+	message := redact.Sentence(fmt.Sprintf(format, args...))
 	if r.said[message] {
 		return
 	}

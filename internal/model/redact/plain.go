@@ -95,6 +95,17 @@ func Value(name, value string) string {
 	return spec.Redacted
 }
 
+// Sentence returns a sentence that quotes someone else's settings, without the parts that are not Plain.
+func Sentence(text string) string {
+	parts := strings.Split(text, " ")
+	for i, part := range parts {
+		if value := strings.Trim(part, `"',;:()`); !Plain(value) {
+			parts[i] = strings.Replace(part, value, spec.Redacted, 1)
+		}
+	}
+	return strings.Join(parts, " ")
+}
+
 // command keeps the names of a command line's flags, and its paths in the system's directories.
 func command(line string) string {
 	var shown []string
