@@ -9,8 +9,10 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/auditrule"
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
@@ -21,33 +23,38 @@ const auditRules = paths.AuditRulesDir + "/*.rules"
 // auditLine is a rule or a control, and where it stands.
 type auditLine struct {
 	auditrule.Rule
-	file string
-	line int
-	ours bool
+	text, file string
+	line       int
+	ours       bool
 }
 
 // judgeAudit finds what augenrules would join with our rules to their harm. What stands in a file is a warning,
 // since the kernel may not have it yet.
 func (n *node) judgeAudit([]desired.File) {
-	names, _ := n.Glob(auditRules)
-	slices.SortStableFunc(names, func(a, b string) int { return cmp.Compare(leadingNumber(a), leadingNumber(b)) })
+	files := nodefiles.DropIns(n, auditRules)
+	slices.SortStableFunc(files, func(a, b facts.File) int { return cmp.Compare(leadingNumber(a.Path), leadingNumber(b.Path)) })
+	var lines []auditLine
+	for _, file := range files {
+		for i, text := range strings.Split(string(file.Content), "\n") {
+			if text = strings.TrimSpace(text); strings.HasPrefix(text, "-") && text != "-D" { // augenrules puts -D first
+				lines = append(lines, auditLine{text: text, file: file.Path, line: i + 1, ours: n.owns(file.Path)})
+			}
+		}
+	}
+	if !slices.ContainsFunc(lines, func(l auditLine) bool { return !l.ours }) {
+		lines = nil // parsing them is most of the work
+	}
 	var rules, controls []auditLine
-	for _, name := range names {
-		content, _ := n.ReadFile(name)
-		for i, text := range strings.Split(string(content), "\n") {
-			if text = strings.TrimSpace(text); !strings.HasPrefix(text, "-") {
-				continue
-			}
-			rule, err := auditrule.Parse(text)
-			switch l := (auditLine{rule, name, i + 1, n.owns(name)}); {
-			case err != nil: // auditctl will name it
-			case rule[0].Flag == "-A":
-				rules = slices.Insert(rules, 0, l)
-			case rule[0].Flag == "-a", rule[0].Flag == "-w":
-				rules = append(rules, l)
-			default:
-				controls = append(controls, l)
-			}
+	for _, l := range lines {
+		var err error
+		switch l.Rule, err = auditrule.Parse(l.text); {
+		case err != nil: // auditctl will name it
+		case l.Rule[0].Flag == "-A":
+			rules = slices.Insert(rules, 0, l)
+		case l.Rule[0].Flag == "-a", l.Rule[0].Flag == "-w":
+			rules = append(rules, l)
+		default:
+			controls = append(controls, l)
 		}
 	}
 	n.judgeAuditRules(rules)

@@ -51,6 +51,11 @@ func (k kind) has(name string) bool {
 	})
 }
 
-func (k kind) among(files []desired.File) []desired.File {
-	return slices.DeleteFunc(slices.Clone(files), func(f desired.File) bool { return !k.has(f.Path) })
+func (k kind) among(files []desired.File) (matching []desired.File) {
+	for _, f := range files {
+		if k.has(f.Path) {
+			matching = append(matching, f)
+		}
+	}
+	return matching
 }

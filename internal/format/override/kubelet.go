@@ -111,6 +111,9 @@ func (n *node) judgeKubeletSettings(flags []kubeletconf.Flag) {
 			Consequence: "the kubelet does not start", Fix: fault.KubeletConfigBad.Fix(),
 		})
 	}
+	if !isContested(config) {
+		return
+	}
 	ours := kubeletconf.Settings{}
 	content, _ := n.ours.ReadFile(kubeletflags.ConfigFile)
 	_ = ours.Merge(kubeletflags.ConfigFile, content) // JSON that was just rendered
@@ -136,6 +139,16 @@ func (n *node) judgeKubeletSettings(flags []kubeletconf.Flag) {
 		o.Fix = n.kubeletFix(file, "Remove it") + " Or put that value into the config."
 		n.add(o)
 	}
+}
+
+// isContested reports whether anything that comes after our drop-in sets a value.
+func isContested(config kubeletconf.Config) bool {
+	for _, s := range config.Settings {
+		if s.Source != kubeletflags.ConfigFile && kubeletconf.Overrides(s.Source, config.MainFile) {
+			return true
+		}
+	}
+	return false
 }
 
 func (n *node) kubeletFix(file, edit string) string {

@@ -4,6 +4,7 @@ import (
 	"io/fs"
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -31,15 +32,17 @@ type node struct {
 	hosts   []string
 	// ours are the files' contents, and shown the same without secrets.
 	ours, shown nodefiles.List
-	// dirs says which directories exist. Most of systemd's search paths do not, and are asked for again and again.
-	dirs map[string]bool
+	// Most of systemd's search paths do not exist, and are asked for again and again. dirs says which directories
+	// do, and unitDirs what each directory of units holds.
+	dirs     map[string]bool
+	unitDirs map[string][]string
 
 	found   []Override
 	remarks diag.Report
 }
 
 func newNode(root Root, live Live, states []desired.State) *node {
-	n := &node{root: root, live: live, dirs: map[string]bool{"/": true, ".": true}, remarks: diag.NewReport()}
+	n := &node{root: root, live: live, dirs: map[string]bool{"/": true, ".": true}, unitDirs: map[string][]string{}, remarks: diag.NewReport()}
 	for _, s := range states {
 		n.units = append(n.units, s.Units...)
 		n.sysctls = append(n.sysctls, s.Sysctls...)
@@ -61,7 +64,7 @@ func newNode(root Root, live Live, states []desired.State) *node {
 }
 
 func (n *node) ReadFile(name string) ([]byte, error) {
-	if content, err := n.ours.ReadFile(name); err == nil || !n.hasDir(path.Dir(name)) {
+	if content, err := n.ours.ReadFile(name); err == nil || !n.mayExist(name) {
 		return content, err
 	}
 	return n.root.ReadFile(name)
@@ -79,17 +82,37 @@ func (n *node) Glob(pattern string) ([]string, error) {
 func (n *node) Walk(dir string) []string { return union(n.ours.Walk(dir), n.root.Walk(dir)) }
 
 func union(a, b []string) []string {
-	return slices.Compact(slices.Sorted(slices.Values(append(a, b...))))
+	all := slices.Concat(a, b)
+	slices.Sort(all)
+	return slices.Compact(all)
 }
 
 func (n *node) hasDir(dir string) bool {
 	has, known := n.dirs[dir]
-	if !known && n.hasDir(path.Dir(dir)) {
+	if !known && n.mayExist(dir) {
 		info, err := n.root.Stat(dir)
 		has = err == nil && info.IsDir()
 		n.dirs[dir] = has
 	}
 	return has
+}
+
+// mayExist is false for a path on the machine that is known to be absent without a look at it.
+func (n *node) mayExist(name string) bool {
+	dir := path.Dir(name)
+	if !n.hasDir(dir) {
+		return false
+	}
+	if !strings.HasSuffix(dir, "/systemd/system") {
+		return true
+	}
+	names, listed := n.unitDirs[dir]
+	if !listed {
+		names, _ = n.root.Glob(dir + "/*")
+		n.unitDirs[dir] = names
+	}
+	_, found := slices.BinarySearch(names, name)
+	return found
 }
 
 func (n *node) owns(name string) bool {

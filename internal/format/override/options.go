@@ -9,7 +9,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
@@ -20,13 +19,14 @@ func (n *node) judgeDaemonDropIns(ours []desired.File) {
 		dir := strings.TrimPrefix(path.Dir(file.Path), "/etc/")
 		daemon := strings.TrimSuffix(path.Base(dir), ".conf.d")
 		all := nodefiles.DropIns(n, nodefiles.SearchPath(dir+"/*.conf")...)
-		n.judgeOptions(fault.FileOverridden, daemon, all, "run `systemctl kill -s HUP systemd-"+daemon+"`")
+		if !n.owns(all[len(all)-1].Path) {
+			n.judgeOptions(fault.FileOverridden, daemon, unitconf.Options(all...), "run `systemctl kill -s HUP systemd-"+daemon+"`")
+		}
 	}
 }
 
-// judgeOptions finds the assignments of ours that a later file undoes. The files are in systemd's order.
-func (n *node) judgeOptions(code fault.Code, subject string, files []facts.File, then string) {
-	all := unitconf.Options(files...)
+// judgeOptions finds the assignments of ours that a later file undoes. They are in systemd's order.
+func (n *node) judgeOptions(code fault.Code, subject string, all []unitconf.Option, then string) {
 	oneshot := slices.ContainsFunc(all, func(o unitconf.Option) bool { return o.Name == "Type" && o.Text == "oneshot" })
 	for i, ours := range all {
 		severity, judged := severityOf(ours)

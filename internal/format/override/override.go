@@ -66,7 +66,10 @@ type Result struct {
 func Find(root Root, live Live, states ...desired.State) Result {
 	n := newNode(root, live, states)
 	for _, k := range kinds() {
-		if files := k.among(n.files); len(files) > 0 && k.judge != nil {
+		if k.judge == nil {
+			continue
+		}
+		if files := k.among(n.files); len(files) > 0 {
 			k.judge(n, files)
 		}
 	}

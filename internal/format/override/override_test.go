@@ -258,3 +258,23 @@ func TestWhatDefeatsNothing(t *testing.T) {
 		t.Errorf("got %+v, and %v", n.Resolved.Others, n.Plan.Problems)
 	}
 }
+
+func TestARegistryThatLeavesTheConfigLeavesNoRival(t *testing.T) {
+	n := diagnosetest.New(t, sections)
+	n.Apply(strings.Replace(sections, `, "r.example:5000": {}`, "", 1))
+	if got := n.Snapshot().Resolved.Others; len(got.Overrides) > 0 || n.Root.Exists(certs+"r.example:5000") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestPlanWarnsOfWhatOnlyTheRunningNodeShows(t *testing.T) {
+	n := diagnosetest.New(t, sections)
+	n.AuditOff = true
+	if got := fmt.Sprint(n.Snapshot().Plan.Problems); strings.Contains(got, "auditing") {
+		t.Errorf("before auditd has started, the plan says %s", got)
+	}
+	n.Write("/run/systemd/units/invocation:auditd.service", "")
+	if got := fmt.Sprint(n.Snapshot().Plan.Problems); !strings.Contains(got, "warning: auditing: off") || !strings.Contains(got, "`auditctl -e 1`") {
+		t.Errorf("the plan says %s", got)
+	}
+}

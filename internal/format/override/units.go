@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
@@ -25,8 +26,9 @@ func (n *node) judgeUnits(ours []desired.File) {
 		n.judgeMask(name)
 		n.judgeHidden(name, byUnit[name], all)
 		if slices.ContainsFunc(all, func(f facts.File) bool { return !n.owns(f.Path) }) {
-			n.judgeOptions(fault.UnitOverridden, name, all, restart(name))
-			n.judgeVariables(name, byUnit[name], all)
+			options := unitconf.Options(all...)
+			n.judgeOptions(fault.UnitOverridden, name, options, restart(name))
+			n.judgeVariables(name, options)
 		}
 	}
 	for _, u := range n.units {
@@ -38,21 +40,27 @@ func (n *node) judgeUnits(ours []desired.File) {
 
 // judgeMask finds the link that keeps a unit from running.
 func (n *node) judgeMask(unit string) {
+	if unit == paths.KubeadmUnit {
+		return // of no use after the join, and status names a join that never starts
+	}
 	links := []string{desired.UnitDir + "/" + unit, "/run/systemd/system/" + unit}
 	if i := slices.IndexFunc(n.units, func(u desired.Unit) bool { return u.Name == unit }); i >= 0 && !n.owns(links[0]) {
 		links = links[1:] // apply takes the image's mask away from such a unit
 	}
 	for _, link := range links {
-		if _, err := n.ReadFile(link); err == nil {
+		if n.owns(link) {
 			return
+		}
+		if !n.mayExist(link) {
+			continue
 		}
 		if target, _ := n.root.Resolve(link); target == "/dev/null" {
 			n.add(Override{
 				Code: fault.UnitOverridden, Subject: unit, Expected: "able to start", Actual: "masked", By: link,
 				Fix: "Delete that link, then " + restart(unit) + ".",
 			})
-			return
 		}
+		return // the first of the two decides
 	}
 }
 
@@ -71,14 +79,14 @@ func (n *node) judgeHidden(unit string, ours, all []facts.File) {
 }
 
 // judgeVariables compares a service's environment with the one that our files alone would give it.
-func (n *node) judgeVariables(unit string, ours, all []facts.File) {
-	alone := unitconf.Parse(ours...)
+func (n *node) judgeVariables(unit string, all []unitconf.Option) {
+	alone := unitconf.Merge(slices.DeleteFunc(slices.Clone(all), func(o unitconf.Option) bool { return !n.owns(o.File) }))
 	wanted := alone.Environment(n.ours)
 	if len(wanted) == 0 {
 		return
 	}
 	shown := alone.Environment(n.shown)
-	service := unitconf.Parse(all...)
+	service := unitconf.Merge(all)
 	actual := service.Environment(n)
 	for _, name := range slices.Sorted(maps.Keys(wanted)) {
 		got := actual[name]
@@ -89,9 +97,6 @@ func (n *node) judgeVariables(unit string, ours, all []facts.File) {
 		if got.File == "" {
 			got.File = service.ClearedBy()
 			edit = "Remove the empty Environment= or EnvironmentFile="
-		}
-		if got.File == "" || got.File == kubeletflags.StartEnvFile {
-			continue // our drop-in is hidden, which has been said, or the kubelet's start hook has chosen so
 		}
 		o := Override{Code: fault.UnitOverridden, Subject: unit + " " + name, Expected: shown[name].Text, By: got.File, Fix: n.fix(got.File, edit, restart(unit))}
 		if redact.HasUserinfo(got.Text) {

@@ -101,11 +101,17 @@ func Options(files ...facts.File) []Option {
 
 // Parse merges the files in the order given.
 func Parse(files ...facts.File) Service {
-	s := Service{last: map[string]Value{}, env: map[string]Value{}}
+	s := Merge(Options(files...))
 	for _, file := range files {
 		s.Files = append(s.Files, file.Path)
 	}
-	for _, o := range Options(files...) {
+	return s
+}
+
+// Merge is Parse for files that have been read already. It leaves Files empty.
+func Merge(options []Option) Service {
+	s := Service{last: map[string]Value{}, env: map[string]Value{}}
+	for _, o := range options {
 		if o.Section == "Service" {
 			s.set(o.Name, o.Value)
 		}

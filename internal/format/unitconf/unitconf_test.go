@@ -4,6 +4,7 @@ import (
 	"slices"
 	"testing"
 
+	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -31,5 +32,18 @@ func TestTimespan(t *testing.T) {
 		if got, ok := Timespan(text); ok {
 			t.Errorf("%q: got %v", text, got)
 		}
+	}
+}
+
+func TestDropInsOfOneName(t *testing.T) {
+	const etc, usr = "/etc/systemd/system/", "/usr/lib/systemd/system/"
+	want := []string{usr + "a-b.service", etc + "a-.service.d/1.conf", usr + "a-b.service.d/2.conf", etc + "a-b.service.d/3.conf", etc + "service.d/4.conf"}
+	hidden := []string{usr + "a-b.service.d/1.conf", etc + "service.d/2.conf", etc + "a-.service.d/3.conf", usr + "service.d/4.conf"}
+	var node nodefiles.List
+	for _, name := range slices.Concat(want, hidden) {
+		node = append(node, facts.File{Path: name})
+	}
+	if got := Parse(Files(node, "a-b.service")...).Files; !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }
