@@ -96,8 +96,13 @@ func spell(s containerdconf.Setting) string {
 		words = slices.Clone(key)
 	}
 	for i, word := range words {
-		if !charset.Only(word, "_-") {
+		switch {
+		case charset.Only(word, "_-"):
+			words[i] = redact.Value("", word)
+		case registry.CheckName(redact.Address(word)) == nil:
 			words[i] = strconv.Quote(redact.URL(word)) // a login may stand before a registry's name
+		default:
+			words[i] = strconv.Quote(redact.Value("", word))
 		}
 	}
 	return strings.Join(words, ".")
@@ -161,7 +166,7 @@ func (r replacement) advise(s containerdconf.Setting) bool {
 	case len(key) < 4:
 		return false
 	case startsWith(key, "cri", "containerd", "runtimes") && !r.oursHas(key[:4]...):
-		r.warn("add it to containerd.runtimes if pods use it", "has the runtime %q; the new one does not", key[3])
+		r.warn("add it to containerd.runtimes if pods use it", "has the runtime %q; the new one does not", redact.Value("", key[3]))
 	case startsWith(key, "cri", "registry", "mirrors"):
 		r.mirrors(key[3], s.Values)
 	case startsWith(key, "cri", "registry", "auths"), startsWith(key, "cri", "registry", "configs", key[3], "auth"):

@@ -57,6 +57,7 @@ func TestEveryLostSettingIsNamed(t *testing.T) {
 		metrics.address = "127.0.0.1:1338"
 		[plugins."a.plugin.of.the.future"]
 		token = "` + secret + `"
+		` + secret + ` = 1
 		[` + cri + `]
 		enable_cdi = true
 		enable_unprivileged_ports = false
@@ -69,6 +70,7 @@ func TestEveryLostSettingIsNamed(t *testing.T) {
 		options = {SystemdCgroup = true, BinaryName = ""}`},
 		"warning: "+old+`has credentials for "r.example"`,
 		"warning: "+old+`has settings that the new one lacks or changes: metrics.address, plugins."a.plugin.of.the.future".token, `+
+			`plugins."a.plugin.of.the.future".<redacted>, `+
 			`containerd.runtimes.runc.base_runtime_spec, enable_cdi, enable_unprivileged_ports, registry.configs."<redacted>@s.example".tls.insecure_skip_verify`+"\n")
 }
 
