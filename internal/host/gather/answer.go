@@ -1,7 +1,6 @@
 package gather
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -19,13 +18,8 @@ import (
 // Answer replaces f.Files and f.Existing with the answers to needs. Only regular files are read, and a link to
 // /dev/null, which masks a file, reads as empty.
 func Answer(root tree.Root, f *facts.Facts, needs facts.Needs) error {
-	patterns, readErr := expandDirs(root, needs.Read)
-	wanted, existErr := expandDirs(root, needs.Exist)
-	if err := cmp.Or(readErr, existErr); err != nil {
-		return err
-	}
 	var names []string
-	for _, pattern := range patterns {
+	for _, pattern := range sortedSet(needs.Read) {
 		if dir, ending, ok := strings.Cut(pattern, "/**"); ok {
 			names = append(names, slices.DeleteFunc(root.Walk(dir), func(name string) bool { return !strings.HasSuffix(name, ending) })...)
 			continue
@@ -53,34 +47,12 @@ func Answer(root tree.Root, f *facts.Facts, needs facts.Needs) error {
 			return err
 		}
 	}
-	for _, name := range wanted {
+	for _, name := range sortedSet(needs.Exist) {
 		if root.Exists(name) {
 			f.Existing = append(f.Existing, name)
 		}
 	}
 	return nil
-}
-
-// expandDirs puts each directory in the place of a path's first /*/, and returns a sorted set.
-func expandDirs(root tree.Root, paths []string) ([]string, error) {
-	var expanded []string
-	for _, name := range paths {
-		parent, rest, ok := strings.Cut(name, "/*/")
-		if !ok {
-			expanded = append(expanded, name)
-			continue
-		}
-		entries, err := root.Glob(parent + "/*")
-		if err := readFailure(root, err); err != nil {
-			return nil, err
-		}
-		for _, entry := range entries {
-			if info, err := root.Stat(entry); err == nil && info.IsDir() {
-				expanded = append(expanded, entry+"/"+rest)
-			}
-		}
-	}
-	return sortedSet(expanded), nil
 }
 
 func sortedSet(names []string) []string {

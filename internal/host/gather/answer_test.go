@@ -36,16 +36,6 @@ func TestAnswer(t *testing.T) {
 	}
 }
 
-func TestAnswerLooksInEveryDirectory(t *testing.T) {
-	root := files{"/d/[::1]:5/f": "a", "/d/b/other": "b", "/d/f": "not a directory"}.tree(t)
-	var f facts.Facts
-	err := Answer(root, &f, facts.Needs{Read: []string{"/d/*/f", "/absent/*/f"}, Exist: []string{"/d/*/"}})
-	want := facts.Facts{Files: []facts.File{{Path: "/d/[::1]:5/f", Content: []byte("a")}}, Existing: []string{"/d/[::1]:5/", "/d/b/"}}
-	if diff := cmp.Diff(want, f); err != nil || diff != "" {
-		t.Error(err, diff)
-	}
-}
-
 func TestAnswerRefusesAHugeFile(t *testing.T) {
 	root := files{"/big": ""}.tree(t)
 	if err := os.Truncate(root.Host("/big"), tree.MaxFileSize+1); err != nil {

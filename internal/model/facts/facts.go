@@ -63,7 +63,6 @@ type Azure struct {
 }
 
 // Needs is what a feature wants to know of other people's files. Features do no I/O, so they ask.
-// In a path of either list, one /*/ stands for every directory there.
 type Needs struct {
 	// Read lists paths whose content is wanted. The last element may be a pattern such as *.conf,
 	// or **.conf for every such file at any depth, hidden ones included.
