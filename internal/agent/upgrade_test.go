@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 const (
@@ -56,6 +57,46 @@ func TestUpgradedKubeletStartsWithoutAnApply(t *testing.T) {
 	})
 }
 
+func TestUpgradedKubeletIsSparedAGateThatItHasLost(t *testing.T) {
+	onVM(t, func(t *testing.T, v *vm) {
+		const gate = "CloudDualStackNodeIPs"
+		v.installKubelet(29)
+		v.join("kubelet: {featureGates: {" + gate + ": true}}\n")
+		v.wantKubelet(gate)
+		v.installKubelet(34)
+		if run := v.BeforeKubelet(t.Context()); !strings.Contains(text(run.Problems), "it is left out") {
+			t.Errorf("the hook says %s", text(run))
+		}
+		v.wantNotIn(kubeletflags.ConfigFile, gate)
+		v.wantWarning(v.boot(), fault.ConfigInvalid)
+		v.wantNotIn(kubeletflags.ConfigFile, gate)
+	})
+}
+
+func TestStartHookLeavesAHandEditWhileTheKubeletIsTheSame(t *testing.T) {
+	onVM(t, func(t *testing.T, v *vm) {
+		v.installKubelet(34)
+		v.join("")
+		v.write(kubeletflags.ConfigFile, "edited")
+		v.Stated.Kubelet.Patch = 7
+		v.want(v.BeforeKubelet(t.Context()), report.Unchanged, "")
+		v.wantKubelet("edited")
+	})
+}
+
+func TestRollbackFitsAnotherContainerd(t *testing.T) {
+	onVM(t, func(_ *testing.T, v *vm) {
+		v.Stated.Containerd = &facts.Version{Major: 2, Minor: 1}
+		v.join(mirror)
+		v.write(passwordFile, "second-password")
+		v.want(v.apply(), report.Changed, "")
+		v.Stated.Containerd = &facts.Version{Major: 1, Minor: 7}
+		v.rollback()
+		v.wantIn("/etc/containerd/config.toml", "version = 2")
+		v.wantIn("/etc/containerd/config.toml", "first-password")
+	})
+}
+
 func TestRemovedFlagsAreLeftOutWithoutAnyState(t *testing.T) {
 	onVM(t, func(t *testing.T, v *vm) {
 		v.installKubelet(35)
@@ -67,7 +108,7 @@ func TestRemovedFlagsAreLeftOutWithoutAnyState(t *testing.T) {
 	})
 }
 
-func TestRollbackAfterAnUpgradeFitsTheNewPrograms(t *testing.T) {
+func TestRollbackAfterAnUpgradeFitsTheNewKubelet(t *testing.T) {
 	for name, between := range map[string]func(*vm){
 		"at once":         func(*vm) {},
 		"after a restart": func(v *vm) { v.BeforeKubelet(v.t.Context()) },
@@ -75,18 +116,15 @@ func TestRollbackAfterAnUpgradeFitsTheNewPrograms(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			onVM(t, func(_ *testing.T, v *vm) {
 				v.installKubelet(29)
-				v.Stated.Containerd = &facts.Version{Major: 2, Minor: 1}
 				v.join(mirror + fmt.Sprintf(withMaximumAge, 50))
 				v.write(passwordFile, "second-password")
 				v.configure(mirror + fmt.Sprintf(withMaximumAge, 60))
 				v.want(v.apply(), report.Changed, "")
 				v.installKubelet(35)
-				v.Stated.Containerd = &facts.Version{Major: 1, Minor: 7}
 				between(v)
 				v.rollback()
 				v.wantKubelet(`"maxPods": 50`)
 				v.wantNotIn(kubeletflags.ConfigFile, maximumAgeGate)
-				v.wantIn("/etc/containerd/config.toml", "version = 2")
 				v.wantIn("/etc/containerd/config.toml", "first-password")
 			})
 		})
