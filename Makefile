@@ -52,6 +52,16 @@ e2e:
 e2e-short:
 	go test -count=1 -v -timeout 20m -tags e2e -run '^Test(Ignition|ChartWorker|CloudInit|FilesPatchedAway|FirstReleasesRender)$$' ./test/e2e
 
+# The part of make differential that needs the guest. A run in pieces leaves it out.
+.PHONY: differential-guest
+differential-guest:
+	test/tools/audit-names --check
+	go test -count=1 -v -timeout 30m -tags e2e -run '^TestKernelAgrees$$' ./test/e2e
+
+ifeq ($(JUDGE) $(CASES) $(FIRST),. 0 0)
+differential: differential-guest
+endif
+
 # The modules under test/ that hold code of ours are checked too.
 lint:
 	go vet -tags $(TAGS) ./...
