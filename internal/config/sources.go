@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // Where the config is when no path is given.
@@ -73,7 +74,7 @@ func (f *finder) report(severity diag.Severity, name, message, hint string) {
 
 func (f *finder) add(name string, data []byte, err error) {
 	if err != nil {
-		f.report(diag.Error, name, "cannot read the config: "+withoutPath(err).Error(), readHint(err))
+		f.report(diag.Error, redact.URL(name), "cannot read the config: "+withoutPath(err).Error(), readHint(err))
 		return
 	}
 	f.sources = append(f.sources, Source{Name: name, Data: data})

@@ -202,6 +202,11 @@ func TestErrorsStayUseful(t *testing.T) {
 	}
 }
 
+func TestAURLAsTheConfigsName(t *testing.T) {
+	s := newGenerator().shaped("https://user:%s@host.invalid/config.yaml?sig=%[1]s")
+	wantHidden(t, "--config", said(t, t.TempDir(), "validate "+s.text, "plan -c "+s.text+onRoot), s)
+}
+
 func TestATokenInTokenName(t *testing.T) {
 	n := diagnosetest.New(t, base)
 	n.Write(layerFile, "teleport: {tokenName: open-sesame}")
