@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // Validation is what validate prints as JSON.
@@ -68,7 +69,7 @@ func (a *app) validate(files []string) (err error) {
 	for _, file := range files {
 		sources, problems := config.Sources(a.root, []string{file}, a.stdin)
 		if len(problems.Errors()) > 0 {
-			check([]string{file}, nil, problems)
+			check([]string{redact.URL(file)}, nil, problems)
 		}
 		for _, source := range sources {
 			check(nil, []config.Source{source}, nil)

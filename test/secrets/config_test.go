@@ -16,7 +16,9 @@ import (
 	"github.com/nodeagent/nodeagent/internal/diagnose/diagnosetest"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/host/treetest"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -198,6 +200,23 @@ func TestErrorsStayUseful(t *testing.T) {
 		treetest.Write(t, dir, layerFile, 0o600, layer)
 		if got := said(t, dir, "validate --root DIR"); !strings.Contains(got, want) || strings.Contains(got, "sesame") {
 			t.Errorf("%s: want %s, got:\n%s", layer, want, got)
+		}
+	}
+}
+
+// An error would otherwise hide the very key that it is about.
+func TestValidNamesArePlain(t *testing.T) {
+	var names []string
+	for _, p := range allPlaces() {
+		names = append(names, strings.Split(p.path, ".")...)
+	}
+	for minor := 29; !kubeletapi.For(facts.Version{Major: 1, Minor: minor}).Newer; minor++ {
+		names = append(names, kubeletapi.For(facts.Version{Major: 1, Minor: minor}).Gates()...)
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		if !redact.Plain(name) {
+			t.Errorf("%s is not plain; add its abbreviation to those of package redact", name)
 		}
 	}
 }

@@ -52,7 +52,8 @@ var (
 	// An amount such as 16Gi or 1h30m, or a version such as v1beta1 or sha256.
 	number = lazy(`^(?:\d{1,11}[A-Za-z]{0,2}|\d{1,11}[KMGT]iB|(?:\d{1,4}[hms])+|(?i:v|x|ext|ipv|sha|http|base|socks|amd|arm|chacha|poly|versiontls)\d{1,4}(?:h|(?:alpha|beta)\d)?)$`)
 	// One word, or several in camel case with abbreviations among them, as in imageGCHighThresholdPercent.
-	name = lazy(`^(?:[a-z]{1,17}(?:v\d)?|[A-Z]{1,12}s?|(?:[a-z]{2,14}|[A-Z][a-z]{2,14})?(?:(?:[A-Z]{1,5}|(?:As|By|In|No|Of|On|To)[A-Z])[a-z]{2,14})*(?:[A-Z]{2,4}s?|V\d)?)$`)
+	name         = lazy(`^(?:[a-z]{1,17}(?:v\d)?|[A-Z]{1,12}s?|(?:[a-z]{2,14}|[A-Z][a-z]{2,14})?(?:(?:[A-Z]{1,5}|(?:As|By|In|No|Of|On|To)[A-Z])[a-z]{2,15})*(?:[A-Z]{2,4}s?|V\d|By|On|To|Up|Q)?)$`)
+	abbreviation = lazy(`API|CIDR|CPU|HTTP2?|JSON|KMSv\d|PLEG|QoS`)
 	// Hosts have any names, as in acr01weu.azurecr.io.
 	hostName = lazy(`\b[a-z0-9-]+\.[a-z-]{2,14}\.(?:[a-z]{2,3}|internal|local)\b`)
 	// Random letters have more consonants, and change their case more often, than words do.
@@ -63,6 +64,8 @@ var (
 func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
+
+func isOdd(word string) bool { return !name().MatchString(word) || unspeakable().MatchString(word) }
 
 // words yields the runs of letters and digits.
 func words(text string) iter.Seq[string] {
@@ -75,7 +78,7 @@ func oddWords(text string) (odd []string) {
 		text = hostName().ReplaceAllString(text, " ")
 	}
 	for word := range words(text) {
-		if !number().MatchString(word) && (!name().MatchString(word) || unspeakable().MatchString(word)) {
+		if !number().MatchString(word) && isOdd(word) && slices.ContainsFunc(abbreviation().Split(word, -1), isOdd) {
 			odd = append(odd, word)
 		}
 	}
