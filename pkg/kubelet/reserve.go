@@ -130,7 +130,7 @@ func (r *renderer) maxPods() int {
 		r.report.At("maxPods").Errorf("%d is not a number of pods", r.cfg.MaxPods).Hintf("give one from 1, such as %d", defaultMaxPods)
 		return defaultMaxPods
 	}
-	if most := r.passed.MostPods(); int64(r.dropIn.MaxPods) > most {
+	if most := r.release.MostPods(r.passed); int64(r.dropIn.MaxPods) > most {
 		r.refuseOrWarn(r.report.At("maxPods"), "the kubelet has user IDs for only %d pods, and exits on a higher limit", most).
 			Hintf("lower maxPods, or kubelet.config.userNamespaces.idsPerPod if that is set")
 	}

@@ -72,6 +72,11 @@ func TestWhatStopsTheKubeletAfterItsValidation(t *testing.T) {
 		{`"imageServiceEndpoint": "unix:///run/images.sock"`, nil, "warning: kubelet.config.imageServiceEndpoint"},
 		{`"containerLogMaxSize": "1.5Mi"`, nil, "cannot read this fraction; write 1536Ki"},
 		{`"containerLogMaxSize": "1.5M"`, nil, ""},
+		{`"userNamespaces": {"idsPerPod": 196608}`, minor(34), ""},
+		{`"userNamespaces": {"idsPerPod": 196608}`, minor(35), "power of two"},
+		{`"userNamespaces": {"idsPerPod": 67108864}`, minor(35), "error: kubelet.maxPods: the kubelet has user IDs for only 62 pods"},
+		{`"tlsCurvePreferences": [29, 23]`, minor(36), ""},
+		{`"tlsCurvePreferences": [29, 256]`, minor(36), "tlsCurvePreferences[1]"},
 		{`"contentType": "json"`, nil, "cannot talk to the API server"},
 	})
 }

@@ -65,8 +65,8 @@ func (r Release) checkGates(o Object, gates map[string]bool, report diag.Report)
 	need(len(o.Objects("shutdownGracePeriodByPodPriority")) > 0, "shutdownGracePeriodByPodPriority", "GracefulNodeShutdownBasedOnPodPriority")
 	need(o["tracing"] != nil, "tracing", "KubeletTracing")
 	need(o.Text("logging.format") == "json", "logging", "LoggingBetaOptions")
-	need(len(o[cpuOptions]) > len("{}"), cpuOptions, "CPUManagerPolicyOptions")
-	need(len(o[topologyOptions]) > len("{}"), topologyOptions, "TopologyManagerPolicyOptions")
+	need(o[cpuOptions] != nil, cpuOptions, "CPUManagerPolicyOptions")
+	need(o[topologyOptions] != nil, topologyOptions, "TopologyManagerPolicyOptions")
 	need(o.Text("memoryReservationPolicy") != "" && o.Text("memoryReservationPolicy") != "None", "memoryReservationPolicy", "MemoryQoS")
 	streams := func(format string) bool {
 		options := "logging.options." + format

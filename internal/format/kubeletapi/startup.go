@@ -24,8 +24,10 @@ func (r Release) checkStartup(o Object, gates map[string]bool, report diag.Repor
 	checkQOSReserved(o, report.At("qosReserved"))
 	r.checkPolicyOptions(o, gates, report)
 	r.checkDefaultSysctls(o, report)
-	r.checkIDsPerPod(o.Int("userNamespaces.idsPerPod"), report.At("userNamespaces", "idsPerPod"))
 
+	if ids := r.idsPerPod(o); ids&(ids-1) != 0 {
+		report.At("userNamespaces", "idsPerPod").Errorf("%d does not divide the kubelet's range of IDs", ids).Hintf("use a power of two, such as 131072")
+	}
 	for i, entry := range o.Objects("logging.vmodule") {
 		if pattern := entry.Text("filePattern"); pattern == "" || strings.ContainsAny(pattern, "=,") {
 			report.At("logging", "vmodule").Index(i).Errorf("%q is not one file pattern", pattern).
@@ -100,24 +102,18 @@ func checkQOSReserved(o Object, at diag.Report) {
 	}
 }
 
-// checkIDsPerPod follows the kubelet's default range of IDs, which must be a whole number of such blocks.
-func (r Release) checkIDsPerPod(ids int64, at diag.Report) {
-	switch {
-	case ids == 0 || ids == defaultIDsPerPod:
-	case r.Minor < 35:
-		at.Errorf("kubelet %s cannot divide its default range of IDs by anything but %d", r, defaultIDsPerPod).Hintf("remove it, or use kubelet 1.35")
-	case ids&(ids-1) != 0:
-		at.Errorf("%d does not divide the kubelet's range of IDs", ids).Hintf("use a power of two, such as 131072")
+// idsPerPod returns the size of the blocks into which the kubelet divides its user IDs. Those before 1.35 start with
+// any configured size.
+func (r Release) idsPerPod(o Object) int64 {
+	if r.Minor < 35 {
+		return 1 << 16
 	}
+	return max(o.Int("userNamespaces.idsPerPod"), 1<<16)
 }
-
-const defaultIDsPerPod = 1 << 16
 
 // MostPods returns the highest maxPods with which the kubelet starts: it sets aside user IDs for each pod, and
 // leaves out the first and the last block.
-func (o Object) MostPods() int64 {
-	return 1<<32/max(o.Int("userNamespaces.idsPerPod"), defaultIDsPerPod) - 2
-}
+func (r Release) MostPods(o Object) int64 { return max(1<<32/r.idsPerPod(o)-2, 0) }
 
 func isGRPCTarget(endpoint string) bool {
 	if !strings.Contains(endpoint, "//") {
