@@ -16,7 +16,7 @@ FIRST ?= 0
 JUDGE ?= .
 DEMO := bin/node
 
-.PHONY: demo build test race conformance differential e2e e2e-short lint kubelet-tables fuzz bench dist test-release clean
+.PHONY: demo build test race conformance differential differential-short e2e e2e-short lint kubelet-tables fuzz bench dist test-release clean
 
 # Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
@@ -44,6 +44,10 @@ conformance:
 # Compares validate with the real programs. CASES=0 is each judge's full count; FIRST and JUDGE run it in pieces.
 differential:
 	go test -count=1 -v -timeout 3h -tags differential ./test/differential -run '$(JUDGE)' -seed $(SEED) -cases $(CASES) -first $(FIRST)
+
+# The slice that fits into CI's time, with the kubelets that .ci/install provides by default.
+differential-short:
+	go test -count=1 -v -short -timeout 20m -tags differential ./test/differential
 
 e2e:
 	go test -count=1 -v -timeout 60m -tags e2e ./test/e2e

@@ -67,6 +67,9 @@ type tally struct {
 // compare gives the judge its configs, and logs the counts.
 func (j judge) compare(t *testing.T) {
 	count := cmp.Or(*cases, j.cases)
+	if testing.Short() {
+		count = cmp.Or(*cases, j.cases/25)
+	}
 	sum := tally{reasons: map[string]int{}, reported: map[string]bool{}}
 	samples := j.generator.samples(*seed, j.accepts)
 	for number := *first; number < *first+count; number++ {
@@ -94,6 +97,18 @@ func (j judge) compare(t *testing.T) {
 	}
 }
 
+// sweep gives the judge every value that validate accepts, several in each config.
+func (j judge) sweep(t *testing.T) {
+	packs, count := j.generator.packed(*seed, j.accepts)
+	sum := tally{reported: map[string]bool{}}
+	for _, s := range packs {
+		if theirs := j.refusal(s, j.validate(s)); theirs != "" && sum.isNew(theirs) {
+			t.Errorf("validate accepts %s\nand the program refuses it: %s", j.shrink(s, theirs), theirs)
+		}
+	}
+	t.Logf("seed %d: %d accepted settings in %d configs", *seed, count, len(packs))
+}
+
 // explain finds the class of each error.
 func (j judge) explain(t *testing.T, number int, s sample, errors diag.Problems, sum *tally) {
 	reasons := map[string]bool{}
@@ -116,7 +131,8 @@ func (j judge) explain(t *testing.T, number int, s sample, errors diag.Problems,
 
 // shrink leaves out each setting without which the program still gives the same refusal.
 func (j judge) shrink(s sample, refusal string) sample {
-	for i := len(s) - 1; i >= 0 && len(s) > 1; i-- {
+	const most = 80 // each try runs the program
+	for i := min(len(s), most) - 1; i >= 0 && len(s) > 1; i-- {
 		smaller := slices.Delete(slices.Clone(s), i, i+1)
 		if result := j.validate(smaller); len(result.Problems.Errors()) == 0 && shape(j.refusal(smaller, result)) == shape(refusal) {
 			s = smaller

@@ -3,6 +3,7 @@
 package differential_test
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
 	"fmt"
@@ -33,26 +34,30 @@ func (s sample) config() []byte {
 }
 
 // over lays the settings over a JSON object.
-func (s sample) over(object json.RawMessage) json.RawMessage {
+func (s sample) over(value json.RawMessage) json.RawMessage {
+	below := map[string]sample{}
 	for _, one := range s {
-		object = put(object, one.path, one.value)
+		if len(one.path) == 0 {
+			value = one.value
+			clear(below)
+		} else {
+			below[one.path[0]] = append(below[one.path[0]], setting{one.path[1:], one.value})
+		}
 	}
-	return object
-}
-
-func (s sample) String() string { return fmt.Sprintf("%.600s", s.over(nil)) }
-
-func put(object json.RawMessage, path []string, value json.RawMessage) json.RawMessage {
-	if len(path) == 0 {
+	if len(below) == 0 {
 		return value
 	}
 	var members map[string]json.RawMessage
-	if json.Unmarshal(object, &members) != nil || members == nil {
+	if json.Unmarshal(value, &members) != nil || members == nil {
 		members = map[string]json.RawMessage{}
 	}
-	members[path[0]] = put(members[path[0]], path[1:], value)
+	for key, settings := range below {
+		members[key] = settings.over(members[key])
+	}
 	return must(json.Marshal(members))
 }
+
+func (s sample) String() string { return fmt.Sprintf("%.600s", s.over(nil)) }
 
 // flatten returns the settings of a JSON value.
 func flatten(path []string, value json.RawMessage) sample {
@@ -204,19 +209,22 @@ func (g generator) subjects(r *rand.Rand, recipes []sample) []sample {
 	return subjects
 }
 
-// samples returns a function that makes a seed's config of any number.
-func (g generator) samples(seed uint64, accepts func(sample) bool) func(number int) sample {
+// start returns the recipes, and the subjects in a seed's order.
+func (g generator) start(seed uint64) (recipes, subjects []sample) {
 	for path := range g.values {
 		if !slices.ContainsFunc(g.places, func(p place) bool { return p.path == path }) {
 			panic("the generator has values for " + path + ", which is not a place")
 		}
 	}
-	var recipes []sample
 	for _, recipe := range g.recipes {
 		recipes = append(recipes, flatten(nil, must(json.Marshal(json.RawMessage(recipe)))))
 	}
-	subjects := g.subjects(rand.New(rand.NewPCG(seed, 0)), recipes)
+	return recipes, g.subjects(rand.New(rand.NewPCG(seed, 0)), recipes)
+}
 
+// samples returns a function that makes a seed's config of any number.
+func (g generator) samples(seed uint64, accepts func(sample) bool) func(number int) sample {
+	recipes, subjects := g.start(seed)
 	return func(number int) sample {
 		r := rand.New(rand.NewPCG(seed, uint64(number)+1))
 		subject := subjects[number%len(subjects)]
@@ -249,5 +257,47 @@ func recipesFor(subject setting, recipes []sample) []sample {
 	prefix := subject.path[:min(len(subject.path), sectionDepth)]
 	return slices.DeleteFunc(slices.Clone(recipes), func(recipe sample) bool {
 		return !slices.ContainsFunc(recipe, func(s setting) bool { return len(s.path) >= len(prefix) && slices.Equal(s.path[:len(prefix)], prefix) })
+	})
+}
+
+// packed returns every subject that validate accepts, by itself and in each of its recipes, in few configs.
+func (g generator) packed(seed uint64, accepts func(sample) bool) (packs []sample, count int) {
+	// More would save runs, but make it likelier that one setting switches off what another breaks.
+	const perPack = 10
+	recipes, subjects := g.start(seed)
+	var waiting []sample
+	for _, subject := range subjects {
+		waiting = append(waiting, subject)
+		if len(subject) == 1 {
+			for _, recipe := range recipesFor(subject[0], recipes) {
+				waiting = append(waiting, slices.Concat(recipe, subject))
+			}
+		}
+	}
+	waiting = slices.DeleteFunc(waiting, func(s sample) bool { return !accepts(s) })
+	count = len(waiting)
+	for len(waiting) > 0 {
+		var pack sample
+		taken := 0
+		waiting = slices.DeleteFunc(waiting, func(s sample) bool {
+			if taken == perPack || taken > 0 && (pack.contradicts(s) || !accepts(slices.Concat(pack, s))) {
+				return false
+			}
+			pack = slices.Concat(pack, s)
+			taken++
+			return true
+		})
+		packs = append(packs, pack)
+	}
+	return packs, count
+}
+
+// contradicts reports whether other would replace a value of s.
+func (s sample) contradicts(other sample) bool {
+	return slices.ContainsFunc(s, func(a setting) bool {
+		return slices.ContainsFunc(other, func(b setting) bool {
+			depth := min(len(a.path), len(b.path))
+			return slices.Equal(a.path[:depth], b.path[:depth]) && !bytes.Equal(a.value, b.value)
+		})
 	})
 }
