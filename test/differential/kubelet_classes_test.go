@@ -42,8 +42,8 @@ var kubeletClasses = []class{
 		"two servers on one port, of which the second only logs that it cannot listen",
 	},
 	{
-		`PolicyOptions\b.*: (kubelet \S+ has no option|.* is not a value of this option|this needs the feature gate)`,
-		"a wrong option of a policy that is none, which stops the kubelet once a policy is chosen",
+		`PolicyOptions\b.*: (kubelet \S+ has no option|.* is not a value of this option|this needs the feature gate)|the policy Static`,
+		"a wrong setting of a manager that is off, which stops the kubelet once it is on",
 	},
 	{
 		`logging: this needs the feature gate LoggingAlphaOptions`,
