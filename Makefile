@@ -78,6 +78,7 @@ lint:
 kubelet-tables:
 	go run -C test/tools/kubelet-tables . -o $(CURDIR)/internal/format/kubeletapi/tables_gen.go
 	go test -count=1 -tags conformance -run Tables ./test/conformance/kubelet
+	go test -count=1 -timeout 1h -tags differential -run TestTables ./test/differential
 
 fuzz:
 	test/fuzz $(FUZZTIME)

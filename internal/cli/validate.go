@@ -35,7 +35,7 @@ The rules are those of kubelet 1.30 and containerd 1.7 unless a flag states othe
 With --cpus and --memory, reservations are checked against that size too.`,
 		Example: `  nodeagent validate worker.yaml control-plane.yaml
   nodeagent validate -c base.yaml -c payments.yaml
-  nodeagent validate --kubelet-version 1.35 pools/`,
+  nodeagent validate --kubelet-version 1.38 pools/`,
 		RunE: func(_ *cobra.Command, files []string) error { return a.validate(files) },
 	}
 	a.nodeFlags(cmd)

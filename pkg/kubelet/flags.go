@@ -106,6 +106,10 @@ func (r *renderer) keptImageFlags(image fileFlags, ours []kubeletflags.Flag, set
 			if contested != "" {
 				r.drop(kubeletflags.New(gatesFlag, contested), image.file, "kubelet.featureGates sets this")
 			}
+			others, settled := r.splitSettledGates(others)
+			if settled != "" {
+				r.drop(kubeletflags.New(gatesFlag, settled), image.file, "kubelet "+r.release.String()+" no longer lets this be set")
+			}
 			if others != "" {
 				kept = append(kept, kubeletflags.New(gatesFlag, others))
 			}

@@ -3,10 +3,12 @@ package kubelet
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 )
 
 var newer = minor(kubeletapi.Newest + 1)
@@ -62,6 +64,14 @@ func TestGatesThatStopTheKubelet(t *testing.T) {
 	render(t, `{"featureGates": {"KubeletPodResources": true}}`, minor(29)).expect()
 }
 
+func TestTheImagesSettledGatesAreDropped(t *testing.T) {
+	image := imageFlags("--feature-gates=KubeletPodResources=true,NodeSwap=false,KubeletTracing=true,Unknown=true")
+	equal(t, dropped(render(t, `{}`, kubeadmUnit, image, minor(29)).expect()), nil)
+	r := render(t, `{}`, kubeadmUnit, image, minor(34)).expect()
+	equal(t, dropped(r), []string{"--feature-gates=KubeletPodResources=true,NodeSwap=false"})
+	equal(t, strings.Fields(r.env(kubeletflags.ExtraArgs))[0], "--feature-gates=KubeletTracing=true,Unknown=true")
+}
+
 func TestGatesOfLaterKubelets(t *testing.T) {
 	patch := func(n int) option { return func(in *feature.Input) { in.Facts.Kubelet.Version.Patch = n } }
 	const backported = `{"featureGates": {"OrderedNamespaceDeletion": true}}`
@@ -98,6 +108,13 @@ func TestGatesThatStayAreConsistent(t *testing.T) {
 			}
 		}
 	}
+}
+
+func TestAWrongChoiceIsAnErrorOnEveryKubelet(t *testing.T) {
+	for n := kubeletapi.Oldest; n <= kubeletapi.Newest; n++ {
+		render(t, `{"config": {"topologyManagerPolicy": "single-numa"}}`, minor(n)).expect(`did you mean "single-numa-node"?`)
+	}
+	render(t, `{"config": {"memorySwap": {"swapBehavior": "NoSwap"}}}`, minor(29)).expect("it needs kubelet 1.30")
 }
 
 func TestANewerKubelet(t *testing.T) {

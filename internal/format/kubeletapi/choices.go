@@ -50,6 +50,17 @@ func Choices() map[string][]string {
 	return all
 }
 
+// PolicyOptions returns the options that any release takes, for each field that holds options.
+func PolicyOptions() map[string][]string {
+	all := map[string][]string{}
+	for _, m := range managers {
+		for _, o := range m.options {
+			all[m.field] = append(all[m.field], o.name)
+		}
+	}
+	return all
+}
+
 // checkChoice refuses a value that is not among a field's choices. Most fields have none, and take any. A newer
 // kubelet is no exception: a misspelling is far likelier than a new choice.
 func (r Release) checkChoice(field, text string, report diag.Report) {

@@ -67,7 +67,13 @@ func (r Release) checkGates(o Object, gates map[string]bool, report diag.Report)
 	need(o.Text("logging.format") == "json", "logging", "LoggingBetaOptions")
 	need(o[cpuOptions] != nil, cpuOptions, "CPUManagerPolicyOptions")
 	need(o[topologyOptions] != nil, topologyOptions, "TopologyManagerPolicyOptions")
-	need(o.Text("memoryReservationPolicy") != "" && o.Text("memoryReservationPolicy") != "None", "memoryReservationPolicy", "MemoryQoS")
+	need(len(o.Keys(defaultSysctls)) > 0, defaultSysctls, "DefaultPodSysctls")
+	need(o.Text("memorySwap.swapBehavior") == "WorkloadControlledSwap", "memorySwap", "WorkloadControlledSwap")
+	reservation := cmp.Or(o.Text("memoryReservationPolicy"), "None")
+	need(reservation != "None", "memoryReservationPolicy", "MemoryQoS")
+	need(reservation == "Soft" || reservation == "Hard", "memoryReservationPolicy", "NodeMemoryReservationPolicy")
+	factor, hasFactor := decode[float64](o["memoryThrottlingFactor"])
+	need(r.Minor >= 37 && hasFactor && factor != 0.9, "memoryThrottlingFactor", "MemoryQoS") // 0.9 was the default before
 	streams := func(format string) bool {
 		options := "logging.options." + format
 		return o.Is(options+".splitStream", true) || o.count(options+".infoBufferSize") > 0

@@ -118,7 +118,7 @@ func (r Release) GateOn(name string, configured map[string]bool) bool {
 // GateLocked reports whether a gate can no longer be switched, because it is locked or removed.
 func (r Release) GateLocked(name string) bool {
 	g, present := r.findGate(name)
-	return r.Minor >= g.since && (g.is(locked) || !present)
+	return g.name != "" && r.Minor >= g.since && (g.is(locked) || !present)
 }
 
 // GatesThatFillFields lists the gates that give some field a default, which the kubelet refuses without them.

@@ -45,7 +45,7 @@ func TestEveryFlagWithAFieldFindsIt(t *testing.T) {
 
 func TestChoicesBelongToFields(t *testing.T) {
 	for _, c := range choices {
-		if f, _ := findField(c.field); f.kind != kindString && c.since <= Newest {
+		if f, _ := findField(c.field); f.kind != kindString {
 			t.Errorf("%s is not a field that takes text", c.field)
 		}
 	}
