@@ -55,6 +55,7 @@ func TestWhatStopsTheKubeletAfterItsValidation(t *testing.T) {
 		{topology + `{"max-allowable-numa-nodes": "7"}`, minor(31), "a whole number from 8"},
 		{topology + `{"prefer-closest-numa-nodes": "true"}`, nil, ""},
 		{`"cgroupsPerQOS": false, "enforceNodeAllocatable": ["none"]`, nil, "set enforceNodeAllocatable: []"},
+		{`"cgroupsPerQOS": false, "enforceNodeAllocatable": ["none"]`, minor(31), "warning: kubelet.config.cgroupsPerQOS"},
 		{`"resolvConf": "/etc/a\u0000b"`, nil, "error: kubelet.config.resolvConf: this cannot be a path"},
 		{`"resolvConf": "/` + strings.Repeat("a", 128<<10) + `"`, nil, "this cannot be a path"},
 		{`"authentication": {"x509": {"clientCAFile": "ca.crt"}}`, nil, "absolute path"},

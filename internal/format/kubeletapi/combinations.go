@@ -94,8 +94,8 @@ func (r Release) lacksGate(gate string, at diag.Report) {
 func (r Release) checkEnforcement(o Object, report diag.Report) {
 	const field = "enforceNodeAllocatable"
 	list := o.Strings(field)
-	// Before 1.32 the kubelet counts none as something to enforce.
-	enforces := o[field] == nil || slices.ContainsFunc(list, func(s string) bool { return s != "none" || r.Minor < 32 })
+	// Before 1.31 the kubelet counts none as something to enforce.
+	enforces := o[field] == nil || slices.ContainsFunc(list, func(s string) bool { return s != "none" || r.Minor < 31 })
 	if enforces && o.Is("cgroupsPerQOS", false) {
 		report.At("cgroupsPerQOS").Errorf("allocatable cannot be enforced without these cgroups").Hintf("set %s: []", field)
 	}
