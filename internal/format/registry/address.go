@@ -7,8 +7,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/containerd/containerd/reference/docker"
-
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 )
@@ -119,11 +117,7 @@ func CheckName(name string) error {
 	if name == dockerHubLegacy {
 		return errors.New("containerd looks Docker Hub up as " + DockerHub)
 	}
-	isName := func(host string) bool {
-		// An underscore gets through only where containerd can first read the host as a part of a repository's name.
-		_, err := docker.ParseDockerRef(name + "/a")
-		return netname.IsHostName(host) || netname.IsName(host) && err == nil
-	}
+	isName := func(host string) bool { return netname.IsHostName(host) || netname.IsName(host) && startsImage(name) }
 	if err := checkHost(name, isName); err != nil {
 		return err
 	}

@@ -30,3 +30,10 @@ func NormalizeImage(ref string) (string, error) {
 	return "", errors.New("expected [HOST[:PORT]/]REPOSITORY[:TAG], with a repository of lower-case letters and digits joined by ., _, - or /, " +
 		"and a tag of up to 128 letters, digits, _, . and -")
 }
+
+// startsImage reports whether an image's name may start with a host. One with an underscore gets through where the
+// parser can take it for a part of the repository, which is without a port; containerd then pulls from it.
+func startsImage(host string) bool {
+	_, err := docker.ParseDockerRef(host + "/a")
+	return err == nil
+}
