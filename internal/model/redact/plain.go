@@ -53,7 +53,7 @@ var (
 	number = lazy(`^(?:\d{1,11}[A-Za-z]{0,2}|\d{1,11}[KMGT]iB|(?:\d{1,4}[hms])+|(?i:v|x|ext|ipv|sha|http|base|socks|amd|arm|chacha|poly|versiontls)\d{1,4}(?:h|(?:alpha|beta)\d)?)$`)
 	// One word, or several in camel case with abbreviations among them, as in imageGCHighThresholdPercent.
 	name         = lazy(`^(?:[a-z]{1,17}(?:v\d)?|[A-Z]{1,12}s?|(?:[a-z]{2,14}|[A-Z][a-z]{2,14})?(?:(?:[A-Z]{1,5}|(?:As|By|In|No|Of|On|To)[A-Z])[a-z]{2,15})*(?:[A-Z]{2,4}s?|V\d|By|On|To|Up|Q)?)$`)
-	abbreviation = lazy(`API|CIDR|CPU|HTTP2?|JSON|KMSv\d|PLEG|QoS`)
+	abbreviation = lazy(`API(?:V\d)?|CIDR|CPU|H2C|HTTP2?|JSON|KMSv\d|MLDSA|PLEG|QoS`)
 	// Hosts have any names, as in acr01weu.azurecr.io.
 	hostName = lazy(`\b[a-z0-9-]+\.[a-z-]{2,14}\.(?:[a-z]{2,3}|internal|local)\b`)
 	// Random letters have more consonants, and change their case more often, than words do.
