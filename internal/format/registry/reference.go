@@ -34,6 +34,6 @@ func NormalizeImage(ref string) (string, error) {
 // startsImage reports whether an image's name may start with a host. One with an underscore gets through where the
 // parser can take it for a part of the repository, which is without a port; containerd then pulls from it.
 func startsImage(host string) bool {
-	_, err := docker.ParseDockerRef(host + "/a")
+	_, err := docker.ParseDockerRef(host + "/a") //nolint:staticcheck // as for the import
 	return err == nil
 }
