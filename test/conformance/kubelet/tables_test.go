@@ -74,7 +74,9 @@ var changedLater = map[string]int{"APIServingWithRoutine": 30}
 func (k realKubelet) compareListedGates() {
 	theirs := map[string]string{}
 	for _, m := range regexp.MustCompile(`(\w+)=true\|false \((ALPHA|BETA) - default=(\w+)`).FindAllStringSubmatch(k.run("--help"), -1) {
-		theirs[m[1]] = m[2] + " " + m[3]
+		if theirs[m[1]] == "" { // a second entry is for another compatibility version
+			theirs[m[1]] = m[2] + " " + m[3]
+		}
 	}
 	ours := map[string]string{kubeletapi.AllAlpha: "ALPHA false", kubeletapi.AllBeta: "BETA false"}
 	for _, name := range k.Gates() {
@@ -86,10 +88,15 @@ func (k realKubelet) compareListedGates() {
 		}
 	}
 	for _, name := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(k.Gates(), maps.Keys(theirs))))) {
-		if ours[name] != theirs[name] && changedLater[name] != k.Minor {
+		if ours[name] != theirs[name] && changedLater[name] != k.Minor && !k.mayHave(name) {
 			k.t.Errorf("%s: we say %q, and the kubelet %q", name, ours[name], theirs[name])
 		}
 	}
+}
+
+// mayHave is true of a gate that came with some patch release. We refuse it below the first that is known to have it.
+func (k realKubelet) mayHave(gate string) bool {
+	return k.GateIsYetToCome(gate) && slices.Contains(k.Gates(), gate)
 }
 
 func (k realKubelet) accepts(gates map[string]bool) bool {
@@ -107,7 +114,7 @@ func (k realKubelet) compareRefusedGates() {
 	slices.Sort(names)
 	defaults, switched := map[string]bool{}, map[string]bool{}
 	for _, name := range slices.Compact(names) {
-		if name == kubeletapi.AllAlpha || name == kubeletapi.AllBeta {
+		if name == kubeletapi.AllAlpha || name == kubeletapi.AllBeta || k.mayHave(name) {
 			continue
 		}
 		on := k.GateOn(name, nil)

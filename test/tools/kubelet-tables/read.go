@@ -53,7 +53,6 @@ func read(r release, earlierFlags map[string]bool) data {
 			d.flags[name] = hasField
 		}
 	}
-	checkGates(d.gates, help)
 	for i, v := range r[1:] {
 		early := probe[map[string]gate](v, "gates")
 		for name, g := range d.gates {
@@ -63,6 +62,7 @@ func read(r release, earlierFlags map[string]bool) data {
 			}
 		}
 	}
+	reconcile(d.gates, help)
 	delete(d.gates, "AllAlpha")
 	delete(d.gates, "AllBeta")
 	return d
@@ -108,8 +108,9 @@ func readFlags(help string) map[string]bool {
 	return flags
 }
 
-// checkGates stops if the kubelet registers gates in a package that testdata/gates does not ask.
-func checkGates(gates map[string]gate, help string) {
+// reconcile holds the gates against the kubelet's help, which lists the alpha and beta ones. testdata/gates asks the
+// same packages in every release, and a kubelet may link more or fewer of them.
+func reconcile(gates map[string]gate, help string) {
 	listed := gateLine.FindAllStringSubmatch(help, -1)
 	if listed == nil {
 		log.Fatal("kubelet --help lists no gates")
@@ -119,4 +120,9 @@ func checkGates(gates map[string]gate, help string) {
 			log.Fatalf("kubelet --help has the gate %s, and testdata/gates does not find it", m[1])
 		}
 	}
+	maps.DeleteFunc(gates, func(name string, g gate) bool {
+		isListed := slices.ContainsFunc(listed, func(m []string) bool { return m[1] == name })
+		// A packaged kubelet may be older than a gate that came with a patch release.
+		return !isListed && (g.Stage == "ALPHA" || g.Stage == "BETA") && g.patch == 0
+	})
 }
