@@ -58,7 +58,7 @@ func (k realKubelet) run(args ...string) string {
 	}
 	defer func() { _ = binary.Close() }()
 	cmd := exec.Command("timeout", "-s", "KILL", "60", "unshare", "-n", "-m", "-p", "-f", "--kill-child",
-		"setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups", "--no-new-privs", "/proc/self/fd/0")
+		"setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups", "--no-new-privs", "--pdeathsig", "KILL", "/proc/self/fd/0")
 	cmd.Args = append(cmd.Args, args...)
 	cmd.Env = append(cmd.Environ(), "GOGC=off")
 	cmd.Stdin = binary

@@ -74,7 +74,7 @@ func asNobody(kubelet string, args ...string) *exec.Cmd {
 		return exec.Command(kubelet, args...)
 	}
 	cmd := exec.Command("timeout", "-s", "KILL", "60", "unshare", "-n", "-m", "-p", "-f", "--kill-child",
-		"setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups", "--no-new-privs", "/proc/self/fd/0")
+		"setpriv", "--reuid", "65534", "--regid", "65534", "--clear-groups", "--no-new-privs", "--pdeathsig", "KILL", "/proc/self/fd/0")
 	cmd.Args = append(cmd.Args, args...)
 	cmd.Stdin = must(os.Open(kubelet))
 	return cmd
