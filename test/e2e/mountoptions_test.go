@@ -61,6 +61,7 @@ func mountJudge(lun int, filesystem string) judge {
 			disk := disks.Disk{Label: "a", MountPoint: "/srv", Filesystem: filesystem, Options: strings.Split(options, ",")}
 			return featuretest.Render(disks.Config{Data: []disks.Disk{disk}}.Render, feature.Input{}).Problems
 		},
-		caveat: "may not mount",
+		caveat:  "may not mount",
+		reasons: map[string]string{`"noatime=1"`: "mount ignores the value, so noatime=0 would mean the same"},
 	}
 }

@@ -4,6 +4,7 @@ package e2e
 
 import (
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
@@ -88,13 +89,14 @@ func testLostState(t *testing.T, n node) {
 	n.putLayer("containerd: {registries: {old.lab.test: {fallback: true}}}\n")
 	n.nodeagent(t, "apply")
 	running := n.invocations()
+	stale := strings.Fields(n.Run("ls " + dir + "/*")) // hosts.toml, and the CA of _default's mirror
 	n.Run("test -s " + dir + "/hosts.toml; rm -r " + state.Home + " " + layerFile)
 
 	findings := func(exitCode int) string {
 		return fmt.Sprint(decode[verify.Report](t, n, exitCode, "nodeagent verify -o json").Findings)
 	}
 	contains(t, "the findings", findings(3), string(fault.StateDamaged), string(fault.FileUnwanted), dir)
-	equal(t, "what apply changes", changed(n.nodeagent(t, "apply"), "file", "link"), []string{dir + "/hosts.toml"})
+	equal(t, "what apply changes", changed(n.nodeagent(t, "apply"), "file", "link"), stale)
 	n.Run("test ! -e " + dir)
 	lacks(t, "the findings after apply", findings(0), string(fault.StateDamaged), string(fault.FileUnwanted))
 	equal(t, "the services", n.invocations(), running)
