@@ -107,7 +107,26 @@ func TestValuesThatOnlyLookWrong(t *testing.T) {
 	render(Config{Sysctls: pairs{
 		"net.core.flow_limit_cpu_bitmap": "0090", "kernel.printk_devkmsg": "on", "kernel.modules_disabled": "0", "vm.swappiness": "01",
 		"kernel.core_pattern": "|/opt/bin/dump 16M 09", "kernel.hostname": "09", "vm.dirty_ratio": "0x64",
+		"net.ipv4.ip_local_port_range": "1024 65535", "net.ipv4.ip_local_reserved_ports": "8080,30000-32767", "net.ipv4.ip_forward": "1 # on",
 	}}, nil).Expect(t)
+}
+
+func TestSysctlsThatSuitOnlyOtherNodes(t *testing.T) {
+	small := feature.Input{Facts: facts.Facts{MemoryBytes: 4 << 30}}
+	small.Cluster.PodCIDRs = []string{"192.168.0.0/16", "fd00::/56"}
+	large := feature.Input{Facts: facts.Facts{MemoryBytes: 256 << 30}}
+	large.Cluster.PodCIDRs = []string{"192.168.0.0/16"}
+
+	c := Config{Sysctls: pairs{"net.ipv6.conf.all.disable_ipv6": "1", "net/ipv6/conf/all/forwarding": "0", "vm.min_free_kbytes": "4194304"}}
+	featuretest.Render(c.Render, large).Expect(t)
+	featuretest.Render(c.Render, feature.Input{}).Expect(t)
+	featuretest.Render(c.Render, small).Expect(t,
+		"warning: sysctls.net.ipv6.conf.all.disable_ipv6: …IPv6 traffic",
+		"warning: sysctls.net/ipv6/conf/all/forwarding: …IPv6 traffic",
+		"warning: sysctls.vm.min_free_kbytes: …the machine's 4Gi")
+
+	c = Config{Sysctls: pairs{"net.ipv6.conf.all.disable_ipv6": "0", "net.ipv6.conf.all.forwarding": "1", "vm.min_free_kbytes": "131072"}}
+	featuretest.Render(c.Render, small).Expect(t)
 }
 
 func TestProblems(t *testing.T) {
@@ -151,6 +170,17 @@ func TestProblems(t *testing.T) {
 		{sysctl("vm.swappiness", "201"), "error…from 0 to 200"},
 		{sysctl("vm/dirty_ratio", "half"), "error…from 0 to 100"},
 		{sysctl("kernel.pid_max", "8388608"), "error…to 4194304"},
+		{sysctl("net.ipv4.ip_forward", "on"), "error…1 for on"},
+		{sysctl("net.ipv4.tcp_syncookies", "Enabled"), "error…1 for on"},
+		{sysctl("net.ipv4.tcp_rmem", "4096,87380,16777216"), "error…only a space"},
+		{sysctl("net/ipv4/ip_local_port_range", "1024-65535"), "error…only a space"},
+		{sysctl("net.ipv4.ip_local_port_range", "65535 1024"), "error…lowest port"},
+		{sysctl("net.ipv4.ip_local_port_range", "2000 70000"), "error…lowest port"},
+		{sysctl("vm.nr_hugepages", "-1"), "error…a number from 0"},
+		{sysctl("net.ipv4.tcp_tw_recycle", "0"), "warning…Linux 4.12 removed"},
+		{sysctl("net.nf_conntrack_max", "100"), "warning…connections are dropped"},
+		{sysctl("net.netfilter.nf_conntrack_max", "100"), "warning…connections are dropped"},
+		{sysctl("net.ipv4.conf.eth0.forwarding", "0"), "warning…not forwarded"},
 		{mask("systemd-sysext.service"), "error…containerd is a system extension"},
 		{mask("systemd-modules-load.service"), "warning…br_netfilter"},
 		{Config{KernelModules: []string{"dummy", "nf_conntrack hashsize=1"}}, "error: kernelModules[1]"},

@@ -27,7 +27,7 @@ func (c Config) Files(m node.Machine) ([]node.File, error) { return feature.File
 
 // Render validates the section and adds what it asks for to out.
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
-	c.renderSysctls(out, r)
+	c.renderSysctls(in, out, r)
 	renderModules(c.KernelModules, out, r.At("kernelModules"))
 	renderMasks(c.MaskUnits, in.Profile, out, r.At("maskUnits"))
 	renderGroups(c.LeaveGroups, in.Facts, out, r.At("leaveGroups"))

@@ -6,6 +6,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -15,10 +16,13 @@ import (
 // maxSysctlValue keeps a value within the one page that the kernel reads from a write.
 const maxSysctlValue = 4095
 
-func (c Config) renderSysctls(out *desired.State, r diag.Report) {
+func (c Config) renderSysctls(in feature.Input, out *desired.State, r diag.Report) {
 	sysctls := c.sysctls(r)
 	content := []byte(header)
 	for _, s := range sysctls {
+		if s.spelling != "" {
+			s.checkFit(in, r.At("sysctls", s.spelling))
+		}
 		setting := desired.Sysctl{Key: s.key, Value: s.value, Floor: s.floor, Optional: s.optional}
 		if s.kubelet {
 			setting.Otherwise = "the kubelet does not start with that"

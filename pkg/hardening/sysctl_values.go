@@ -8,6 +8,8 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/quantity"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
@@ -22,9 +24,10 @@ var harmfulSysctls = []struct {
 	{"net.ipv4.ip_forward", 0, 0, noForwarding, removeEntry},
 	{"net.ipv4.conf.all.forwarding", 0, 0, noForwarding, removeEntry},
 	{"net.ipv4.conf.default.forwarding", 0, 0, "the interfaces of new pods forward no packets", removeEntry},
+	{"net.ipv4.conf.eth0.forwarding", 0, 0, "packets that arrive for this node's pods are not forwarded", removeEntry},
 	{"net.bridge.bridge-nf-call-iptables", 0, 0, "pods on a bridge get no answer from a Service on the same node", removeEntry},
 	{"net.ipv4.ip_default_ttl", 1, 2, "packets expire before they leave the cluster's network", removeEntry},
-	{"net.netfilter.nf_conntrack_max", 1, 4095, "connections are dropped once there are this many", "leave it to the kernel or kube-proxy"},
+	{"net.*nf_conntrack_max", 1, 4095, "connections are dropped once there are this many", "leave it to the kernel or kube-proxy"},
 
 	{"user.max_cgroup_namespaces", 0, 0, noPods, removeEntry},
 	{"user.max_ipc_namespaces", 0, 0, noPods, removeEntry},
@@ -76,10 +79,29 @@ var sysctlRanges = map[string]struct{ from, to int64 }{
 	"vm.swappiness":                    {0, 200},
 }
 
+// numberSysctls are the much-tuned keys that take nothing but numbers, beside those of sysctlRanges.
+var numberSysctls = []string{
+	"net.ipv4.ip_forward", portRange, "net.ipv4.ping_group_range", "net.ipv4.tcp_mem", "net.ipv4.tcp_rmem", "net.ipv4.tcp_wmem",
+	"net.ipv4.udp_mem", "kernel.printk", "kernel.sem", "vm.nr_hugepages", "vm.nr_hugepages_mempolicy", minFree,
+}
+
+const portRange, minFree = "net.ipv4.ip_local_port_range", "vm.min_free_kbytes"
+
+// removedSysctls are still in many tuning guides. Each has the Linux that dropped it.
+var removedSysctls = map[string]string{
+	"net.ipv4.tcp_tw_recycle":            "4.12",
+	"kernel.sched_migration_cost_ns":     "5.13",
+	"kernel.sched_min_granularity_ns":    "5.13",
+	"kernel.sched_wakeup_granularity_ns": "5.13",
+}
+
 // checkValue looks at a configured value as the kernel will read it, and reports whether the kernel takes it.
 func (s sysctl) checkValue(r diag.Report) bool {
-	if s.isNumeric() && !checkNumbers(s.value, r) {
+	if s.isNumeric() && !checkNumbers(s.value, r) || !s.checkForm(r) {
 		return false
+	}
+	if linux := removedSysctls[s.key]; linux != "" {
+		r.Warnf("Linux %s removed this sysctl, so a node cannot set it", linux).Hintf(removeEntry)
 	}
 	value, err := strconv.ParseInt(s.value, 0, 64)
 	if bounds, ok := sysctlRanges[s.key]; ok && (err != nil || value < bounds.from || value > bounds.to) {
@@ -93,6 +115,53 @@ func (s sysctl) checkValue(r diag.Report) bool {
 		}
 	}
 	return true
+}
+
+// checkForm refuses a switch or a list that is written as other programs take it.
+func (s sysctl) checkForm(r diag.Report) bool {
+	if word := strings.ToLower(s.value); s.isNumeric() && s.key != "kernel.printk_devkmsg" && slices.Contains([]string{"on", "off", "enabled", "disabled"}, word) {
+		r.Errorf("the kernel does not read %q as a number", s.value).Hintf("write 1 for on and 0 for off")
+		return false
+	}
+	if !slices.Contains(numberSysctls, s.key) {
+		return true
+	}
+	// The kernel stops after as many numbers as the key holds, so a comment may follow them.
+	text, _, _ := strings.Cut(s.value, " #")
+	var numbers []uint64
+	for word := range strings.FieldsSeq(text) {
+		n, err := strconv.ParseUint(word, 0, 64)
+		if err != nil {
+			r.Errorf("the kernel does not read %q as a number from 0", word).Hintf("write plain digits, with only a space between two numbers")
+			return false
+		}
+		numbers = append(numbers, n)
+	}
+	if s.key == portRange && len(numbers) == 2 && (numbers[0] > numbers[1] || numbers[1] > math.MaxUint16) {
+		r.Errorf("the kernel refuses %q as a range of ports", s.value).Hintf("write the lowest port and then the highest, such as 10240 65535")
+		return false
+	}
+	return true
+}
+
+// checkFit warns of a configured value that suits other nodes, but not this machine or this cluster.
+func (s sysctl) checkFit(in feature.Input, r diag.Report) {
+	value, err := strconv.ParseInt(s.value, 0, 64)
+	if err != nil {
+		return
+	}
+	switch s.key {
+	case minFree:
+		if memory := in.Facts.MemoryBytes; memory > 0 && value > memory/1024/4 {
+			r.Warnf("the kernel would keep this many KiB of the machine's %s free, which the kubelet still offers to pods", quantity.FormatBytes(memory)).
+				Hintf("lower it to a few percent of the memory, or " + removeEntry)
+		}
+	case "net.ipv6.conf.all.disable_ipv6", "net.ipv6.conf.default.disable_ipv6", "net.ipv6.conf.all.forwarding":
+		isIPv6 := func(cidr string) bool { return strings.Contains(cidr, ":") }
+		if off := (value == 0) == strings.HasSuffix(s.key, "forwarding"); off && slices.ContainsFunc(in.Cluster.PodCIDRs, isIPv6) {
+			r.Warnf("this stops the pods' IPv6 traffic, and cluster.podCIDRs has an IPv6 network").Hintf(removeEntry)
+		}
+	}
 }
 
 // isNumeric is false for the keys whose text may look like a number: names, commands and hexadecimal CPU masks.
