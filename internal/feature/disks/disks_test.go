@@ -135,6 +135,8 @@ func TestOptions(t *testing.T) {
 		{"ext4", "/var/lib/containerd", "nodev noexec", []string{"error: data[0].options[1]: …cannot be noexec"}},
 		{"ext4", "/opt/cni", "user", []string{"error…network plugins"}},
 		{"ext4", "/var/lib/kubelet", "noexec", []string{"warning…emptyDir"}},
+		{"ext4", "/var/lib/kubelet", "nodev nosymfollow", []string{"warning: data[0].options[1]: …symbolic links"}},
+		{"ext4", "/srv", "nosymfollow", nil},
 	} {
 		c := Config{Data: []Disk{{Label: "a", MountPoint: tt.dir, Filesystem: tt.filesystem, Options: strings.Fields(tt.options)}}}
 		render(c, facts.Facts{}).Expect(t, tt.want...)

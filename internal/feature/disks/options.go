@@ -62,7 +62,7 @@ func checkOptions(d entry) {
 	if d.Filesystem == xfs {
 		usual, special = generalOptions+" "+xfsOptions, xfsSpecialOptions
 	}
-	noexec := -1
+	noexec, nosymfollow := -1, -1
 	for i, option := range d.Options {
 		r := d.at.At("options").Index(i)
 		name, _, _ := strings.Cut(option, "=")
@@ -85,7 +85,15 @@ func checkOptions(d entry) {
 			noexec = i
 		case "exec":
 			noexec = -1
+		case "nosymfollow":
+			nosymfollow = i
+		case "symfollow":
+			nosymfollow = -1
 		}
+	}
+	if nosymfollow >= 0 && isWithin(paths.KubeletRoot+"/pods", d.MountPoint) {
+		d.at.At("options").Index(nosymfollow).
+			Warnf("the files of ConfigMaps, Secrets and service accounts are symbolic links, which no pod could then follow").Hintf("remove this option")
 	}
 	if noexec >= 0 {
 		checkNoexec(d.MountPoint, d.at.At("options").Index(noexec))
