@@ -43,7 +43,8 @@ func TestGatesThatStopTheKubelet(t *testing.T) {
 		kubelet option
 		want    string
 	}{
-		{"NodeLogQeury", true, minor(30), `is not a feature gate of kubelet 1.30; did you mean "NodeLogQuery"?`},
+		{"NodeLogQeury", true, minor(30), `did you mean "NodeLogQuery"?`},
+		{"SeccompDefault", true, minor(30), "is not a feature gate of kubelet 1.30; remove it if only kubelets before 1.29 had it"},
 		{"nodeLogQuery", true, minor(30), `did you mean "NodeLogQuery"?`},
 		{"KubeletCrashLoopBackOffMax", true, minor(31), "it needs kubelet 1.32"},
 		{"NodeSwap", false, minor(34), "does not start with NodeSwap switched off"},

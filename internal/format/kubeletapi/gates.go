@@ -70,7 +70,10 @@ func (r Release) CheckGate(name string, on bool, report diag.Report) {
 	case g.name == "" && r.Newer:
 		at.Warnf("%q is not a feature gate in kubelet %s, so it is passed on unchecked", name, r).Suggest(name, r.Gates())
 	case g.name == "":
-		at.Errorf("%q is not a feature gate of kubelet %s", name, r).Suggest(name, r.Gates())
+		p := at.Errorf("%q is not a feature gate of kubelet %s", name, r)
+		p.Suggest(name, r.Gates())
+		// The tables do not know the gates that went earlier, and the nearest name is then another feature's.
+		p.Hintf("remove it if only kubelets before 1.%d had it; otherwise, %s", Oldest, p.Hint)
 	case !present && r.Minor < g.since:
 		at.Errorf("kubelet %s has no feature gate %s", r, name).
 			Hintf("it needs kubelet 1.%d; remove it, or state the nodes' version with --kubelet-version", g.since)
