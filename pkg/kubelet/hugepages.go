@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 )
 
@@ -25,13 +26,19 @@ func sizesHugePages(sysctl string) bool {
 
 // configuredHugePages returns the sysctl, as the config spells it, that sizes the pool of default huge pages.
 func (r *renderer) configuredHugePages() (sysctl string, pages int64) {
+	return r.configuredSysctl(sizesHugePages)
+}
+
+// configuredSysctl returns the last of the config's sysctls that matches, and its number.
+func (r *renderer) configuredSysctl(matches func(key string) bool) (sysctl string, value int64) {
 	for _, key := range slices.Sorted(maps.Keys(r.in.Sysctls)) {
-		// The kernel reads 0x10 and 010 as C does. Hardening reports other values.
-		if n, err := strconv.ParseUint(strings.TrimSpace(r.in.Sysctls[key]), 0, 63); err == nil && sizesHugePages(key) {
-			sysctl, pages = key, int64(n)
+		// The kernel reads the first word, and 0x10 and 010 as C does. Hardening reports other values.
+		word, _, _ := strings.Cut(charset.Collapse(r.in.Sysctls[key]), " ")
+		if n, err := strconv.ParseUint(word, 0, 63); err == nil && matches(key) {
+			sysctl, value = key, int64(n)
 		}
 	}
-	return sysctl, pages
+	return sysctl, value
 }
 
 // hugePages returns the memory that is in huge pages once the config's sysctls are set.

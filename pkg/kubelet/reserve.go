@@ -8,6 +8,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
+	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/pkg/kubereserved"
 )
@@ -196,9 +197,18 @@ func (r *renderer) checkFit(b *budget, p kubereserved.Policy) {
 }
 
 func (r *renderer) checkPIDs(b *budget) {
-	if reserved := b.kube.ours.value + b.system.ours.value; reserved >= mostPIDs {
+	reserved := b.kube.ours.value + b.system.ours.value
+	if reserved >= mostPIDs {
 		r.refuseOrWarn(r.largestSetting(b), "%d process IDs are reserved, but Linux has at most %d, so pods get none", reserved, mostPIDs).
 			Hintf("reserve a number such as 1000")
+		return
+	}
+	// Each of these caps the threads of the whole machine.
+	for _, key := range []string{"kernel.pid_max", "kernel.threads-max"} {
+		if sysctl, most := r.configuredSysctl(func(s string) bool { return sysctlconf.Canonical(s) == key }); sysctl != "" && reserved > 0 && reserved >= most {
+			r.refuseOrWarn(r.largestSetting(b), "%d process IDs are reserved, but hardening.sysctls sets %s to %d, so pods get none", reserved, sysctl, most).
+				Hintf("reserve fewer, or raise that sysctl")
+		}
 	}
 }
 

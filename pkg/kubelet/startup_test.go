@@ -156,6 +156,7 @@ func TestHugePagesCountAsTheyWillBe(t *testing.T) {
 		"14147Mi": {},
 		"5955Mi":  {pages("vm.nr_hugepages", "4096")},
 		"14115Mi": {pages("vm/nr_hugepages", "0x10")},
+		"14083Mi": {pages("vm.nr_hugepages", "32 # 64Mi")},
 		"12099Mi": {pages("vm.nr_hugepages", "2"), largePages},
 		"11075Mi": {allocated},
 		"9027Mi":  {allocated, wasOurs, pages("vm.nr_hugepages", "2048")},
@@ -171,6 +172,16 @@ func TestHugePagesCountAsTheyWillBe(t *testing.T) {
 	if string(few.EffectKey) == string(more.EffectKey) {
 		t.Error("the kubelet would not be restarted to count the new pages")
 	}
+}
+
+func TestReservedPIDsMustFitTheConfiguredLimit(t *testing.T) {
+	const config = `{"kubeReserved": {"pid": "20000"}, "systemReserved": {"pid": "12768"}}`
+	limit := func(key, value string) option {
+		return func(in *feature.Input) { in.Sysctls = map[string]string{key: value} }
+	}
+	render(t, config, limit("kernel.pid_max", "65536")).expect()
+	render(t, config, limit("kernel.pid_max", "32768")).expect("error: kubelet.kubeReserved.pid: 32768 process IDs are reserved")
+	render(t, config, limit("kernel/threads-max", "30000"), lastGood).expect("warning: kubelet.kubeReserved.pid: ")
 }
 
 func TestReservedMemoryFollowsTheFormula(t *testing.T) {
