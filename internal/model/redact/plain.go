@@ -53,7 +53,7 @@ var (
 	number = lazy(`^(?:\d{1,11}[A-Za-z]{0,2}|\d{1,11}[KMGT]iB|(?:\d{1,4}[hms])+|(?i:v|x|ext|ipv|sha|http|base|socks|amd|arm|chacha|poly|versiontls)\d{1,4}(?:h|(?:alpha|beta)\d)?)$`)
 	// One word, or several in camel case with abbreviations among them, as in imageGCHighThresholdPercent.
 	name         = lazy(`^(?:[a-z]{1,17}(?:v\d)?|[A-Z]{1,12}s?|(?:[a-z]{2,14}|[A-Z][a-z]{2,14})?(?:(?:[A-Z]{1,5}|(?:As|By|In|No|Of|On|To)[A-Z])[a-z]{2,15})*(?:[A-Z]{2,4}s?|V\d|By|On|To|Up|Q)?)$`)
-	abbreviation = lazy(`API(?:V\d)?|CIDR|CPU|H2C|HTTP2?|JSON|KMSv\d|MLDSA|PLEG|QoS`)
+	abbreviation = lazy(`API(?:V\d)?|CIDR|CPU|H2C|HTTP2?|IPVS|JSON|KMSv\d|MLDSA|PLEG|QoS`)
 	// Hosts have any names, as in acr01weu.azurecr.io.
 	hostName = lazy(`\b[a-z0-9-]+\.[a-z-]{2,14}\.(?:[a-z]{2,3}|internal|local)\b`)
 	// Random letters have more consonants, and change their case more often, than words do.
@@ -65,7 +65,35 @@ func lazy(pattern string) func() *regexp.Regexp {
 	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
 }
 
-func isOdd(word string) bool { return !name().MatchString(word) || unspeakable().MatchString(word) }
+func isOdd(word string) bool {
+	return !name().MatchString(word) || unspeakable().MatchString(word) || hasRarePairs(word)
+}
+
+// follows has the letters that commonly come after each letter, in our docs and in the kubelet's names.
+var follows = map[rune]string{
+	'a': "bcdfgiklmnprstuvwxyz", 'b': "aeilorsuy", 'c': "acdeghikloprstuy", 'd': "adegilmorsuvy", 'e': "abcdefghilmnopqrstuvwxy",
+	'f': "aefilorstu", 'g': "aeghinorsu", 'h': "aeimortu", 'i': "abcdefgklmnoprstvxz", 'j': "eou",
+	'k': "aeinsu", 'l': "adefilopstuy", 'm': "abcdeilmnopsu", 'n': "acdefgiklmnorstuvy", 'o': "abcdefgiklmnoprstuvwx",
+	'p': "adehiloprstu", 'q': "u", 'r': "abcdefgiklmnoprstuvwy", 's': "aceghikloprstuwy", 't': "acdefhiloprstuwy",
+	'u': "abcdegilmnoprst", 'v': "aeio", 'w': "aehilnors", 'x': "ceipty", 'y': "emnopst",
+	'z': "e",
+}
+
+// hasRarePairs reports whether a long word has more unusual pairs of letters than a typo or an abbreviation
+// explains. In random letters every other pair is one.
+func hasRarePairs(word string) bool {
+	pairs, rare := 0, 0
+	for i := 1; i < len(word); i++ {
+		a, b := rune(word[i-1]), rune(word[i])
+		if !unicode.IsLetter(a) || !unicode.IsLetter(b) || unicode.IsLower(a) && unicode.IsUpper(b) {
+			continue
+		}
+		if pairs++; !strings.ContainsRune(follows[unicode.ToLower(a)], unicode.ToLower(b)) {
+			rare++
+		}
+	}
+	return len(word) >= 8 && rare > max(2, pairs/5)
+}
 
 // words yields the runs of letters and digits.
 func words(text string) iter.Seq[string] {

@@ -11,6 +11,7 @@ func TestTyposArePlain(t *testing.T) {
 		"memory.availabel", "NodeLogQeury", "imageGCHighThresholdPercent", "makeIPTablesUtilChains", "nodeCIDRs", "enableSELinux", "failCgroupV1",
 		"Standard_D4s_v5", "16372856Ki", "1h30m", "110%", "10.0.0.0/33", "kubelet.config.k8s.io/v1beta1", "a b!", "team=payments:NoShedule",
 		"https://mirror.example.com:5000/v2", "-a always,exit -F arch=x64 -S execve", "net.ipv4.conf.all.rp_filter", "cgroupfs", "acr01weu.azurecr.io/pause", "containerRuntimeEndpont", "",
+		"cpuCFSQuotaPeroid", "KubeProxyIPVS", "tlsCihperSuites", "maxPdos", "proxyServr", "kubeAPIQSP", "squashfs", "TLS_ECDHE_ECDSA_WITH_AES_128_GCM_SHA255",
 	} {
 		if !Plain(text) {
 			t.Errorf("%q is not plain: %q", text, oddWords(text))
@@ -29,7 +30,7 @@ func TestGeneratedSecretsAreNotPlain(t *testing.T) {
 	for _, c := range []struct {
 		alphabet     string
 		length, most int
-	}{{digits + "abcdef", 32, 0}, {lower + upper + digits + "+/", 32, 0}, {lower + digits, 20, 0}, {lower + upper + digits, 16, 20}, {lower + upper, 16, 150}} {
+	}{{digits + "abcdef", 32, 0}, {lower + upper + digits + "+/", 32, 0}, {lower + digits, 20, 0}, {lower + upper + digits, 16, 3}, {lower + upper, 16, 10}, {lower, 16, 200}} {
 		plain := 0
 		for range 10_000 {
 			if Plain(strings.Map(func(rune) rune { return rune(c.alphabet[random.IntN(len(c.alphabet))]) }, strings.Repeat("x", c.length))) {
