@@ -102,6 +102,15 @@ func TestCopyOfOurFileIsNamedAndKept(t *testing.T) {
 		v.write(theirs, v.read("/etc/containerd/certs.d/registry.test/hosts.toml"))
 		v.wantWarning(v.Inspect(t.Context(), nil).Plan, fault.FileUnwanted)
 		v.want(v.apply(), report.Unchanged, "")
+
+		// Without a state it passes for ours, and a boot leaves nothing to roll back.
+		content := v.read(theirs) + "# theirs\n"
+		v.write(theirs, content)
+		v.remove(state.Home)
+		if run := v.boot(); v.Root.Exists(theirs) || !strings.Contains(text(run.Notes), state.Home+"/edited"+theirs) {
+			t.Errorf("the boot says %s", text(run))
+		}
+		v.wantIn(state.Home+"/edited"+theirs, content)
 	})
 }
 

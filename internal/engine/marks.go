@@ -94,12 +94,25 @@ func (c *comparison) strays() error {
 		if m := c.marked[name]; c.forgotten && !m.Keep {
 			c.owned[name] = state.Owned{Path: name, Effects: m.Effects}
 			c.old.Files = append(slices.Clip(c.old.Files), c.owned[name])
+			if err := c.keepStray(name, m); err != nil {
+				return err
+			}
 		} else if !slices.Contains(c.want.DeferredFiles, name) {
 			c.warn(fault.FileUnwanted, "%s looks like nodeagent's, but the config does not call for it and the state does not list it; "+
 				"it stays in force until you delete or replace it", name)
 		}
 	}
 	return nil
+}
+
+// keepStray plans a copy of a file that may be someone's own, made from one of ours under another name.
+func (c *comparison) keepStray(name string, m Mark) error {
+	_, have, err := c.view.find(name, false, true)
+	if err == nil && have.Kind == state.File && hasWildcard(m.Pattern) {
+		c.edits = append(c.edits, state.Source{Name: editsDir + name, Data: have.Content})
+		c.Notes = append(c.Notes, name+" looks like nodeagent's, but may be someone's copy; it goes to "+editsDir+name)
+	}
+	return err
 }
 
 func (p *Plan) warn(code fault.Code, format string, args ...any) {
