@@ -113,6 +113,7 @@ func TestAuditProblems(t *testing.T) {
 		{on("-a always,exit -F arch=b64 -S opneat"), `error…did you mean "openat"`},
 		{on("-a always,exit -F arch=b32 -S accept"), "warning…needs an arm64 node"},
 		{on("-a never,exit -S all"), "warning…discards the events"},
+		{on("-a always,exit -F arch=b64 -S all -k all"), "warning…every system call"},
 		{on("-A exit,never -F arch=b64"), "warning…discards the events"},
 		{on("-a always,exclude -F msgtype=EXECVE"), "warning…discards the events"},
 		{on("-a always,exclude -F msgtype=avc"), "warning…SELinux's denials"},

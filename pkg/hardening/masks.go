@@ -69,6 +69,10 @@ func lossWithout(unit string) string {
 		return "the kubelet cannot delay a shutdown to stop its pods"
 	case "network.target", "network-online.target", "systemd-networkd-wait-online.service":
 		return "nothing waits for the network at boot, so a download or the join may fail"
+	case "sockets.target":
+		return "nothing pulls in the sockets by which services such as sshd are started"
+	case "reboot.target", "poweroff.target", "shutdown.target":
+		return "the node cannot shut down in order, so its pods are cut off"
 	case "waagent.service":
 		return "Azure's VM extensions do not run, and Azure may report that provisioning failed"
 	case "chronyd.service":

@@ -1,8 +1,10 @@
 package kubelet
 
 import (
+	"cmp"
 	"net/netip"
 	"path"
+	"slices"
 	"strings"
 	"time"
 
@@ -15,6 +17,8 @@ const (
 
 	// fewPIDs is about what one pod with a few threaded programs uses.
 	fewPIDs = 100
+	// fewFiles is the usual limit of a program that has not asked for more.
+	fewFiles = 1024
 	// nodeGraceSeconds is how long the controller manager waits for a node's lease, by default before 1.32.
 	nodeGraceSeconds = 40
 )
@@ -45,25 +49,46 @@ func (r *renderer) warnOfHarm(at diag.Report) {
 		}
 	}
 	const remove, noAPI = "remove the field", "kubectl logs, kubectl exec and metrics fail, because "
-	address, _ := netip.ParseAddr(o.Text("address"))
 	pids := o.Int("podPidsLimit")
 	warn(o.Is("registerNode", false), "registerNode", "the kubelet creates no Node, so kubeadm fails to join", remove+", unless something else creates the Node first")
 	warn(r.in.Node.IsControlPlane() && path.Clean(o.Text("staticPodPath")) != manifestDir, "staticPodPath",
 		"kubeadm puts the API server and etcd in "+manifestDir+", where the kubelet would not look", remove+" on a control plane")
 	warn(o.Is("enableServer", false), "enableServer", noAPI+"the kubelet serves no API", remove)
 	warn(o.Is("enableDebuggingHandlers", false), "enableDebuggingHandlers", "kubectl logs, exec and port-forward fail", remove)
-	warn(address.IsLoopback(), "address", noAPI+"the API server cannot reach this address", remove)
+	warn(isLoopback(o.Text("address")), "address", noAPI+"the API server cannot reach this address", remove)
 	warn(o.Text("authentication.x509.clientCAFile") == "", "authentication.x509.clientCAFile", noAPI+"the kubelet trusts no client certificate", remove)
 	warn(o.Is("authentication.webhook.enabled", false), "authentication.webhook.enabled", "metrics-server and Prometheus cannot log in with their tokens", remove)
 	warn(o.Is("enableControllerAttachDetach", false), "enableControllerAttachDetach", "CSI volumes such as Azure disks are not attached", remove)
 	warn(o.Is("cgroupsPerQOS", false), "cgroupsPerQOS", "pods get no systemd slice, which containerd's cgroup driver needs to start them", remove)
 	warn(len(o.Strings("clusterDNS")) == 0, "clusterDNS", "pods cannot resolve the names of services", remove+" to keep kubeadm's value")
+	warn(slices.ContainsFunc(o.Strings("clusterDNS"), isLoopback), "clusterDNS", "in a pod, a loopback address is the pod itself", "use the address of the DNS service, or a link-local one for a node's cache")
+	warn(o.Text("clusterDomain") == "", "clusterDomain", "pods get no search path, so the short names of services do not resolve", remove+" to keep kubeadm's value")
+	warn(o.Int("maxOpenFiles") < fewFiles, "maxOpenFiles", "the kubelet runs out of file descriptors after a few pods", remove)
+	for _, field := range []string{"port", "readOnlyPort"} {
+		owner := r.portOwner(o.Int(field))
+		warn(owner != "", field, owner+" listens on this port, and only one of the two can", "choose another port")
+	}
 	warn(o.Text("resolvConf") == "/run/systemd/resolve/stub-resolv.conf", "resolvConf",
 		"this file names a resolver on the node's loopback address, which pods cannot reach", "use /run/systemd/resolve/resolv.conf")
 	warn(0 < pids && pids < fewPIDs, "podPidsLimit", "threads count too, so most pods fail with so few processes", "use a limit such as 4096, or -1 for none")
 	warn(o.Int("oomScoreAdj") >= 0, "oomScoreAdj", "when memory runs out, the kernel may kill the kubelet before a pod", remove)
 	warn(o.Int("nodeLeaseDurationSeconds")/4 >= nodeGraceSeconds, "nodeLeaseDurationSeconds",
 		"the lease is renewed after a quarter of this time, so the Node turns NotReady in between", remove+", or raise the controller manager's --node-monitor-grace-period")
+}
+
+func isLoopback(address string) bool {
+	ip, _ := netip.ParseAddr(address)
+	return ip.IsLoopback()
+}
+
+// portOwner names the program that has a port on a kubeadm node, or returns "".
+func (r *renderer) portOwner(port int64) string {
+	everywhere := map[int64]string{22: "sshd", 10249: "kube-proxy", 10256: "kube-proxy"}
+	controlPlane := map[int64]string{2379: "etcd", 2380: "etcd", 2381: "etcd", 6443: "the API server", 10257: "the controller manager", 10259: "the scheduler"}
+	if r.in.Node.IsControlPlane() {
+		return cmp.Or(everywhere[port], controlPlane[port])
+	}
+	return everywhere[port]
 }
 
 func (r *renderer) warnOfMissingFiles(at diag.Report) {

@@ -54,6 +54,10 @@ var kubeletClasses = []class{
 		"this kubelet starts, but a later one does not",
 	},
 	{
+		`came with a patch release`,
+		"a gate that some patch release added, below the first that the tables have it from",
+	},
+	{
 		`this cannot be a path|clusterDNS\S*: .* is not an IP address|cannot talk to the API server in|not the address of a gRPC server`,
 		"a malformed path, address or content type, which fails only when it is first used",
 	},

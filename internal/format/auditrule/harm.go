@@ -24,11 +24,20 @@ func (r Rule) Harm() string {
 		return "hides every process from the other rules"
 	case r.Discards():
 		return "discards the events of the other rules"
+	case list == "exit" && action == "always" && r.matchesEveryCall():
+		return "records every system call, which slows the node, floods the log and rotates other events out"
 	}
 	if dir := r.busyDir(); dir != "" && action != "never" {
 		return "records the containers' own use of files in " + dir + ", which floods the log and rotates other events out"
 	}
 	return ""
+}
+
+func (r Rule) matchesEveryCall() bool {
+	return !slices.ContainsFunc(r, func(o Option) bool {
+		field, _, _ := strings.Cut(o.Arg, "=")
+		return o.Flag == "-S" && o.Arg != "all" || o.Flag == "-C" || o.Flag == "-p" || o.Flag == "-F" && field != "arch" && field != "key"
+	})
 }
 
 // busyDir returns a directory of containers' files that the rule watches whole. image-builder's
