@@ -8,7 +8,10 @@ import (
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/feature/azure"
 	"github.com/nodeagent/nodeagent/internal/feature/disks"
+	"github.com/nodeagent/nodeagent/internal/feature/memory"
 	"github.com/nodeagent/nodeagent/internal/feature/proxy"
+	"github.com/nodeagent/nodeagent/internal/feature/timesync"
+	"github.com/nodeagent/nodeagent/internal/feature/trust"
 	"github.com/nodeagent/nodeagent/internal/feature/verifytimer"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -40,6 +43,9 @@ type NodeConfig struct {
 	Disks      disks.Config       `json:"disks,omitzero" doc:"Data disks to format and mount."`
 	Azure      *azure.Config      `json:"azure,omitempty" doc:"Labels from Azure's instance metadata. Without this section the metadata service is never asked."`
 	Verify     verifytimer.Config `json:"verify,omitzero" doc:"A timer that compares the node with this config, and writes metrics."`
+	Memory     memory.Config      `json:"memory,omitzero" doc:"Huge pages and swap."`
+	Trust      trust.Config       `json:"trust,omitzero" doc:"Certificate authorities for the whole system."`
+	Time       timesync.Config    `json:"time,omitzero" doc:"The servers that the clock follows."`
 }
 
 // Loaded is a config together with where its values came from.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -17,13 +16,8 @@ func (e *Engine) actuate(ctx context.Context, p *Plan, before map[string]error) 
 	if e.opts.Live == nil {
 		return nil
 	}
-	if err := e.opts.Live.LoadModules(ctx, p.modules...); err != nil {
+	if err := e.actuateKernel(ctx, p); err != nil {
 		return err
-	}
-	for _, s := range p.sysctls {
-		if err := e.opts.Live.SetSysctl(s.Key, s.Value); err != nil && (!s.Optional || !errors.Is(err, fs.ErrNotExist)) {
-			return err
-		}
 	}
 	for _, effect := range p.effects {
 		err := e.effect(ctx, p, effect)

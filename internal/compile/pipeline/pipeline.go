@@ -58,6 +58,9 @@ func features(c *config.NodeConfig, res *Result) []entry {
 		{section: "hardening", needs: c.Hardening.Needs, render: c.Hardening.Render, share: func(in *feature.Input) {
 			in.Sysctls = c.Hardening.Sysctls
 		}},
+		{section: "memory", needs: c.Memory.Needs, render: c.Memory.Render, share: c.Memory.Share},
+		{section: "trust", needs: c.Trust.Needs, render: c.Trust.Render},
+		{section: "time", needs: c.Time.Needs, render: c.Time.Render},
 		{section: "auditd", needs: c.Auditd.Needs, render: c.Auditd.Render},
 		{section: "containerd", needs: c.Containerd.Needs, render: c.Containerd.Render, share: func(in *feature.Input) {
 			in.SandboxImage = c.Containerd.SandboxFor(*in)

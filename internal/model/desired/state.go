@@ -20,6 +20,8 @@ type State struct {
 	// Hosts are lines for /etc/hosts, such as "127.0.0.1 api.example.com".
 	Hosts []string
 	Disks []Disk
+	Local LocalDisks
+	Swap  Swap
 	// DeferredDisks wait for the next boot, since services run. DeferredFiles are the paths of the files that
 	// lack them meanwhile. Applying ignores both.
 	DeferredDisks []Disk
@@ -121,73 +123,8 @@ type Unit struct {
 	Deliver bool
 }
 
-// Action is what is done to a unit.
-type Action string
-
-// Restart, Reload and Hangup pass over a unit that is not running: it reads its files when it starts.
-const (
-	Start   Action = "start"
-	Stop    Action = "stop"
-	Restart Action = "restart"
-	Reload  Action = "reload"
-	Hangup  Action = "hangup"
-	// These two have no unit.
-	DaemonReload   Action = "daemon-reload"
-	LoadAuditRules Action = "load-audit-rules"
-)
-
-// Effect is one action on a running node.
-type Effect struct {
-	Action Action `json:"action"`
-	Unit   string `json:"unit,omitempty"`
-}
-
-// String spells the effect for people.
-func (e Effect) String() string {
-	switch e.Action {
-	case DaemonReload:
-		return "reload systemd's units"
-	case LoadAuditRules:
-		return "load the audit rules"
-	case Hangup:
-		return "reload " + e.Unit
-	}
-	return string(e.Action) + " " + e.Unit
-}
-
-// Sysctl is a live kernel setting. Keeping it across boots in sysctl.d is a File.
-type Sysctl struct {
-	Key, Value string
-	// Floor marks an integer that is raised to Value and never lowered.
-	Floor bool
-	// Optional marks a default that is skipped where the kernel lacks the key, as without IPv6.
-	Optional bool
-	// Otherwise says what another value breaks, where that is known.
-	Otherwise string
-}
-
-// SELinuxEnforce is the Key of a Sysctl that stands for the kernel's SELinux mode: 1 is enforcing, and 0
-// permissive. The mode lies outside /proc/sys, but is set, stored and restored like any other setting. An
-// older release takes it for a key that the kernel lacks.
-const SELinuxEnforce = "selinux.enforce"
-
 // Membership is a user's place in a group.
 type Membership struct {
 	User  string `json:"user"`
 	Group string `json:"group"`
-}
-
-// DiskLinkDir holds one link for each data disk, named by its label, to the device found at its LUN.
-// Mount units name the link, so they work on SCSI and NVMe alike and fail at once without the disk.
-const DiskLinkDir = "/run/nodeagent/disks"
-
-// Disk is a data disk that is formatted if blank, and mounted.
-type Disk struct {
-	LUN        int      `json:"lun"`
-	Label      string   `json:"label"`
-	Filesystem string   `json:"filesystem"`
-	MountPoint string   `json:"mountPoint"`
-	Options    []string `json:"options,omitempty"`
-	// Users are the services that must not run while the disk is being mounted.
-	Users []string `json:"users,omitempty"`
 }

@@ -24,6 +24,9 @@ type Facts struct {
 	// StorageBytes is the size of the filesystem that holds /var/lib/kubelet.
 	StorageBytes int64 `json:"storageBytes,omitempty"`
 
+	Memory     Memory      `json:"-"`
+	LocalDisks []LocalDisk `json:"-"`
+
 	OS string `json:"os,omitempty"`
 	// Address is that of the default route's interface.
 	Address string `json:"address,omitempty"`

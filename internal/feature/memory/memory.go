@@ -1,0 +1,21 @@
+// Package memory sets up huge pages and swap.
+package memory
+
+import (
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+// Config is the memory section.
+type Config struct{}
+
+// Needs names the files that Render looks at.
+func (c Config) Needs() facts.Needs { return facts.Needs{} }
+
+// Render validates the section and adds it to out.
+func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {}
+
+// Share tells the kubelet's feature about the memory.
+func (c Config) Share(in *feature.Input) {}

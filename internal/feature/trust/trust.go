@@ -1,0 +1,18 @@
+// Package trust adds certificate authorities to the system's bundle.
+package trust
+
+import (
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+// Config is the trust section.
+type Config struct{}
+
+// Needs names the files that Render looks at.
+func (c Config) Needs() facts.Needs { return facts.Needs{} }
+
+// Render validates the section and adds it to out.
+func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {}

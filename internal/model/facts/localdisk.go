@@ -1,0 +1,4 @@
+package facts
+
+// LocalDisk is one local NVMe disk.
+type LocalDisk struct{}
