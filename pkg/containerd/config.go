@@ -2,7 +2,11 @@
 // registry, and the unit's drop-in. It does no I/O.
 package containerd
 
-import "github.com/nodeagent/nodeagent/internal/model/spec"
+import (
+	"encoding/json"
+
+	"github.com/nodeagent/nodeagent/internal/model/spec"
+)
 
 // Config is the containerd section.
 type Config struct {
@@ -13,6 +17,16 @@ type Config struct {
 	MaxConcurrentDownloads int                 `json:"maxConcurrentDownloads,omitempty" nonzero:"true" doc:"How many layers of one image are downloaded at once. Default: 3."`
 	DiscardUnpackedLayers  bool                `json:"discardUnpackedLayers,omitempty" doc:"Delete compressed layers once they are unpacked, to save disk space."`
 	EnableSELinux          bool                `json:"enableSELinux,omitempty" doc:"Give containers SELinux labels."`
+
+	CDI     *bool                      `json:"cdi,omitempty" doc:"Give containers the devices that the specs in /etc/cdi and /var/run/cdi describe. Default: off in containerd 1.7, on from 2.0."`
+	Rlimits map[string]Rlimit          `json:"rlimits,omitempty" doc:"Every container's resource limits, by names such as nofile and memlock. Default: those of containerd's unit."`
+	Config  map[string]json.RawMessage `json:"config,omitempty" doc:"Any other settings of config.toml, checked against containerd's version."`
+}
+
+// Rlimit is one resource limit of a container's processes.
+type Rlimit struct {
+	Soft string `json:"soft" required:"true" doc:"The limit in force: a whole number, or unlimited."`
+	Hard string `json:"hard" required:"true" doc:"How far a process may raise it: a whole number, or unlimited."`
 }
 
 // Registry says where one registry's images come from. Its credentials and TLS settings are for the registry
@@ -35,6 +49,9 @@ type Mirror struct {
 	CA                       spec.Secret        `json:"ca,omitzero" doc:"PEM certificates trusted for this endpoint, beside the system's."`
 	ClientCertificate        *ClientCertificate `json:"clientCertificate,omitempty" doc:"The TLS certificate shown to this endpoint."`
 	SkipVerify               bool               `json:"skipVerify,omitempty" doc:"Do not check this endpoint's certificate."`
+
+	DialTimeout string                 `json:"dialTimeout,omitempty" doc:"How long to wait for a connection before the next endpoint is tried, such as 1s. It takes containerd 2.1. Default: 30s."`
+	Headers     map[string]spec.Secret `json:"headers,omitempty" doc:"HTTP headers for each request to this endpoint. Their values count as secrets."`
 }
 
 // Credentials take one of three forms: Username with Password, Auth, or IdentityToken.
@@ -53,9 +70,11 @@ type ClientCertificate struct {
 
 // Runtime is a way to run containers.
 type Runtime struct {
-	Type                         string   `json:"type,omitempty" doc:"The shim. Default: io.containerd.runc.v2."`
+	Type                         string   `json:"type,omitempty" doc:"The shim, by name or by absolute path. Default: io.containerd.runc.v2."`
 	Binary                       string   `json:"binary,omitempty" doc:"The program that the default shim runs instead of runc, such as /usr/bin/nvidia-container-runtime."`
 	ConfigPath                   string   `json:"configPath,omitempty" doc:"The config file of another shim."`
 	PodAnnotations               []string `json:"podAnnotations,omitempty" doc:"Patterns of the pod annotations that the runtime gets to see."`
 	PrivilegedWithoutHostDevices bool     `json:"privilegedWithoutHostDevices,omitempty" doc:"Keep the host's devices out of privileged containers."`
+
+	Options map[string]json.RawMessage `json:"options,omitempty" doc:"The shim's own options, as in its options table in config.toml."`
 }
