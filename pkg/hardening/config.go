@@ -10,6 +10,8 @@ type Config struct {
 	MaskUnits     map[string]bool     `json:"maskUnits,omitempty" doc:"Units to stop and mask (true), or to leave as the image has them (false). By default update-engine.service, locksmithd.service and sshkeys.service are masked, unless the profile is upstream."`
 	LeaveGroups   map[string][]string `json:"leaveGroups,omitempty" doc:"For each user, the groups to take it out of in /etc/group. Default: docker, rkt and wheel for core; a list for core replaces these, and [] keeps them all. A membership in Flatcar's read-only group file stays, and gets a warning."`
 	SELinux       string              `json:"selinux,omitempty" enum:"permissive,enforcing" doc:"The SELinux mode, set at once and for later boots. Default: as the image has it."`
+	DenyModules   []string            `json:"denyModules,omitempty" doc:"Kernel modules that cannot be loaded, by name or by an alias. One that is loaded already stays until a reboot."`
+	SSH           *bool               `json:"ssh,omitempty" doc:"false stops and masks sshd and its sockets. Default: true, which leaves them as the image has them."`
 }
 
 // Audit is the auditd section. Its zero value keeps auditd off.

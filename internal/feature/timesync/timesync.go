@@ -9,7 +9,9 @@ import (
 )
 
 // Config is the time section.
-type Config struct{}
+type Config struct {
+	Servers []string `json:"servers,omitempty" doc:"NTP servers, as host names or addresses, for whichever of chrony, systemd-timesyncd and ntpd the image runs. Default: as the image has it."`
+}
 
 // Needs names the files that Render looks at.
 func (c Config) Needs() facts.Needs { return facts.Needs{} }

@@ -10,9 +10,11 @@ const (
 	Restart Action = "restart"
 	Reload  Action = "reload"
 	Hangup  Action = "hangup"
-	// These two have no unit.
+	// These have no unit.
 	DaemonReload   Action = "daemon-reload"
 	LoadAuditRules Action = "load-audit-rules"
+	// UpdateTrust makes the system's CA bundle and hash links agree with nodeagent's certificate files.
+	UpdateTrust Action = "update-trust"
 )
 
 // Effect is one action on a running node.
@@ -28,6 +30,8 @@ func (e Effect) String() string {
 		return "reload systemd's units"
 	case LoadAuditRules:
 		return "load the audit rules"
+	case UpdateTrust:
+		return "update the system's CA bundle"
 	case Hangup:
 		return "reload " + e.Unit
 	}
