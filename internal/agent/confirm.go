@@ -20,8 +20,11 @@ func (a *Agent) Confirm(ctx context.Context) *report.Run {
 	// The wait is outside the lock, so that it holds up neither an operator nor kubeadm's last step.
 	serial := r.engine.Record().Serial
 	unhealthy := r.engine.AwaitServices(ctx)
+	if unhealthy == nil {
+		unhealthy = r.engine.WatchChanged(ctx)
+	}
 	r.phase("health")
-	if unhealthy != nil && fault.CodeOf(unhealthy) != fault.Unhealthy {
+	if code := fault.CodeOf(unhealthy); unhealthy != nil && code != fault.Unhealthy && code != fault.UnitFailed {
 		return r.end(unhealthy) // no verdict; the next boot asks again
 	}
 	if err := r.open(ctx); err != nil {
@@ -41,7 +44,7 @@ func (a *Agent) Confirm(ctx context.Context) *report.Run {
 		// Undoing the first config would leave an unconfigured node that might yet join.
 		return r.publish(fmt.Errorf("%w; there is no earlier config to return to", unhealthy))
 	}
-	if err := r.rollback(ctx, r.redactor().Text(fmt.Sprintf("%s: %s", fault.Unhealthy, unhealthy))); err != nil {
+	if err := r.rollback(ctx, r.redactor().Text(fmt.Sprintf("%s: %s", fault.CodeOf(unhealthy), unhealthy))); err != nil {
 		return r.publish(fault.New(fault.RollbackFailed, "%w; rolling back failed: %w", unhealthy, err))
 	}
 	r.engine.Warnings = nil // they only repeat that the services were down

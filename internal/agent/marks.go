@@ -22,6 +22,7 @@ func nodeMarks() []engine.Mark {
 	loadRules := []desired.Effect{{Action: desired.LoadAuditRules}}
 	return []engine.Mark{
 		{Pattern: paths.ContainerdConfig, Text: writtenBy},
+		{Pattern: "/etc/containerd/nodeagent-base-spec.json"},
 		{Pattern: certs + "hosts.toml", Text: writtenBy},
 		{Pattern: certs + "ca-" + sum + ".pem"},
 		{Pattern: certs + "client-" + sum + ".pem"},

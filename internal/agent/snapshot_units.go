@@ -36,7 +36,7 @@ type Kubelet struct {
 func (n *Snapshot) readUnits(ctx context.Context) {
 	names := []string{desired.Nodeagent, desired.Containerd, desired.Kubelet, paths.KubeadmUnit, paths.TeleportUnit, desired.Auditd, kubeadm.CloudInitUnit}
 	for _, u := range slices.Concat(n.Resolved.Node.Units, n.Resolved.Teleport.Units) {
-		if u.Running && n.Compiled() {
+		if (u.Running || u.Custom) && n.Compiled() {
 			names = append(names, u.Name)
 		}
 	}

@@ -8,10 +8,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/feature/azure"
 	"github.com/nodeagent/nodeagent/internal/feature/disks"
+	"github.com/nodeagent/nodeagent/internal/feature/files"
 	"github.com/nodeagent/nodeagent/internal/feature/memory"
 	"github.com/nodeagent/nodeagent/internal/feature/proxy"
 	"github.com/nodeagent/nodeagent/internal/feature/timesync"
 	"github.com/nodeagent/nodeagent/internal/feature/trust"
+	"github.com/nodeagent/nodeagent/internal/feature/units"
 	"github.com/nodeagent/nodeagent/internal/feature/verifytimer"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -46,6 +48,8 @@ type NodeConfig struct {
 	Memory     memory.Config      `json:"memory,omitzero" doc:"Huge pages and swap."`
 	Trust      trust.Config       `json:"trust,omitzero" doc:"Certificate authorities for the whole system."`
 	Time       timesync.Config    `json:"time,omitzero" doc:"The servers that the clock follows."`
+	Files      files.Config       `json:"files,omitempty" doc:"Your own files, by absolute path."`
+	Units      units.Config       `json:"units,omitempty" doc:"Your own systemd units, and changes to the image's, by name."`
 }
 
 // Loaded is a config together with where its values came from.

@@ -19,10 +19,17 @@ func (e *Engine) actuate(ctx context.Context, p *Plan, before map[string]error) 
 	if err := e.actuateKernel(ctx, p); err != nil {
 		return err
 	}
+	var watched []string
 	for _, effect := range p.effects {
 		err := e.effect(ctx, p, effect)
 		if ended := fault.FromContext(ctx, "waiting to "+effect.String()); ended != nil {
 			return ended
+		}
+		if e.watches(p, effect) {
+			watched = append(watched, effect.Unit)
+			if fault.CodeOf(err) == fault.UnitFailed && slices.Contains(p.failing, effect.Unit) {
+				continue // watch warns of it
+			}
 		}
 		if down := before[effect.Unit]; down != nil {
 			outcome := "it is healthy now"
@@ -45,7 +52,7 @@ func (e *Engine) actuate(ctx context.Context, p *Plan, before map[string]error) 
 			}
 		}
 	}
-	return nil
+	return e.watch(ctx, watched, p.failing)
 }
 
 // actuateUndo is for undoing: it does all that it can, and warns of the rest.

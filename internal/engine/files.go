@@ -2,7 +2,6 @@ package engine
 
 import (
 	"bytes"
-	"fmt"
 	"io/fs"
 	"slices"
 	"strings"
@@ -11,10 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
-
-const maskTarget = "/dev/null"
 
 // files compares everything that lives in the filesystem.
 func (c *comparison) files() error {
@@ -129,6 +125,8 @@ func (c *comparison) replace(name string, have, want state.Entry, old, next stat
 	if ch.Action != change.Chmod {
 		ch.After = after
 		switch {
+		case have.Kind == state.File && (string(old.Display) == desired.AllSecret || string(next.Display) == desired.AllSecret):
+			ch.Before = change.Own([]byte(desired.AllSecret))
 		case have.Sum() != old.Sum || have.Kind != state.File:
 			ch.Before = foreignText(have, old.Display, safe)
 		case old.Display != nil:
@@ -145,59 +143,6 @@ func (c *comparison) ask(name string, effects []desired.Effect) {
 		c.asked = append(c.asked, desired.Effect{Action: desired.DaemonReload})
 	}
 	c.asked = append(c.asked, effects...)
-}
-
-// unitLinks enables and masks units the way systemctl does, so that both take part in the transaction.
-func (c *comparison) unitLinks() error {
-	for _, u := range c.want.Units {
-		// A mask that is found in place may be the image's own, so it never counts as delivered.
-		file := desired.File{Path: desired.UnitDir + "/" + u.Name, Deliver: u.Deliver && !u.Masked}
-		if u.Masked {
-			if err := c.own(file, link(maskTarget)); err != nil {
-				return err
-			}
-			continue
-		}
-		target := file.Path
-		if !c.hasFile(u.Name) {
-			target = paths.VendorUnitDir + "/" + u.Name
-			if err := c.unmask(file); err != nil {
-				return err
-			}
-		}
-		if u.WantedBy == "" {
-			continue
-		}
-		file.Path = fmt.Sprintf("%s/%s.wants/%s", desired.UnitDir, u.WantedBy, u.Name)
-		_, have, err := c.view.find(file.Path, true, false)
-		if err != nil {
-			return err
-		}
-		if have.Kind == state.Link {
-			target = string(have.Content) // systemd goes by the link's name
-		}
-		if err := c.own(file, link(target)); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (c *comparison) hasFile(unit string) bool {
-	name := desired.UnitDir + "/" + unit
-	return slices.ContainsFunc(c.want.Files, func(f desired.File) bool { return f.Path == name })
-}
-
-// unmask takes away a mask that came with the image.
-func (c *comparison) unmask(file desired.File) error {
-	_, original, err := c.view.find(file.Path, false, false)
-	if old, ok := c.owned[file.Path]; ok {
-		original = old.Original
-	}
-	if err != nil || !sameEntry(original, link(maskTarget)) {
-		return err
-	}
-	return c.own(file, state.Entry{})
 }
 
 // droppedFiles gives back what is owned but no longer wanted.
@@ -220,6 +165,9 @@ func (c *comparison) droppedFiles() error {
 				ours = have.Content
 			}
 			after := foreignText(old.Original, ours)
+			if old.Original.Kind == state.File && string(ours) == desired.AllSecret {
+				after = change.Own(ours)
+			}
 			c.replace(name, have, old.Original, old, old, after, nil)
 			c.ask(old.Path, old.Effects)
 			c.keepEdit(old, have)

@@ -103,7 +103,7 @@ func (e *Engine) awaitHealth(ctx context.Context, s Service, timeout time.Durati
 	defer cancel()
 	cause := errors.New("it did not stay healthy")
 	for good := 0; limited.Err() == nil; {
-		crashed, err := e.healthCheck(limited, unit)
+		exited, err := e.healthCheck(limited, unit)
 		if err == nil {
 			if good++; good == needed {
 				return nil
@@ -114,7 +114,7 @@ func (e *Engine) awaitHealth(ctx context.Context, s Service, timeout time.Durati
 		if fault.CodeOf(err) == fault.Systemd && limited.Err() == nil {
 			return err
 		}
-		if crashed && crashIsFinal {
+		if exited && crashIsFinal {
 			break
 		}
 		wait.For(limited, healthPoll)
@@ -127,7 +127,7 @@ func (e *Engine) awaitHealth(ctx context.Context, s Service, timeout time.Durati
 	return failure
 }
 
-func (e *Engine) healthCheck(ctx context.Context, unit string) (crashed bool, err error) {
+func (e *Engine) healthCheck(ctx context.Context, unit string) (exited bool, err error) {
 	status, err := e.opts.Live.Units(ctx, unit)
 	if err != nil {
 		return false, err
@@ -136,7 +136,7 @@ func (e *Engine) healthCheck(ctx context.Context, unit string) (crashed bool, er
 	case u.Job != "":
 		// Whatever answers now is the process that is about to be replaced.
 		return false, fmt.Errorf("its %s job has not finished", u.Job)
-	case u.Active == "failed" || u.Sub == "auto-restart":
+	case u.Crashed():
 		return true, errors.New("it exited after starting")
 	case u.Active != "active":
 		return false, fmt.Errorf("it is %s", u.Active)

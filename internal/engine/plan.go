@@ -37,6 +37,8 @@ type Plan struct {
 	sysctls []desired.Sysctl
 	// effects happen inside the transaction. queued are those of the side parts, which follow it.
 	effects, queued []desired.Effect
+	// custom are the operator's units, and failing the units that had failed when the plan was made.
+	custom, failing []string
 	undo            state.Undo
 	ledger          state.Ledger
 }
@@ -60,6 +62,8 @@ type comparison struct {
 	findLines bool
 	// asked collects the effects of the files that change, and the starts and stops.
 	asked []desired.Effect
+	// enabled are the units that get a link.
+	enabled []string
 }
 
 // Plan compares the machine with the target.
@@ -197,7 +201,7 @@ func (p *Plan) rewrites() bool {
 	return slices.ContainsFunc(p.view.steps, func(s *step) bool { return !s.ModeOnly && !s.Quiet })
 }
 
-// reloadsSystemd reports whether systemd must read a changed path now. An enabling link only matters at boot.
+// reloadsSystemd reports whether systemd must read a changed path now. A link in a target's .wants only matters at boot.
 func reloadsSystemd(name string) bool {
-	return strings.HasPrefix(name, desired.UnitDir+"/") && !strings.HasSuffix(path.Dir(name), ".wants")
+	return strings.HasPrefix(name, desired.UnitDir+"/") && !strings.HasSuffix(path.Dir(name), ".target.wants")
 }

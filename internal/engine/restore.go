@@ -35,8 +35,8 @@ func (e *Engine) planRestoreLive(ctx context.Context, p *Plan, undo state.Undo) 
 	status, err := e.unitStatus(ctx, nil, undo.Effects, undo.QueuedEffects)
 	e.schedule(p, status, undo.Effects, undo.QueuedEffects)
 	// What was already as it should be is not to be flipped if this plan is undone in its turn.
-	p.undo.Effects = e.reversed(p.effects)
-	p.undo.QueuedEffects = e.reversed(p.queued)
+	p.undo.Effects = e.reversed(p.effects, status)
+	p.undo.QueuedEffects = e.reversed(p.queued, nil)
 	p.undo.NoBootWait = undo.NoBootWait
 	return err
 }

@@ -72,6 +72,9 @@ func features(c *config.NodeConfig, res *Result) []entry {
 		{section: "cluster", needs: apihosts.Needs, render: apihosts.Render},
 		{section: "azure", needs: c.Azure.Needs, render: c.Azure.Render, share: c.Azure.Share},
 		{section: "verify", render: c.Verify.Render},
+		// These two come after every feature whose paths they must keep clear of.
+		{section: "units", needs: c.Units.Needs, render: c.Units.Render, share: c.Units.Share},
+		{section: "files", needs: c.Files.Needs, render: c.Files.Render, share: c.Files.Share},
 		{section: "teleport", needs: c.Teleport.Needs, render: c.Teleport.Render, into: &res.Teleport},
 	}
 }
@@ -133,7 +136,7 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 	}
 	checkOverlap(r, &res.Node, &res.Teleport)
 	res.Problems = l.Locate(r.Problems())
-	hideForeign(res.Problems, l, f)
+	hideForeign(res.Problems, l, in.Facts)
 	return opts.finish(l, res)
 }
 

@@ -54,6 +54,9 @@ func show(n *agent.Snapshot, name string, versions []version) (string, error) {
 	if ext := path.Ext(name); name == paths.TeleportToken || ext == ".key" || ext == ".pem" {
 		return "", errors.New("keys and tokens are never collected")
 	}
+	if slices.ContainsFunc(versions, func(v version) bool { return string(v.display) == desired.AllSecret }) {
+		return "", errors.New("secret files are never collected")
+	}
 	content, err := n.Root.ReadFile(name)
 	switch {
 	case tree.Absent(err):

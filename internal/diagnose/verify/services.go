@@ -23,7 +23,8 @@ func (v verifier) services(ctx context.Context) {
 	}
 	if n.Compiled() {
 		for _, u := range slices.Concat(n.Resolved.Node.Units, n.Resolved.Teleport.Units) {
-			if u.Running {
+			// An operator's unit may have run to its end.
+			if u.Running || u.Custom && !u.Disabled && n.Units[u.Name].Crashed() {
 				names = append(names, u.Name)
 			}
 		}

@@ -32,6 +32,8 @@ func kinds() []kind {
 		{patterns: []string{"/etc/default/nodeagent-*"}},
 		// Each is the only file of its program, and is named by a unit's command or a kubelet flag, which are judged.
 		{patterns: []string{paths.TeleportConfig, paths.TeleportToken, "/etc/kubernetes/nodeagent-credential-provider.json"}},
+		// Only config.toml names it.
+		{patterns: []string{"/etc/containerd/nodeagent-base-spec.json"}},
 		// auditd has no drop-ins. SELinux's mode is set in the kernel on every boot, whatever its command line says.
 		{patterns: []string{paths.AuditdConfig, paths.SELinuxConfig}},
 		// Only nodeagent reads these.

@@ -7,9 +7,11 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
+	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Root is the node's files. A tree.Root is one.
@@ -30,8 +32,8 @@ type node struct {
 	sysctls []desired.Sysctl
 	modules []string
 	hosts   []string
-	// ours are the files' contents, and shown the same without secrets.
-	ours, shown nodefiles.List
+	// ours are the files' contents, and shown the same without secrets. planned also has the operator's files.
+	ours, shown, planned nodefiles.List
 	// Most of systemd's search paths do not exist, and are asked for again and again. dirs says which directories
 	// do, and unitDirs what each directory of units holds.
 	dirs     map[string]bool
@@ -52,6 +54,10 @@ func newNode(root Root, live Live, states []desired.State) *node {
 			if f.Seed {
 				continue // others may take it over
 			}
+			n.planned = append(n.planned, facts.File{Path: f.Path, Content: f.Content})
+			if f.Custom && !isOperatorsUnit(f, states) {
+				continue // it is judged like anyone else's
+			}
 			n.files = append(n.files, f)
 			n.ours = append(n.ours, facts.File{Path: f.Path, Content: f.Content})
 			if f.Display != nil {
@@ -63,15 +69,24 @@ func newNode(root Root, live Live, states []desired.State) *node {
 	return n
 }
 
+// isOperatorsUnit reports whether a file belongs to a unit for which nodeagent has no settings of its own.
+func isOperatorsUnit(f desired.File, states []desired.State) bool {
+	shared := func(other desired.File) bool {
+		return !other.Custom && unitconf.UnitOf(other.Path) == unitconf.UnitOf(f.Path)
+	}
+	return paths.Within(f.Path, desired.UnitDir) &&
+		!slices.ContainsFunc(states, func(s desired.State) bool { return slices.ContainsFunc(s.Files, shared) })
+}
+
 func (n *node) ReadFile(name string) ([]byte, error) {
-	if content, err := n.ours.ReadFile(name); err == nil || !n.mayExist(name) {
+	if content, err := n.planned.ReadFile(name); err == nil || !n.mayExist(name) {
 		return content, err
 	}
 	return n.root.ReadFile(name)
 }
 
 func (n *node) Glob(pattern string) ([]string, error) {
-	ours, _ := n.ours.Glob(pattern)
+	ours, _ := n.planned.Glob(pattern)
 	if !n.hasDir(path.Dir(pattern)) {
 		return union(ours, nil), nil
 	}
@@ -79,7 +94,7 @@ func (n *node) Glob(pattern string) ([]string, error) {
 	return union(ours, theirs), err
 }
 
-func (n *node) Walk(dir string) []string { return union(n.ours.Walk(dir), n.root.Walk(dir)) }
+func (n *node) Walk(dir string) []string { return union(n.planned.Walk(dir), n.root.Walk(dir)) }
 
 func union(a, b []string) []string {
 	all := slices.Concat(a, b)

@@ -27,10 +27,16 @@ func File(name string, options ...Option) desired.File {
 
 // Parse returns a file's options, with continued lines joined. Like systemd, it uses what it could read.
 func Parse(content []byte) []Option {
-	lines, _ := unit.DeserializeOptions(bytes.NewReader(content))
+	options, _ := ParseStrict(content)
+	return options
+}
+
+// ParseStrict is Parse, and also says why it stopped early.
+func ParseStrict(content []byte) ([]Option, error) {
+	lines, err := unit.DeserializeOptions(bytes.NewReader(content))
 	options := make([]Option, len(lines))
 	for i, o := range lines {
 		options[i] = Option{o.Section, o.Name, strings.ReplaceAll(o.Value, "\\\n", " ")}
 	}
-	return options
+	return options, err
 }

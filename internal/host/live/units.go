@@ -81,13 +81,20 @@ func down(activeState string) bool { return activeState == "inactive" || activeS
 
 // start first clears the unit's count of starts, which may be at its limit before the unit shows as failed.
 func (n *Node) start(ctx context.Context, action desired.Action, method jobMethod, unit string, block bool) error {
-	err := n.bus.Call(ctx, "reset "+unit, func(ctx context.Context, c *systemd.Conn) error {
-		return c.ResetFailedUnitContext(ctx, unit)
-	})
-	if err != nil && !sdbus.Refused(err, noSuchUnit) { // not loaded yet, so it has no count
+	if err := n.reset(ctx, unit); err != nil {
 		return err
 	}
 	return n.runJob(ctx, action, method, unit, block)
+}
+
+func (n *Node) reset(ctx context.Context, unit string) error {
+	err := n.bus.Call(ctx, "reset "+unit, func(ctx context.Context, c *systemd.Conn) error {
+		return c.ResetFailedUnitContext(ctx, unit)
+	})
+	if sdbus.Refused(err, noSuchUnit) { // not loaded, so it has nothing to clear
+		return nil
+	}
+	return err
 }
 
 func (n *Node) stop(ctx context.Context, unit string, block bool) error {
@@ -97,6 +104,8 @@ func (n *Node) stop(ctx context.Context, unit string, block bool) error {
 		return nil
 	case sdbus.Refused(err, refuseManualStop):
 		return n.terminate(ctx, unit, block)
+	case err == nil:
+		return n.reset(ctx, unit) // or systemd would list a failed unit even after its file has gone
 	}
 	return err
 }

@@ -1,7 +1,11 @@
 // Package desired describes a configured node as plain data. Features add to a State; the engine makes it so.
 package desired
 
-import "io/fs"
+import (
+	"io/fs"
+
+	"github.com/nodeagent/nodeagent/internal/model/spec"
+)
 
 // State is what a node should look like. Whatever an earlier run added and this State lacks is taken
 // away again, and what it had replaced is put back.
@@ -26,6 +30,8 @@ type State struct {
 	// lack them meanwhile. Applying ignores both.
 	DeferredDisks []Disk
 	DeferredFiles []string
+	// Due are the effects that the machine calls for although no file changes, such as the repair of the CA bundle.
+	Due []Effect
 	// Partial is set when a part of the config could not be rendered. Whatever that config gave the node when it was
 	// applied, and this State lacks, is then kept.
 	Partial bool
@@ -52,7 +58,7 @@ type File struct {
 	Owner   Owner
 	Content []byte
 	// Display is Content with each secret replaced by spec.Redacted. It must be set when Content holds a
-	// secret, or when someone else's file at Path might, and the mode must then be 0600.
+	// secret, or when someone else's file at Path might, and the mode must then be 0600 unless the file is Custom.
 	Display []byte
 	// Effects make a running node notice that the file was written or removed. A change under UnitDir
 	// reloads systemd without being asked.
@@ -71,7 +77,12 @@ type File struct {
 	// Deliver marks a file that render ships, because systemd must see it before it plans the first boot.
 	// It may depend on no fact and hold no secret, and changing it rolls every node pool.
 	Deliver bool
+	// Custom marks a file whose text is the operator's. It may defeat nodeagent's settings like anyone else's.
+	Custom bool
 }
+
+// AllSecret is the Display of a file that is one secret. Nothing is shown of whatever stands at its path.
+const AllSecret = spec.Redacted + "\n"
 
 // Owner is a file's user and group. The zero value is root. An ordinary user under --root cannot set owners,
 // so there they are neither set nor compared.
@@ -112,8 +123,17 @@ type Unit struct {
 	Name string
 	// Masked units are also stopped. A listed unit that is not Masked loses a mask that came with the image.
 	Masked bool
+	// StartWhenUnmasked has a Masked unit started once the State lacks the mask.
+	StartWhenUnmasked bool
 	// WantedBy enables the unit in this target.
 	WantedBy string
+	// LinkedIn enables it in these directories below UnitDir, such as kubelet.service.requires. Disabled takes
+	// those links away instead, and stops the unit when it does.
+	LinkedIn []string
+	Disabled bool
+	// Custom marks an operator's unit, which may run to its end. Unless it is Disabled, it is started when it is
+	// enabled, when its files change and when it has failed.
+	Custom bool
 	// Running starts the unit when it is down, and stops it once the State lacks it, unless it ran before.
 	Running bool
 	// NoBootWait has a boot queue the unit's start instead of waiting for it. A unit that is slow, or that may
