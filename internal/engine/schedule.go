@@ -36,7 +36,7 @@ func (e *Engine) reversed(effects []desired.Effect, status map[string]facts.Unit
 func (e *Engine) ordered(effects []desired.Effect) []desired.Effect {
 	rank := func(effect desired.Effect) int {
 		switch service := e.serviceIndex(effect.Unit); {
-		case effect.Action == desired.DaemonReload:
+		case effect.Action == desired.DaemonReload, effect.Action == desired.UpdateTrust:
 			return 0
 		case effect.Action == desired.Stop:
 			return 1
