@@ -17,7 +17,7 @@ import (
 func (l *Loaded) Hash() string {
 	doc := yamldoc.Encode(&l.Config)
 	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, _ bool) {
-		if s.File == "" && !isProxyURL(at, s) {
+		if s.File == "" && !isProxyURL(at, s) && (at[0] != "trust" || !IsPublic(at, s)) {
 			doc.At(at).Text = spec.Redacted
 		}
 	})

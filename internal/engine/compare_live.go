@@ -13,7 +13,9 @@ func (e *Engine) compareLive(ctx context.Context, p *Plan, parts []*comparison) 
 	var names []string
 	var asked []desired.Effect
 	for _, c := range parts {
-		c.asked = append(c.asked, c.want.Due...)
+		if e.opts.Live != nil { // nothing carries them out in a directory tree, whose plan would never be empty
+			c.asked = append(c.asked, c.want.Due...)
+		}
 		asked = append(asked, c.asked...)
 		names = append(names, c.old.Started...)
 		for _, u := range c.want.Units {

@@ -22,7 +22,8 @@ var claims = []struct {
 	patterns    []string
 }{
 	{"nodeagent's", "use the containerd section", []string{paths.ContainerdConfig, "/etc/containerd/certs.d"}},
-	{"nodeagent's", "use the teleport section", []string{paths.TeleportConfig, paths.TeleportToken}},
+	{"nodeagent's", "use the teleport section", []string{paths.TeleportConfig, paths.TeleportToken, "/etc/teleport-ca"}},
+	{"the system's bundle", "use the trust section", []string{"/etc/ssl/certs/ca-certificates.crt"}},
 	{"edited line by line, by nodeagent and the system", "accounts belong in the KubeadmConfig's users, and names in DNS", []string{
 		desired.HostsFile, "/etc/passwd", "/etc/shadow", "/etc/group", "/etc/gshadow",
 	}},
