@@ -27,7 +27,7 @@ type scenario struct {
 
 func scenarios() []scenario {
 	applied := func(m *machine) { m.mustApply(full("a")) }
-	return []scenario{
+	return append([]scenario{
 		{"first apply", func(*machine) {}, func(m *machine) error { return m.apply(full("a")) }},
 		{"first apply over a link into usr", func(m *machine) {
 			if err := os.RemoveAll(m.dir + "/etc/audit/rules.d"); err != nil {
@@ -46,7 +46,7 @@ func scenarios() []scenario {
 		{"side part alone", func(m *machine) { applied(m); m.opts.Mode = engine.Early }, func(m *machine) error {
 			return m.apply(engine.Target{sidePart: full("bb")[sidePart]})
 		}},
-	}
+	}, customScenarios()...)
 }
 
 // trace runs a scenario undisturbed, and returns its operations and the node before and after.
