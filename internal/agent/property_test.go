@@ -36,6 +36,10 @@ func randomConfig(r *rand.Rand) string {
 			"hardening: {maskUnits: {update-engine.service: false, other.service: true}, leaveGroups: {core: []}}"),
 		pick("", "auditd: {enabled: true}", fmt.Sprintf("auditd: {enabled: true, rules: ['-w /etc -p w -k k%d']}", n)),
 		pick("", fmt.Sprintf("teleport: {proxyServer: 't.test:443', joinToken: token%d}", n), "teleport: {proxyServer: 't.test:443', joinMethod: azure, tokenName: t}"),
+		pick("", fmt.Sprintf("files: {/etc/shop/a/b: {content: '%d', restart: [shop.service]}}", n),
+			fmt.Sprintf("files: {/etc/shop/a/b: {secret: secret%d, mode: 0640}, /etc/shop/c: {content: ''}}", n)),
+		pick("", fmt.Sprintf(`units: {shop.service: {enabled: true, content: "[Service]\nExecStart=/%d\n[Install]\nWantedBy=%[1]d.target"}}`, n),
+			`units: {shop.service: {content: "[Service]\nExecStart=/0"}, kubelet.service: {dropIns: {a.conf: "[Service]\nNice=1"}}}`),
 	}, "\n") + "\n"
 }
 
