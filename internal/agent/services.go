@@ -2,6 +2,7 @@ package agent
 
 import (
 	"context"
+	"encoding/json"
 	"errors"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
@@ -31,7 +32,7 @@ func (a *Agent) BeforeKubelet(ctx context.Context) *report.Run {
 	f := a.readFacts(ctx)
 	r.stamp(errors.Join(
 		r.followUpgrade(ctx, f),
-		r.writeStartEnv(f.Kubelet),
+		r.writeStartEnv(f),
 		r.dropStaleCheckpoints(f),
 		r.engine.Tighten(kubeletflags.Tighten()),
 	))
@@ -41,7 +42,7 @@ func (a *Agent) BeforeKubelet(ctx context.Context) *report.Run {
 	return r.Run
 }
 
-func (r *run) writeStartEnv(kubelet facts.Program) error {
+func (r *run) writeStartEnv(f facts.Facts) error {
 	var files [2][]byte
 	for i, name := range []string{kubeletflags.EnvFile, facts.KubeadmFlags} {
 		var err error
@@ -50,10 +51,20 @@ func (r *run) writeStartEnv(kubelet facts.Program) error {
 		}
 	}
 	var removed []string
-	if !kubelet.Assumed {
-		removed = kubeletapi.For(kubelet.Version).RemovedFlags()
+	if !f.Kubelet.Assumed {
+		removed = kubeletapi.For(f.Kubelet.Version).RemovedFlags()
+	}
+	// Swap goes off only after the files have changed, and a run may be killed in between.
+	if f.Memory.Swap.On && !r.agent.kubeletAllowsSwap() {
+		files[0] = kubeletflags.WithExtraFlag(files[0], kubeletflags.New("fail-swap-on", "false"))
 	}
 	return r.engine.WriteScratch(kubeletflags.StartEnvFile, kubeletflags.StartEnv(files[0], files[1], removed...))
+}
+
+func (a *Agent) kubeletAllowsSwap() bool {
+	var settings kubeletapi.Object
+	content, err := a.Root.ReadFile(kubeletflags.ConfigFile)
+	return err == nil && json.Unmarshal(content, &settings) == nil && settings.Is("failSwapOn", false)
 }
 
 // dropStaleCheckpoints removes a static manager's checkpoint that may stop the kubelet: one for another size of

@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
@@ -136,6 +138,9 @@ func resources(r kubeletplan.Resources) string {
 		if part[1] != "" {
 			parts = append(parts, part[0]+" "+part[1])
 		}
+	}
+	for _, size := range slices.Sorted(maps.Keys(r.HugePages)) {
+		parts = append(parts, "hugepages-"+size+" "+r.HugePages[size])
 	}
 	return strings.Join(parts, ", ")
 }

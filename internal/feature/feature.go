@@ -12,8 +12,16 @@
 package feature
 
 import (
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
+	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -30,6 +38,9 @@ type Input struct {
 	Lenient bool
 	// Sysctls are those of hardening.sysctls, as they are written there.
 	Sysctls map[string]string
+	// HugePages and SwapBytes are what the machine will have after the change.
+	HugePages []Pool
+	SwapBytes int64
 	// SandboxImage is containerd's pause image.
 	SandboxImage string
 	// Endpoints returns where containerd pulls from, for the registries that have an entry. It is nil where
@@ -39,4 +50,27 @@ type Input struct {
 	Proxy []envfile.Var
 	// NodeLabels and TeleportLabels come from Azure's metadata. Configured labels win over them.
 	NodeLabels, TeleportLabels map[string]string
+}
+
+// Pool is the huge pages of one size.
+type Pool struct {
+	PageBytes, Pages int64
+	// AskedAt is nil for a pool that the config leaves as it is. Key is its kernel setting, if memory.hugePages makes one.
+	AskedAt diag.Path
+	Key     string
+}
+
+// Bytes returns the memory in the pool.
+func (p Pool) Bytes() int64 { return p.Pages * p.PageBytes }
+
+// Sysctl returns the last of the Sysctls that is one of these keys, as the config spells it, and its number.
+func (in Input) Sysctl(keys ...string) (spelling string, value int64) {
+	for _, key := range slices.Sorted(maps.Keys(in.Sysctls)) {
+		// The kernel reads the first word, and 0x10 and 010 as C does. Hardening reports other values.
+		word, _, _ := strings.Cut(charset.Collapse(in.Sysctls[key]), " ")
+		if n, err := strconv.ParseUint(word, 0, 63); err == nil && slices.Contains(keys, sysctlconf.Canonical(key)) {
+			spelling, value = key, int64(n)
+		}
+	}
+	return spelling, value
 }

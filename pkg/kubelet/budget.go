@@ -67,6 +67,7 @@ type budget struct {
 	signal       string // whose hard threshold is kept free
 	eviction     eviction
 	hugePages    int64
+	swapFile     int64 // the part of system that it takes
 }
 
 func (b *budget) hard() int64 { return b.eviction.hard[b.signal].of(b.capacity) }
@@ -84,7 +85,11 @@ func (b *budget) describe() string {
 		}
 	}
 	add("kubeReserved", b.kube.inForce())
-	add("systemReserved", b.system.inForce())
+	if system := b.system.inForce(); b.swapFile == 0 || system.value == 0 {
+		add("systemReserved", system)
+	} else {
+		add("systemReserved and the swap file", system)
+	}
 	add("hard eviction", amount{b.eviction.hard[b.signal].text, b.hard()})
 	add("huge pages", amount{b.format(b.hugePages), b.hugePages})
 	return cmp.Or(strings.Join(parts, " + "), "nothing")

@@ -38,7 +38,11 @@ type dropIn struct {
 
 	FeatureGates map[string]bool `json:"featureGates,omitempty"`
 
+	FailSwapOn *bool `json:"failSwapOn,omitempty"`
+
 	// The rest are defaults, which kubelet.config may override.
+	MemorySwap *memorySwap `json:"memorySwap,omitempty"`
+
 	CgroupDriver            string `json:"cgroupDriver"`
 	ProtectKernelDefaults   bool   `json:"protectKernelDefaults"`
 	KernelMemcgNotification bool   `json:"kernelMemcgNotification"`

@@ -83,8 +83,8 @@ func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []by
 	if removed := r.release.RemovedFlags(); len(removed) > 0 {
 		vars = append(vars, envfile.Var{Name: kubeletflags.RemovedVar, Value: strings.Join(removed, " ")})
 	}
-	if sysctl, pages := r.configuredHugePages(); sysctl != "" {
-		vars = append(vars, envfile.Var{Name: hugePagesVar, Value: strconv.FormatInt(pages, 10)})
+	if pools := r.configuredPools(); pools != "" {
+		vars = append(vars, envfile.Var{Name: hugePagesVar, Value: pools})
 	}
 	return envfile.Encode(vars)
 }

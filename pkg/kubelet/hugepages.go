@@ -1,55 +1,72 @@
 package kubelet
 
 import (
-	"cmp"
-	"maps"
+	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/format/charset"
-	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
+	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/quantity"
 )
 
-const (
-	// usualHugePage is the default size on x86-64, and on arm64 with pages of 4 KiB.
-	usualHugePage = 2 * mib
-	// hugePagesVar only makes the environment file change with the pool, since the kubelet counts huge pages
-	// once, as it starts.
-	hugePagesVar = "NODEAGENT_HUGE_PAGES"
-)
+// hugePagesVar makes the environment file change with the configured pools. That restarts the kubelet even if
+// someone has sized them already, and has a change at boot confirmed.
+const hugePagesVar = "NODEAGENT_HUGE_PAGES"
 
-func sizesHugePages(sysctl string) bool {
-	key := sysctlconf.Canonical(sysctl)
-	return key == "vm.nr_hugepages" || key == "vm.nr_hugepages_mempolicy"
-}
-
-// configuredHugePages returns the sysctl, as the config spells it, that sizes the pool of default huge pages.
-func (r *renderer) configuredHugePages() (sysctl string, pages int64) {
-	return r.configuredSysctl(sizesHugePages)
-}
-
-// configuredSysctl returns the last of the config's sysctls that matches, and its number.
-func (r *renderer) configuredSysctl(matches func(key string) bool) (sysctl string, value int64) {
-	for _, key := range slices.Sorted(maps.Keys(r.in.Sysctls)) {
-		// The kernel reads the first word, and 0x10 and 010 as C does. Hardening reports other values.
-		word, _, _ := strings.Cut(charset.Collapse(r.in.Sysctls[key]), " ")
-		if n, err := strconv.ParseUint(word, 0, 63); err == nil && matches(key) {
-			sysctl, value = key, int64(n)
+// configuredPools is the value of hugePagesVar.
+func (r *renderer) configuredPools() string {
+	var pools []string
+	for _, pool := range r.in.HugePages {
+		if pool.AskedAt != nil {
+			pools = append(pools, fmt.Sprintf("%s=%d", quantity.FormatBytes(pool.PageBytes), pool.Pages))
 		}
 	}
-	return sysctl, value
+	return strings.Join(pools, ",")
 }
 
-// hugePages returns the memory that is in huge pages once the config's sysctls are set.
-func (r *renderer) hugePages() int64 {
-	f := r.in.Facts
-	sysctl, pages := r.configuredHugePages()
-	current, _ := f.File(sysctlconf.File)
-	wasOurs := slices.ContainsFunc(sysctlconf.Parse(sysctlconf.File, current), func(s sysctlconf.Setting) bool { return sizesHugePages(s.Key) })
-	if sysctl == "" && !wasOurs {
-		return f.HugePagesBytes
+// hugePages returns the memory that will be in huge pages.
+func (r *renderer) hugePages() (bytes int64) {
+	for _, pool := range r.in.HugePages {
+		bytes += pool.Bytes()
 	}
-	size := cmp.Or(f.HugePageSize, usualHugePage)
-	return f.HugePagesBytes - f.DefaultHugePagesBytes + min(pages, maxAmount/size)*size
+	return bytes
+}
+
+// hugePagesBySize returns the Node's resources of that kind, without the empty ones.
+func (r *renderer) hugePagesBySize() (bySize map[string]string) {
+	for _, pool := range r.in.HugePages {
+		if pool.Pages == 0 {
+			continue
+		}
+		if bySize == nil {
+			bySize = map[string]string{}
+		}
+		bySize[quantity.FormatBytes(pool.PageBytes)] = quantity.FormatBytes(pool.Bytes())
+	}
+	return bySize
+}
+
+// largestPool returns the largest of the pools that the config asks for, or the zero Pool.
+func (r *renderer) largestPool() (largest feature.Pool) {
+	for _, pool := range r.in.HugePages {
+		if pool.AskedAt != nil && pool.Bytes() > largest.Bytes() {
+			largest = pool
+		}
+	}
+	return largest
+}
+
+// emptyPool gives up a pool of memory.hugePages, for which only the reservations show that there is no room.
+func (r *renderer) emptyPool(key string) {
+	r.in.HugePages = slices.Clone(r.in.HugePages)
+	for i, pool := range r.in.HugePages {
+		if pool.Key == key {
+			r.in.HugePages[i].Pages = 0
+		}
+	}
+	for i, s := range r.out.Sysctls {
+		if s.Key == key {
+			r.out.Sysctls[i].Value = "0"
+		}
+	}
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
-	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -20,7 +19,7 @@ import (
 
 // Needs names the files of the image and of kubeadm that Render looks at.
 func (c Config) Needs() facts.Needs {
-	files := []string{kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags, dropInPattern, cpuManagerState, memoryManagerState, sysctlconf.File}
+	files := []string{kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags, dropInPattern, cpuManagerState, memoryManagerState}
 	needs := facts.Needs{Read: slices.Concat(files, unitconf.Patterns(desired.Kubelet), imageEnvFiles, facts.KubeadmConfigs())}
 	if acr := c.ACRCredentialProvider; acr.Enabled {
 		needs.Exist = []string{acr.binary(), acr.cloudConfig()}
@@ -61,7 +60,9 @@ func (c Config) Render(in feature.Input, out *desired.State, report diag.Report)
 	r.readBase()
 	r.checkVersion()
 	r.featureGates()
+	r.allowSwap()
 	r.passThrough()
+	r.checkFailSwapOn()
 
 	eviction := r.readEviction()
 	r.reserve(eviction)

@@ -59,11 +59,14 @@ func TestOneSignalLeavesTheOthers(t *testing.T) {
 }
 
 func TestAllocatable(t *testing.T) {
-	disk := func(in *feature.Input) { in.Facts.StorageBytes, in.Facts.HugePagesBytes = 100*gib, 2*gib }
+	disk := func(in *feature.Input) {
+		in.Facts.StorageBytes = 100 * gib
+		in.HugePages = []feature.Pool{{PageBytes: gib, Pages: 2}, {PageBytes: 2 * mib}}
+	}
 	r := render(t, `{"kubeReserved": {"memory": "1Gi", "ephemeralStorage": "1Gi"}, "systemReserved": {"cpu": "0.87", "memory": "0.5Gi"},
 		"config": {"podsPerCore": 10}}`, disk).expect()
 	// A tenth in the kubelet's float32 is 160 bytes more than a tenth of this disk.
-	equal(t, r.summary.Allocatable, kubeletplan.Resources{CPU: "7", Memory: "28984Mi", EphemeralStorage: "95563022176", Pods: "80"})
+	equal(t, r.summary.Allocatable, kubeletplan.Resources{CPU: "7", Memory: "28984Mi", EphemeralStorage: "95563022176", Pods: "80", HugePages: map[string]string{"1Gi": "2Gi"}})
 	equal(t, r.setting("systemReserved"), `{"cpu":"870m","memory":"512Mi"}`)
 
 	equal(t, render(t, `{"systemReserved": {"cpu": "1"}, "config": {"reservedSystemCPUs": "0-1"}}`).expect().summary.Allocatable.CPU, "6")

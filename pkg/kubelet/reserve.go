@@ -8,7 +8,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
-	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/pkg/kubereserved"
 )
@@ -55,6 +54,7 @@ func (r *renderer) reserve(e eviction) {
 	r.readReserved(cpu, readCPU, kube.CPU, system.CPU)
 	r.readReserved(memory, readBytes, kube.Memory, system.Memory)
 	r.readReserved(storage, readBytes, kube.EphemeralStorage, system.EphemeralStorage)
+	r.reserveSwapFile(storage)
 	r.readReserved(pid, readCount, kube.PID, system.PID)
 	if !f.Offline && (f.CPUs <= 0 || f.MemoryBytes <= 0) {
 		r.report.At("kubeReserved").Errorf("the machine's size is not known").Hintf("state it with --cpus and --memory")
@@ -92,6 +92,8 @@ func (r *renderer) reserve(e eviction) {
 	s.Allocatable.Pods = s.Capacity.Pods
 	s.CPUSteps, s.MemorySteps = cpu.steps, memory.steps
 	s.HugePages = memory.show(memory.hugePages)
+	s.Capacity.HugePages = r.hugePagesBySize()
+	s.Allocatable.HugePages = s.Capacity.HugePages
 }
 
 // readReserved fills in what the config and kubeadm reserve of one resource.
@@ -173,10 +175,10 @@ func (r *renderer) checkFit(b *budget, p kubereserved.Policy) {
 		return
 	}
 	at, hint := r.largestSetting(b), "reserve less, or use a larger machine"
-	sysctl, _ := r.configuredHugePages()
-	blamePages := sysctl != "" && b.hugePages > b.capacity-b.left()-b.hugePages
+	pool := r.largestPool()
+	blamePages := pool.Pages > 0 && b.hugePages > b.capacity-b.left()-b.hugePages
 	if blamePages {
-		at, hint = r.report.Top().At("hardening", "sysctls", sysctl), "ask for fewer huge pages, or use a larger machine"
+		at, hint = r.report.Top().At(pool.AskedAt...), "ask for fewer huge pages, or use a larger machine"
 	}
 	asked := b.describe()
 	capacity := b.format(b.capacity)
@@ -187,6 +189,11 @@ func (r *renderer) checkFit(b *budget, p kubereserved.Policy) {
 	}
 	const leavesNothing = "%s leaves pods nothing of this machine's %s of %s"
 	switch left := b.left(); {
+	case left <= 0 && blamePages && r.in.Lenient && pool.Key != "":
+		r.refuseOrOmit(at, leavesNothing, asked, capacity, b.key).Hint = hint
+		r.emptyPool(pool.Key)
+		b.hugePages = r.hugePages()
+		r.checkFit(b, p)
 	case left <= 0 && blamePages: // the kernel allocates only as many as it can
 		r.refuseOrWarn(at, leavesNothing, asked, capacity, b.key).Hint = hint
 	case left <= 0:
@@ -205,7 +212,7 @@ func (r *renderer) checkPIDs(b *budget) {
 	}
 	// Each of these caps the threads of the whole machine.
 	for _, key := range []string{"kernel.pid_max", "kernel.threads-max"} {
-		if sysctl, most := r.configuredSysctl(func(s string) bool { return sysctlconf.Canonical(s) == key }); sysctl != "" && reserved > 0 && reserved >= most {
+		if sysctl, most := r.in.Sysctl(key); sysctl != "" && reserved > 0 && reserved >= most {
 			r.refuseOrWarn(r.largestSetting(b), "%d process IDs are reserved, but hardening.sysctls sets %s to %d, so pods get none", reserved, sysctl, most).
 				Hintf("reserve fewer, or raise that sysctl")
 		}
@@ -218,6 +225,9 @@ func (r *renderer) largestSetting(b *budget) diag.Report {
 	case b.kube.ours.value:
 		return r.report.At("kubeReserved", b.key)
 	case b.system.ours.value:
+		if b.swapFile > b.system.ours.value/2 {
+			return r.report.Top().At("memory", "swap", "size")
+		}
 		return r.report.At("systemReserved", b.key)
 	}
 	return r.report.At("eviction", "hard", b.signal)

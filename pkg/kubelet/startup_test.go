@@ -7,7 +7,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -148,37 +147,6 @@ func TestFlagsMustFitOneVariable(t *testing.T) {
 	render(t, `{}`, labels(2048)).expect("error: node.labels: the kubelet's flags would have")
 	if flags := render(t, `{}`, labels(2048), lastGood).expect("it is left out").env(kubeletflags.ExtraArgs); len(flags) > 1000 {
 		t.Errorf("the flags have %d bytes", len(flags))
-	}
-}
-
-func TestHugePagesCountAsTheyWillBe(t *testing.T) {
-	machine := size(4, 16*gib)
-	pages := func(key, count string) option {
-		return func(in *feature.Input) { in.Sysctls = map[string]string{key: count} }
-	}
-	// The machine has 2Gi in pages of the default size, and one page of 1Gi.
-	allocated := func(in *feature.Input) { in.Facts.HugePagesBytes, in.Facts.DefaultHugePagesBytes = 3*gib, 2*gib }
-	largePages := func(in *feature.Input) { in.Facts.HugePageSize = gib }
-	wasOurs := withFile(sysctlconf.File, "vm.nr_hugepages = 1024\n")
-	for want, options := range map[string][]option{
-		"14147Mi": {},
-		"5955Mi":  {pages("vm.nr_hugepages", "4096")},
-		"14115Mi": {pages("vm/nr_hugepages", "0x10")},
-		"14083Mi": {pages("vm.nr_hugepages", "32 # 64Mi")},
-		"12099Mi": {pages("vm.nr_hugepages", "2"), largePages},
-		"11075Mi": {allocated},
-		"9027Mi":  {allocated, wasOurs, pages("vm.nr_hugepages", "2048")},
-		"13123Mi": {allocated, wasOurs},
-	} {
-		equal(t, render(t, `{}`, append(options, machine)...).summary.Allocatable.Memory, want)
-	}
-	render(t, `{}`, machine, pages("vm.nr_hugepages", "8192")).expect("error: hardening.sysctls.vm.nr_hugepages: ")
-	render(t, `{}`, machine, pages("vm.nr_hugepages", "8192"), lastGood).expect("warning: hardening.sysctls.vm.nr_hugepages: ")
-
-	few := render(t, `{}`, pages("vm.nr_hugepages", "1")).file(kubeletflags.EnvFile)
-	more := render(t, `{}`, pages("vm.nr_hugepages", "2")).file(kubeletflags.EnvFile)
-	if string(few.EffectKey) == string(more.EffectKey) {
-		t.Error("the kubelet would not be restarted to count the new pages")
 	}
 }
 

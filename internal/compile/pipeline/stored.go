@@ -39,11 +39,11 @@ func (opts Options) finish(l *config.Loaded, res *Result) *Result {
 	return res
 }
 
-// discard takes back what was added to out since it was before. The sysctls that are only ever raised stay,
-// because no file carries them across a boot.
+// discard takes back what was added to out since it was before. The sysctls that are only ever raised stay, and
+// so do huge pages and swap, because no file carries them across a boot.
 func discard(out *desired.State, before desired.State) {
 	for _, s := range out.Sysctls[len(before.Sysctls):] {
-		if s.Floor {
+		if s.Floor || s.IsCapacity() && s.Value != "0" || s.Key == desired.TransparentHugePages {
 			before.Sysctls = append(before.Sysctls, s)
 		}
 	}

@@ -117,12 +117,15 @@ func compute(c config.NodeConfig, f facts.Facts, formula string) (outcome, diag.
 	}
 	// The question is about a size of machine, not about what is installed on this one.
 	size := facts.Facts{
-		Offline: true, CPUs: f.CPUs, MemoryBytes: f.MemoryBytes, HugePagesBytes: f.HugePagesBytes,
-		HugePageSize: f.HugePageSize, DefaultHugePagesBytes: f.DefaultHugePagesBytes,
+		Offline: true, CPUs: f.CPUs, MemoryBytes: f.MemoryBytes, HugePageSize: f.HugePageSize,
+		Memory:       facts.Memory{HugePages: f.Memory.HugePages, KubeletApart: f.Memory.KubeletApart},
 		StorageBytes: f.StorageBytes, Kubelet: f.Kubelet,
 	}
 	r := diag.NewReport()
-	summary := cfg.Render(feature.Input{Facts: size, Sysctls: c.Hardening.Sysctls}, new(desired.State), r.At("kubelet"))
+	in := feature.Input{Facts: size, Sysctls: c.Hardening.Sysctls}
+	c.Memory.Share(&in)
+	c.Memory.Render(in, new(desired.State), r.At("memory"))
+	summary := cfg.Render(in, new(desired.State), r.At("kubelet"))
 	summary.Labels = nil
 	return outcome{Summary: summary, Arithmetic: describe(summary), Configured: own}, r.Problems()
 }

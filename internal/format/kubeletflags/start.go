@@ -61,6 +61,18 @@ func StartEnv(rendered, kubeadmFlags []byte, removed ...string) []byte {
 	return content
 }
 
+// WithExtraFlag returns the content of an environment file with one more flag at the end of ExtraArgs, if it sets that.
+func WithExtraFlag(file []byte, f Flag) []byte {
+	vars := envfile.Parse(file)
+	for i, v := range vars {
+		if v.Name == ExtraArgs {
+			vars[i].Value = Join(append(Parse(v.Value), f))
+		}
+	}
+	content, _ := envfile.Encode(vars)
+	return content
+}
+
 // MergeTaints joins comma-separated lists. A Node may have each key and effect once, so the later value wins.
 func MergeTaints(lists ...string) []string {
 	var merged []string

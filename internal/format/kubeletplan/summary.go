@@ -31,6 +31,8 @@ type Resources struct {
 	EphemeralStorage string `json:"ephemeralStorage,omitempty"`
 	PID              string `json:"pid,omitempty"`
 	Pods             string `json:"pods,omitempty"`
+	// HugePages holds each resource hugepages-SIZE by its SIZE, unless it is 0.
+	HugePages map[string]string `json:"hugePages,omitempty"`
 }
 
 // DroppedFlag is a flag of the image that the kubelet no longer gets.

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"syscall"
 
 	"github.com/shirou/gopsutil/v3/common"
 	"github.com/shirou/gopsutil/v3/cpu"
@@ -17,7 +18,9 @@ import (
 	"github.com/shirou/gopsutil/v3/mem"
 
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/host/swapfile"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
@@ -31,6 +34,13 @@ const (
 func readCapacity(ctx context.Context, root tree.Root, stated Stated, f *facts.Facts) (err error) {
 	f.CPUs = stated.CPUs
 	f.MemoryBytes = stated.MemoryBytes
+	readSwap(ctx, root, &f.Memory)
+	if root.Live() && f.MemoryBytes != 0 {
+		// The default size decides the key of its pool, which must be the same in every run.
+		var actual facts.Facts
+		_ = readMemory(ctx, root, &actual) // stating the memory is the remedy for an error
+		f.HugePageSize = actual.HugePageSize
+	}
 	if f.CPUs != 0 && f.MemoryBytes != 0 {
 		return nil
 	}
@@ -93,47 +103,68 @@ func readMemory(ctx context.Context, root tree.Root, f *facts.Facts) error {
 	case stat.Total == 0 || stat.Total > math.MaxInt64:
 		return errors.New("/proc/meminfo has no usable MemTotal")
 	}
-	huge, err := hugePagesBytes(root, stat)
-	if err != nil {
+	if f.Memory.HugePages, err = hugePages(root, stat); err != nil {
 		return err
 	}
 	f.MemoryBytes = int64(stat.Total)
-	f.HugePagesBytes = int64(huge)
+	for size, pages := range f.Memory.HugePages {
+		f.HugePagesBytes += size * pages
+	}
 	f.HugePageSize = int64(min(stat.HugePageSize, stat.Total))
-	f.DefaultHugePagesBytes = int64(min(stat.HugePagesTotal*stat.HugePageSize, huge))
 	return nil
 }
 
-// hugePagesBytes sums the pools of every page size; meminfo knows only the default size.
-func hugePagesBytes(root tree.Root, stat *mem.VirtualMemoryStat) (uint64, error) {
+// hugePages counts the pages of every size; meminfo knows only the default size.
+func hugePages(root tree.Root, stat *mem.VirtualMemoryStat) (map[int64]int64, error) {
+	bySize := map[int64]int64{}
 	var sum uint64
 	add := func(pages, size uint64) error {
 		if size != 0 && pages > (stat.Total-sum)/size {
 			return errors.New("the huge pages exceed MemTotal")
 		}
-		sum += pages * size
+		if sum += pages * size; size != 0 {
+			bySize[int64(size)] = int64(pages)
+		}
 		return nil
 	}
 	pools, _ := root.Glob(hugePagesDir + "/hugepages-*kB")
 	if len(pools) == 0 {
 		err := add(stat.HugePagesTotal, stat.HugePageSize)
-		return sum, err
+		if len(bySize) == 0 && !root.Live() {
+			return nil, err // a copy of /proc may leave them out
+		}
+		return bySize, err
 	}
 	for _, pool := range pools {
 		data, err := root.ReadFile(pool + "/nr_hugepages")
 		if err != nil {
-			return 0, err
+			return nil, err
 		}
 		kB, sizeErr := strconv.ParseUint(strings.TrimSuffix(strings.TrimPrefix(path.Base(pool), "hugepages-"), "kB"), 10, 32)
 		pages, pagesErr := strconv.ParseUint(strings.TrimSpace(string(data)), 10, 64)
 		if sizeErr != nil || pagesErr != nil {
-			return 0, fmt.Errorf("%s does not hold a count of pages of a known size", pool)
+			return nil, fmt.Errorf("%s does not hold a count of pages of a known size", pool)
 		}
 		if err := add(pages, kB<<10); err != nil {
-			return 0, err
+			return nil, err
 		}
 	}
-	return sum, nil
+	return bySize, nil
+}
+
+// readSwap leaves what it cannot read unknown: making the file reports that, and only if the config asks for one.
+func readSwap(ctx context.Context, root tree.Root, m *facts.Memory) {
+	m.Swap, _ = swapfile.Read(root)
+	if !root.Live() {
+		return
+	}
+	dir := path.Dir(desired.SwapFile)
+	if usage, err := disk.UsageWithContext(ctx, dir); err == nil {
+		m.DiskBytes = int64(usage.Total)
+		m.FreeBytes = int64(usage.Free)
+	}
+	var ours, kubelets syscall.Stat_t
+	m.KubeletApart = syscall.Stat(dir, &ours) == nil && syscall.Stat(paths.KubeletRoot, &kubelets) == nil && ours.Dev != kubelets.Dev
 }
 
 // redirect points gopsutil at the tree's copy of one file in /proc, whatever HOST_PROC says. gopsutil would

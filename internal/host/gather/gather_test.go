@@ -134,7 +134,7 @@ func TestATreeWithoutProcBorrowsOnlyTheMachinesSize(t *testing.T) {
 	}
 	want := Offline(Stated{CPUs: f.CPUs, MemoryBytes: f.MemoryBytes})
 	want.Offline, want.HugePagesBytes, want.OS, want.Joined = false, f.HugePagesBytes, "flatcar 4152.2.1", true
-	want.HugePageSize, want.DefaultHugePagesBytes = f.HugePageSize, f.DefaultHugePagesBytes
+	want.HugePageSize, want.Memory.HugePages = f.HugePageSize, f.Memory.HugePages
 	if diff := cmp.Diff(want, f); diff != "" {
 		t.Error(diff)
 	}

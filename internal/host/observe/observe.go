@@ -3,6 +3,7 @@ package observe
 
 import (
 	"context"
+	"fmt"
 	"path"
 	"slices"
 	"strconv"
@@ -10,11 +11,13 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/quantity"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/host/cri"
 	"github.com/nodeagent/nodeagent/internal/host/mountinfo"
 	"github.com/nodeagent/nodeagent/internal/host/sdbus"
+	"github.com/nodeagent/nodeagent/internal/host/swapfile"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -49,16 +52,24 @@ func Sharing(bus *sdbus.Bus) *Observer {
 // Close drops the connection to systemd, if there is one.
 func (o *Observer) Close() { o.bus.Close() }
 
-// SysctlFile returns the kernel's file for a setting.
+// SysctlFile returns the kernel's file for a setting. desired.SwapSize has none.
 func SysctlFile(key string) (string, error) {
-	if key == desired.SELinuxEnforce {
+	switch pageBytes := desired.PoolPageBytes(key); {
+	case key == desired.SELinuxEnforce:
 		return "/sys/fs/selinux/enforce", nil
+	case key == desired.TransparentHugePages:
+		return "/sys/kernel/mm/transparent_hugepage/enabled", nil
+	case pageBytes > 0:
+		return fmt.Sprintf("/sys/kernel/mm/hugepages/hugepages-%dkB/nr_hugepages", pageBytes>>10), nil
 	}
 	return sysctlconf.ProcFile(key)
 }
 
 // Sysctl takes the key in either of sysctl.d's forms.
 func (o *Observer) Sysctl(key string) (string, error) {
+	if key == desired.SwapSize {
+		return o.swapSize()
+	}
 	file, err := SysctlFile(key)
 	if err != nil {
 		return "", &fault.Error{Code: fault.Sysctl, Err: err}
@@ -67,7 +78,23 @@ func (o *Observer) Sysctl(key string) (string, error) {
 	if err != nil {
 		return "", fault.New(fault.Sysctl, "cannot read sysctl %s: %w", key, err)
 	}
-	return charset.Collapse(string(value)), nil
+	text := charset.Collapse(string(value))
+	if key == desired.TransparentHugePages { // the file lists every mode, as in "always [madvise] never"
+		_, text, _ = strings.Cut(text, "[")
+		text, _, _ = strings.Cut(text, "]")
+	}
+	return text, nil
+}
+
+func (o *Observer) swapSize() (string, error) {
+	file, err := swapfile.Read(o.root)
+	if err != nil {
+		return "", fault.New(fault.Swap, "cannot read the state of %s: %w", desired.SwapFile, err)
+	}
+	if file.Exists && !file.On {
+		return quantity.FormatBytes(file.Bytes) + desired.SwapOff, nil
+	}
+	return quantity.FormatBytes(file.Bytes), nil
 }
 
 // ModuleLoaded treats dashes and underscores alike, as modprobe does.

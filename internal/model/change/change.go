@@ -2,6 +2,10 @@
 package change
 
 import (
+	"cmp"
+	"fmt"
+	"math/bits"
+
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
@@ -31,8 +35,11 @@ const (
 	Dir     Kind = "directory"
 	Sysctl  Kind = "sysctl"
 	SELinux Kind = "selinux"
-	Module  Kind = "module"
-	Disk    Kind = "disk"
+	// HugePages is a number of them. Memory is any other setting of the memory section.
+	HugePages Kind = "hugepages"
+	Memory    Kind = "memory"
+	Module    Kind = "module"
+	Disk      Kind = "disk"
 )
 
 // Change is one difference. The fields without a JSON key are not in a report that was read from disk.
@@ -60,10 +67,27 @@ type Change struct {
 
 // OfSysctl returns the change that sets s, whose value is have.
 func OfSysctl(s desired.Sysctl, have string) Change {
-	if s.Key == desired.SELinuxEnforce {
+	c := Change{Action: Set, Kind: Sysctl, Name: s.Key, From: have, To: s.Value, Floor: s.Floor}
+	switch pageBytes := cmp.Or(s.PageBytes, desired.PoolPageBytes(s.Key)); {
+	case s.Key == desired.SELinuxEnforce:
 		return Change{Action: Set, Kind: SELinux, Name: "SELinux mode", From: facts.SELinuxMode(have), To: facts.SELinuxMode(s.Value)}
+	case s.Key == desired.TransparentHugePages:
+		c.Kind = Memory
+		c.Name = "transparent huge pages"
+	case s.Key == desired.SwapSize:
+		c.Kind = Memory
+		c.Name = "swap in " + desired.SwapFile
+	case pageBytes > 0:
+		c.Kind = HugePages
+		c.Name = "huge pages of " + pageSize(pageBytes)
 	}
-	return Change{Action: Set, Kind: Sysctl, Name: s.Key, From: have, To: s.Value, Floor: s.Floor}
+	return c
+}
+
+// pageSize spells a power of two as the Node's resources do.
+func pageSize(bytes int64) string {
+	unit := min(3, max(1, bits.TrailingZeros64(uint64(bytes))/10))
+	return fmt.Sprintf("%d%ci", bytes>>(10*unit), "KMG"[unit-1])
 }
 
 // Texts returns a file's content on both sides, without secrets. Both are empty where there is nothing to show.
