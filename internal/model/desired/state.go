@@ -25,7 +25,6 @@ type State struct {
 	Hosts []string
 	Disks []Disk
 	Local LocalDisks
-	Swap  Swap
 	// DeferredDisks wait for the next boot, since services run. DeferredFiles are the paths of the files that
 	// lack them meanwhile. Applying ignores both.
 	DeferredDisks []Disk
