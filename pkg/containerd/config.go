@@ -20,7 +20,7 @@ type Config struct {
 
 	CDI     *bool                      `json:"cdi,omitempty" doc:"Give containers the devices that the specs in /etc/cdi and /var/run/cdi describe. Default: off in containerd 1.7, on from 2.0."`
 	Rlimits map[string]Rlimit          `json:"rlimits,omitempty" doc:"Every container's resource limits, by names such as nofile and memlock. Default: those of containerd's unit."`
-	Config  map[string]json.RawMessage `json:"config,omitempty" doc:"Any other settings of config.toml, checked against containerd's version."`
+	Config  map[string]json.RawMessage `json:"config,omitempty" secret:"passed" doc:"Any other settings of config.toml, checked against containerd's version."`
 }
 
 // Rlimit is one resource limit of a container's processes.
@@ -76,5 +76,5 @@ type Runtime struct {
 	PodAnnotations               []string `json:"podAnnotations,omitempty" doc:"Patterns of the pod annotations that the runtime gets to see."`
 	PrivilegedWithoutHostDevices bool     `json:"privilegedWithoutHostDevices,omitempty" doc:"Keep the host's devices out of privileged containers."`
 
-	Options map[string]json.RawMessage `json:"options,omitempty" doc:"The shim's own options, as in its options table in config.toml."`
+	Options map[string]json.RawMessage `json:"options,omitempty" secret:"passed" doc:"The shim's own options, as in its options table in config.toml."`
 }

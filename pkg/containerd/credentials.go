@@ -19,6 +19,7 @@ func shareLogins(routes []route) logins {
 	// A default mirror is on many routes, and its problem is reported once.
 	conflicting := map[string]bool{}
 	exposed := map[string]bool{}
+	doubled := map[string]bool{}
 	for _, route := range routes {
 		for _, h := range route {
 			host := h.address.Host
@@ -37,7 +38,13 @@ func shareLogins(routes []route) logins {
 		for i := range route {
 			h := &route[i]
 			h.Credentials = byHost[h.address.Host]
-			if h.address.Scheme == "http" && !h.Credentials.IsZero() && !h.allowHTTP && !exposed[h.URL] {
+			_, hasHeader := h.Headers[authorization]
+			if hasHeader && !h.Credentials.IsZero() && !doubled[h.URL] {
+				doubled[h.URL] = true
+				h.at.At("headers").Errorf("%s has both credentials and an %s header", h.address.Host, authorization).
+					Hintf("keep one; only credentials work with a token service")
+			}
+			if h.address.Scheme == "http" && (hasHeader || !h.Credentials.IsZero()) && !h.allowHTTP && !exposed[h.URL] {
 				exposed[h.URL] = true
 				h.at.At("endpoint").Errorf("the credentials for %s would be sent unencrypted", h.address.Host).
 					Hintf("use https, or set allowCredentialsOverHTTP: true on this mirror")

@@ -1,8 +1,13 @@
 package containerd
 
 import (
+	"bytes"
+	"maps"
+	"slices"
+
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/nodeagent/nodeagent/internal/format/containerdconf"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -58,6 +63,8 @@ type containerdTable struct {
 
 type handlerTable struct {
 	Type                         string   `toml:"runtime_type"`
+	Path                         string   `toml:"runtime_path,omitempty"`
+	BaseSpec                     string   `toml:"base_runtime_spec,omitempty"`
 	PodAnnotations               []string `toml:"pod_annotations,omitempty"`
 	PrivilegedWithoutHostDevices bool     `toml:"privileged_without_host_devices,omitempty"`
 	Options                      struct {
@@ -95,12 +102,35 @@ type hostLogin struct {
 	} `toml:"auth"`
 }
 
-func (c Config) configFile(rules rules, logins logins) desired.File {
+// configFile has more values beside those of the types above.
+func (c Config) configFile(rules rules, logins logins, more []containerdconf.Value) desired.File {
 	file := desired.File{Path: paths.ContainerdConfig, Mode: 0o600, Effects: restart()}
 	file.Content = c.encodeDaemon(rules, logins.table(rules, spec.Secret.Reveal))
 	// Even without credentials of ours, the file that this one replaces may hold some.
 	file.Display = c.encodeDaemon(rules, logins.table(rules, redact))
+	if len(more) == 0 {
+		return file
+	}
+	shown := slices.Clone(more)
+	for i := range shown {
+		shown[i] = shown[i].Redacted()
+	}
+	inline := rules.plainHeaders && logins.hasIPv6()
+	file.Content = merge(file.Content, more, inline)
+	file.Display = merge(file.Display, shown, inline)
 	return file
+}
+
+// merge adds values to a config.toml of ours. Without table headers, any key can be read by any release.
+func merge(config []byte, values []containerdconf.Value, withoutHeaders bool) []byte {
+	document := containerdconf.Table{}
+	_ = toml.Unmarshal(config, &document) // it was just encoded
+	for _, v := range values {
+		v.SetIn(document)
+	}
+	out := bytes.NewBufferString(header)
+	_ = toml.NewEncoder(out).SetTablesInline(withoutHeaders).Encode(document) // as in encode
+	return out.Bytes()
 }
 
 func redact(s spec.Secret) string {
@@ -139,6 +169,12 @@ func (c Config) handlers() map[string]handlerTable {
 	handlers := map[string]handlerTable{}
 	for name, rt := range c.runtimes() {
 		h := handlerTable{Type: rt.shim(), PodAnnotations: rt.PodAnnotations, PrivilegedWithoutHostDevices: rt.PrivilegedWithoutHostDevices}
+		if h.Type != rt.Type {
+			h.Path = rt.shimPath()
+		}
+		if len(c.Rlimits) > 0 {
+			h.BaseSpec = baseSpecPath
+		}
 		h.Options.BinaryName = rt.Binary
 		h.Options.TypeURL = rt.optionsType()
 		h.Options.ConfigPath = rt.ConfigPath
@@ -150,20 +186,20 @@ func (c Config) handlers() map[string]handlerTable {
 
 func (l logins) table(rules rules, spell func(spec.Secret) string) registryTable {
 	table := sectionedRegistry{ConfigPath: certsDir, Configs: make(map[string]hostLogin, len(l))}
-	hasIPv6 := false
 	for host, c := range l {
 		var login hostLogin
 		login.Auth.Username, login.Auth.Password = c.Username, spell(c.Password)
 		login.Auth.Auth = spell(c.Auth)
 		login.Auth.IdentityToken = spell(c.IdentityToken)
 		table.Configs[host] = login
-		hasIPv6 = hasIPv6 || isIPv6(host)
 	}
-	if hasIPv6 && rules.plainHeaders {
+	if l.hasIPv6() && rules.plainHeaders {
 		return inlineRegistry(table)
 	}
 	return table
 }
+
+func (l logins) hasIPv6() bool { return slices.ContainsFunc(slices.Collect(maps.Keys(l)), isIPv6) }
 
 // encode drops the encoder's error: these types cannot cause one, except by text that is not UTF-8, which
 // Render has refused.

@@ -19,6 +19,9 @@ type hostTable struct {
 	CA           string   `toml:"ca,omitempty"`
 	Client       string   `toml:"client,omitempty"`
 	SkipVerify   bool     `toml:"skip_verify,omitempty"`
+	DialTimeout  string   `toml:"dial_timeout,omitempty"`
+	// Header is inline, so that each of the endpoint's keys takes one line.
+	Header map[string]string `toml:"header,inline,omitempty"`
 }
 
 // files returns the registry's certificates, then the hosts.toml that names them. containerd reads them for
@@ -33,7 +36,7 @@ func (rt route) files(rules rules) []desired.File {
 		}
 	}
 	for _, h := range rt {
-		table := h.table(rules)
+		table := h.table(rules, redact)
 		add(table.CA, desired.File{Mode: 0o644, Content: pemFile(h.CA)})
 		add(table.Client, desired.File{
 			Mode:    0o600,
@@ -41,20 +44,25 @@ func (rt route) files(rules rules) []desired.File {
 			Display: []byte(spec.Redacted + "\n"),
 		})
 	}
-	add("hosts.toml", desired.File{Mode: 0o644, Content: rt.hostsFile(rules)})
+	hosts := desired.File{Mode: 0o644, Content: rt.hostsFile(rules, spec.Secret.Reveal)}
+	if slices.ContainsFunc(rt, func(h hop) bool { return len(h.Headers) > 0 }) {
+		hosts.Mode = 0o600
+		hosts.Display = rt.hostsFile(rules, redact)
+	}
+	add("hosts.toml", hosts)
 	return files
 }
 
 // hostsFile encodes each endpoint on its own, because their order in the file is the order tried and an
 // encoder would sort them. The last one is the server, which containerd would otherwise set to the upstream.
-func (rt route) hostsFile(rules rules) []byte {
+func (rt route) hostsFile(rules rules, spell func(spec.Secret) string) []byte {
 	mirrors, last := rt[:len(rt)-1], rt[len(rt)-1]
-	out := append([]byte(header), encode(last.table(rules))...)
+	out := append([]byte(header), encode(last.table(rules, spell))...)
 
 	// containerd 1.7 takes the order from dotted keys as well; 2.x takes it from headers alone.
 	dotted := rules.plainHeaders && slices.ContainsFunc(mirrors, func(h hop) bool { return isIPv6(h.address.Host) })
 	for _, h := range mirrors {
-		table := h.table(rules)
+		table := h.table(rules, spell)
 		key := `host."` + table.Server + `"` // an Address holds nothing to escape
 		table.Server = ""
 		out = append(out, '\n')
@@ -69,15 +77,22 @@ func (rt route) hostsFile(rules rules) []byte {
 	return out
 }
 
-func (h *hop) table(rules rules) hostTable {
+func (h *hop) table(rules rules, spell func(spec.Secret) string) hostTable {
 	t := hostTable{
 		Capabilities: []string{"pull", "resolve"},
 		CA:           pemName("ca", h.CA),
 		Client:       pemName("client", h.ClientCertificate),
 		SkipVerify:   h.SkipVerify,
+		Header:       map[string]string{},
 	}
 	if h.URL != "" {
 		t.Server, t.OverridePath = h.address.Server()
+	}
+	if h.DialTimeout > 0 && rules.dialTimeout {
+		t.DialTimeout = h.DialTimeout.String()
+	}
+	for name, value := range h.Headers {
+		t.Header[name] = spell(value)
 	}
 	if h.Upstream {
 		t.Capabilities = append(t.Capabilities, "push")

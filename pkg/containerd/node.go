@@ -2,6 +2,7 @@ package containerd
 
 import (
 	"path"
+	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -9,16 +10,29 @@ import (
 
 // Needs asks whether the default runtime is installed.
 func (c Config) Needs() facts.Needs {
-	if binary := c.Runtimes[c.defaultRuntime()].Binary; path.IsAbs(binary) && isOneLine(binary) {
-		return facts.Needs{Exist: []string{binary}}
+	var needs facts.Needs
+	for _, p := range c.defaultPrograms() {
+		needs.Exist = append(needs.Exist, p.path)
 	}
-	return facts.Needs{}
+	return needs
+}
+
+// program is a path, and the key of a runtime that gives it.
+type program struct{ key, path string }
+
+func (c Config) defaultPrograms() []program {
+	rt := c.Runtimes[c.defaultRuntime()]
+	return slices.DeleteFunc([]program{{"type", rt.Type}, {"binary", rt.Binary}}, func(p program) bool {
+		return !path.IsAbs(p.path) || !isOneLine(p.path)
+	})
 }
 
 // reportNode says what the answers to Needs mean for this config.
 func (c Config) reportNode(f facts.Facts, r diag.Report) {
-	if binary := c.Runtimes[c.defaultRuntime()].Binary; f.Live && path.IsAbs(binary) && !f.Exists(binary) {
-		r.At("runtimes", c.defaultRuntime(), "binary").Warnf("%s does not exist, and no pod starts without the default runtime", binary).
-			Hintf("install it, or leave defaultRuntime out")
+	for _, p := range c.defaultPrograms() {
+		if f.Live && !f.Exists(p.path) {
+			r.At("runtimes", c.defaultRuntime(), p.key).Warnf("%s does not exist, and no pod starts without the default runtime", p.path).
+				Hintf("install it, or leave defaultRuntime out")
+		}
 	}
 }

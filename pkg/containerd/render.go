@@ -2,6 +2,7 @@ package containerd
 
 import (
 	"cmp"
+	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
@@ -32,15 +33,29 @@ func (c Config) Endpoints() []registry.Endpoint {
 	return endpoints
 }
 
-// Files returns config.toml, each registry's hosts.toml and certificates, and the unit's drop-in, or all that is
-// wrong with the config.
+// EndpointsOn is Endpoints with each one's timeout and headers as that containerd uses them.
+func (c Config) EndpointsOn(v facts.Version) []registry.Endpoint {
+	rules := rulesFor(cmp.Or(v, facts.DefaultContainerd))
+	endpoints := c.Endpoints()
+	for i := range endpoints {
+		endpoints[i].HeadersForTokens = rules.headersForTokens
+		if !rules.dialTimeout {
+			endpoints[i].DialTimeout = 0
+		}
+	}
+	return endpoints
+}
+
+// Files returns config.toml, each registry's hosts.toml and certificates, the base spec for rlimits and the unit's
+// drop-in, or all that is wrong with the config.
 func (c Config) Files(m node.Machine) ([]node.File, error) { return feature.Files(m, c.Render) }
 
 // Render checks the section and adds containerd's files to out.
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	c.SandboxImage = c.SandboxFor(in)
 	routes, logins := c.routes(r.At("registries"))
-	rules := rulesFor(cmp.Or(in.Facts.Containerd.Version, facts.DefaultContainerd), len(logins) > 0, r)
+	rules := rulesFor(cmp.Or(in.Facts.Containerd.Version, facts.DefaultContainerd))
+	checkVersion(rules.version, len(logins) > 0, r)
 	checkPairing(in.Facts, r)
 	if _, err := registry.NormalizeImage(c.Sandbox()); err != nil {
 		r.At("sandboxImage").Errorf("not an image reference: %v", err).Hintf("write it like %s", Config{}.SandboxFor(in))
@@ -50,11 +65,16 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	}
 	c.checkRuntimes(r)
 	c.reportNode(in.Facts, r)
+	c.warnOfDialTimeouts(rules, r.At("registries"))
+	more := slices.Concat(c.cdi(rules, r.At("cdi")), c.shimOptions(in, rules, r.At("runtimes")), c.passThrough(in, rules, r.At("config")))
 
 	for _, route := range routes {
 		out.Files = append(out.Files, route.files(rules)...)
 	}
-	out.Files = append(out.Files, c.configFile(rules, logins), dropIn(len(in.Proxy) > 0))
+	if len(c.Rlimits) > 0 {
+		out.Files = append(out.Files, baseSpecFile(rules, c.rlimits(in.Sysctls, r.At("rlimits"))))
+	}
+	out.Files = append(out.Files, c.configFile(rules, logins, more), dropIn(len(in.Proxy) > 0))
 }
 
 // dropIn leaves ExecStart alone, because it differs by image: Flatcar's unit passes $CONTAINERD_CONFIG to the

@@ -179,6 +179,8 @@ func newHop(m Mirror, r diag.Report) hop {
 		m.Credentials.check(r.At("credentials"))
 		h.Credentials = registry.Credentials(*m.Credentials)
 	}
+	h.Headers = checkHeaders(m.Headers, r.At("headers"))
+	h.DialTimeout = checkDialTimeout(m.DialTimeout, r.At("dialTimeout"))
 	checkCA(m.CA, r.At("ca"))
 	if m.ClientCertificate != nil {
 		m.ClientCertificate.check(r.At("clientCertificate"))

@@ -26,12 +26,28 @@ func (c Config) runtimes() map[string]Runtime {
 
 func (c Config) defaultRuntime() string { return cmp.Or(c.DefaultRuntime, runc) }
 
-func (rt Runtime) shim() string { return cmp.Or(rt.Type, runcShim) }
+// shim is the runtime's type. containerd chooses the form of the options by it, so runc's shim keeps its name
+// even when it is given by its path.
+func (rt Runtime) shim() string {
+	if rt.Type == "" || path.Base(rt.shimPath()) == "containerd-shim-runc-v2" {
+		return runcShim
+	}
+	return rt.Type
+}
+
+// shimPath is empty for a shim that is given by its name.
+func (rt Runtime) shimPath() string {
+	if path.IsAbs(rt.Type) {
+		return rt.Type
+	}
+	return ""
+}
 
 // optionsType is what gVisor's shim demands beside a config file, or it starts no pod. Other shims ask for none.
 // containerd finds a shim by the last two parts of its name.
 func (rt Runtime) optionsType() string {
-	if rt.ConfigPath != "" && strings.HasSuffix("."+rt.Type, ".runsc.v1") {
+	isGVisor := strings.HasSuffix("."+rt.Type, ".runsc.v1") || path.Base(rt.shimPath()) == "containerd-shim-runsc-v1"
+	if rt.ConfigPath != "" && isGVisor {
 		return "io.containerd.runsc.v1.options"
 	}
 	return ""
@@ -56,13 +72,14 @@ func (rt Runtime) check(name string, r diag.Report) {
 	switch shim := rt.shim(); {
 	case shim == "io.containerd.runc.v1" || shim == "io.containerd.runtime.v1.linux":
 		r.At("type").Errorf("%s is deprecated in containerd 1.7 and gone from 2.0", shim).Hintf("leave type out for %s", runcShim)
-	case !isShim(shim):
-		r.At("type").Errorf("%q is not a shim's name", shim).Hintf("write it like io.containerd.kata.v2")
+	case rt.Type != "" && !isShim(rt.Type) && !isProgramPath(rt.Type):
+		r.At("type").Errorf("%q is not a shim's name or absolute path", rt.Type).
+			Hintf("write it like io.containerd.kata.v2 or /opt/bin/containerd-shim-spin-v2")
 	case shim != runcShim && rt.Binary != "":
 		r.At("binary").Errorf("only %s runs a binary of your choice", runcShim).Hintf("set it in the file that configPath names")
 	case shim == runcShim && rt.ConfigPath != "":
 		r.At("configPath").Errorf("%s has no config file", runcShim).Hintf("set type to the shim that reads it")
-	case shim == runcShim && rt.Binary == "" && name != runc:
+	case shim == runcShim && rt.Binary == "" && name != runc && rt.shimPath() == "" && len(rt.Options) == 0:
 		r.Warnf("this runtime is plain runc under another name").Hintf("set binary or type")
 	}
 	if !isOneLine(rt.Binary) || strings.Contains(rt.Binary, "/") && !path.IsAbs(rt.Binary) {
@@ -84,3 +101,5 @@ func isShim(s string) bool {
 	parts := strings.Split(s, ".")
 	return len(parts) >= 2 && !slices.Contains(parts, "") && charset.Only(s, "._-")
 }
+
+func isProgramPath(s string) bool { return path.IsAbs(s) && isOneLine(s) && !strings.HasSuffix(s, "/") }

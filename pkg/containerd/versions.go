@@ -1,6 +1,7 @@
 package containerd
 
 import (
+	"github.com/nodeagent/nodeagent/internal/format/containerdconf"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -15,11 +16,34 @@ type rules struct {
 	// referrers is a capability that an endpoint has by default from 2.2 on. An older release ignores a
 	// hosts.toml that names it.
 	referrers bool
+	// dialTimeout is a key of hosts.toml from 2.1 on, and in 2.0.7.
+	dialTimeout bool
+	// headersForTokens is set from 2.1 on, where an endpoint's headers also go to its token service.
+	headersForTokens bool
+
+	version facts.Version
+	release containerdconf.Release
 }
 
 var newestKnown = facts.Version{Major: 2, Minor: 4}
 
-func rulesFor(v facts.Version, hasCredentials bool, r diag.Report) rules {
+func rulesFor(v facts.Version) rules {
+	if !v.AtLeast(2, 0) {
+		return rules{configVersion: 2, plainHeaders: true, version: v, release: containerdconf.For(v)}
+	}
+	return rules{
+		configVersion:    3,
+		referrers:        v.AtLeast(2, 2),
+		dialTimeout:      v.AtLeast(2, 1) || v.Patch >= 7,
+		headersForTokens: v.AtLeast(2, 1),
+		version:          v,
+		release:          containerdconf.For(v),
+	}
+}
+
+func isNewerThanKnown(v facts.Version) bool { return v.AtLeast(newestKnown.Major, newestKnown.Minor+1) }
+
+func checkVersion(v facts.Version, hasCredentials bool, r diag.Report) {
 	switch {
 	case !v.AtLeast(1, 6):
 		r.Errorf("containerd %s is too old: it lacks the CRI version that the kubelet speaks", v).
@@ -27,7 +51,7 @@ func rulesFor(v facts.Version, hasCredentials bool, r diag.Report) rules {
 	case !v.AtLeast(1, 7):
 		r.Warnf("containerd %s is older than any that nodeagent is tested with; it gets the config for 1.7", v).
 			Hintf("use an image with containerd 1.7 or later")
-	case v.AtLeast(newestKnown.Major, newestKnown.Minor+1):
+	case isNewerThanKnown(v):
 		p := r.Warnf("containerd %s is newer than any that nodeagent knows; it gets the config for %s", v, newestKnown)
 		if hasCredentials {
 			p.Hintf("pull a private image on one node first: containerd plans to drop credentials from config.toml")
@@ -35,10 +59,6 @@ func rulesFor(v facts.Version, hasCredentials bool, r diag.Report) rules {
 			p.Hintf("try one node first, or upgrade nodeagent")
 		}
 	}
-	if v.AtLeast(2, 0) {
-		return rules{configVersion: 3, referrers: v.AtLeast(2, 2)}
-	}
-	return rules{configVersion: 2, plainHeaders: true}
 }
 
 // checkPairing follows the table "Kubernetes Support" in containerd 2.4's RELEASES.md, by minor release.

@@ -137,6 +137,9 @@ func (r *redactor) structure(n *Node, fields []Field) *Node {
 		if f := fieldNamed(fields, e.Key); f != nil && f.tag.Get("secret") == "name" && !redact.Plain(e.Value.Text) {
 			safe.add(Entry{Key: e.Key, Value: r.hide(e.Value, true)})
 			continue
+		} else if f != nil && f.isPassed() && e.Value.Kind == Map {
+			safe.add(Entry{Key: e.Key, Value: r.passed(e.Value, []string{e.Key})})
+			continue
 		} else if f != nil {
 			safe.add(Entry{Key: e.Key, Value: r.value(e.Value, f.Type)})
 			continue

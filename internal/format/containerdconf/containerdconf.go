@@ -1,4 +1,5 @@
-// Package containerdconf reads someone else's config.toml, of any config version.
+// Package containerdconf reads someone else's config.toml, of any config version, and knows the keys and types that
+// each containerd release takes there.
 package containerdconf
 
 import (

@@ -4,6 +4,7 @@ package registry
 import (
 	"encoding/base64"
 	"strings"
+	"time"
 
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -28,6 +29,13 @@ type Endpoint struct {
 	ClientCertificate spec.Secret `json:"clientCertificate,omitzero"`
 	ClientKey         spec.Secret `json:"clientKey,omitzero"`
 	SkipVerify        bool        `json:"skipVerify,omitempty"`
+
+	// Headers go with each request, by their canonical names.
+	Headers map[string]spec.Secret `json:"headers,omitempty"`
+	// HeadersForTokens is set where they also go to the token service that the endpoint names.
+	HeadersForTokens bool `json:"-"`
+	// DialTimeout is 0 for containerd's default.
+	DialTimeout time.Duration `json:"-"`
 }
 
 // String names the endpoint for people.

@@ -10,6 +10,7 @@
 //	switch:"true"          setting the key switches its section on
 //	secret:"optional"      a Secret whose file may be missing or empty
 //	secret:"name"          a string that names a secret, and counts as one unless it reads like a name
+//	secret:"passed"        another program's settings, in which package redact says what counts as a secret
 //
 // Fields are strings, bools, ints, Secrets, Taints, json.RawMessage (any value), structs, and pointers,
 // slices and string-keyed maps of those. A string takes any scalar as it was typed. An absent list is nil,
