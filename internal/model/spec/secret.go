@@ -31,6 +31,8 @@ type Secret struct {
 	File string
 	// A pointer, so that even fmt's dump of an enclosing unexported field shows no value.
 	value *string
+	// raw is the content of File, before it was read as text.
+	raw *string
 }
 
 // NewSecret returns a secret that was given in the config itself.
@@ -38,6 +40,17 @@ func NewSecret(value string) Secret { return Secret{value: &value} }
 
 // Resolve stores what File holds.
 func (s *Secret) Resolve(value string) { s.value = &value }
+
+// ResolveBytes stores what File holds, for Bytes.
+func (s *Secret) ResolveBytes(data []byte) { s.raw = new(string(data)) }
+
+// Bytes is Reveal, except that it returns a file's content with its byte order mark and last line end.
+func (s Secret) Bytes() []byte {
+	if s.raw != nil {
+		return []byte(*s.raw)
+	}
+	return []byte(s.Reveal())
+}
 
 // IsZero reports whether the config leaves the secret out.
 func (s Secret) IsZero() bool { return s.File == "" && s.value == nil }
