@@ -87,8 +87,34 @@ func allPlaces() []place {
 			all = append(all, at.below(".KEY", `{%s: "1"}`))
 		}
 	}
+	// The walk's own map key is refused at these places.
+	all = append(all,
+		place{path: ".files.PATH.secret", layer: `{"files": {"/etc/planted": {"secret": %s}}}`, declared: true},
+		place{path: ".units.NAME.content", layer: `{"units": {"a.service": {"content": %s}}}`})
+	all = append(all, containerdPlaces()...)
 	slices.SortStableFunc(all, func(a, b place) int { return strings.Compare(a.path, b.path) })
 	return all
+}
+
+// containerdPlaces are valid places of the settings that pass through to containerd, and some wrong ones.
+func containerdPlaces() []place {
+	section := place{path: ".containerd", layer: `{"containerd": %s}`, declared: true}
+	passed := section.below(".config", `{"config": %s}`)
+	cri := passed.below(".plugins.CRI", `{"plugins": {"io.containerd.grpc.v1.cri": %s}}`)
+	mirror := section.below(".registries.NAME.mirrors[]", `{"registries": {"a.invalid": {"mirrors": [{"endpoint": "m.invalid", %s}]}}}`)
+	options := section.below(".runtimes.NAME.options", `{"runtimes": {"extra": {"type": "/opt/bin/shim", "options": %s}}}`)
+	return []place{
+		mirror.below(".headers.NAME", `"headers": {"X-Tenant": %s}`),
+		options.below(".NAME", `{"Realm": %s}`),
+		options.below(".NAME.NAME[]", `{"Realm": {"Names": [%s]}}`),
+		cri.below(".registry.headers.NAME[]", `{"registry": {"headers": {"X-Tenant": [%s]}}}`),
+		cri.below(".registry.headers.NAME", `{"registry": {"headers": {"X-Tenant": %s}}}`),
+		cri.below(".registry.configs", `{"registry": {"configs": {"a.invalid": {"auth": {"password": %s}}}}}`),
+		passed.below(".metrics.address", `{"metrics": {"address": %s}}`),
+		passed.below(".metrics.KEY", `{"metrics": {%s: "x"}}`),
+		passed.below(".disabled_plugins[]", `{"disabled_plugins": [%s]}`),
+		passed.below(".stream_processors.NAME.env[]", `{"stream_processors": {"a": {"env": [%s]}}}`),
+	}
 }
 
 func (p place) with(text string) string { return "---\n" + strings.Replace(p.layer, "%s", text, 1) }
