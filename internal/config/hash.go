@@ -4,6 +4,7 @@ import (
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
+	"reflect"
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
@@ -28,6 +29,7 @@ func (l *Loaded) Hash() string {
 			}
 		}
 	}
+	yamldoc.HidePassed(doc, reflect.TypeFor[NodeConfig]())
 	sum := sha256.Sum256(appendNode(nil, doc, redact.HideUserinfo))
 	return hex.EncodeToString(sum[:6])
 }

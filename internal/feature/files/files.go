@@ -60,7 +60,7 @@ func (f File) bytes() []byte {
 	if f.Content != nil {
 		return []byte(*f.Content)
 	}
-	return []byte(f.Secret.Reveal())
+	return f.Secret.Bytes()
 }
 
 func (f File) render(name string, machine facts.Facts, r diag.Report) desired.File {
