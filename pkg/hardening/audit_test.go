@@ -1,6 +1,7 @@
 package hardening
 
 import (
+	"reflect"
 	"slices"
 	"strings"
 	"testing"
@@ -39,7 +40,7 @@ func TestAuditOn(t *testing.T) {
 	got := renderAudit(Audit{Enabled: true, Rules: []string{own + "\n", "-w /etc/containerd  -p wa -k containerd"}, MaxLogFiles: 3},
 		pairs{stockFile: "-a exclude,always -F msgtype>0\n", stockSELinuxFile: dropDenials})
 	got.Expect(t)
-	if want := []desired.Unit{{Name: "auditd.service", WantedBy: "multi-user.target", Running: true}}; !slices.Equal(got.Units, want) {
+	if want := []desired.Unit{{Name: "auditd.service", WantedBy: "multi-user.target", Running: true}}; !reflect.DeepEqual(got.Units, want) {
 		t.Errorf("units: %+v", got.Units)
 	}
 	for _, name := range []string{preambleFile, rulesFile, stockSELinuxFile, stockFile} {

@@ -1,4 +1,4 @@
-// Package hardening configures the operating system under a node: sysctls, kernel modules, masked units,
+// Package hardening configures the operating system under a node: sysctls, kernel modules, masked units, SSH,
 // group memberships, SELinux and auditd.
 package hardening
 

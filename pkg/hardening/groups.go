@@ -5,7 +5,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/accounts"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -17,11 +17,11 @@ func renderGroups(configured map[string][]string, f facts.Facts, out *desired.St
 	leave := map[string][]string{"core": {"docker", "rkt", "wheel"}}
 	maps.Copy(leave, configured)
 	for _, user := range slices.Sorted(maps.Keys(leave)) {
-		if !isAccountName(user) {
+		if !accounts.ValidName(user) {
 			r.Key(user).Errorf("%q is not a user's name", user)
 		}
 		for i, group := range leave[user] {
-			if !isAccountName(group) {
+			if !accounts.ValidName(group) {
 				r.At(user).Index(i).Errorf("%q is not a group's name", group).Hintf("give one name for each entry")
 			}
 		}
@@ -50,5 +50,3 @@ func isMember(groupFile []byte, m desired.Membership) bool {
 	}
 	return false
 }
-
-func isAccountName(s string) bool { return charset.Only(s, "._-") && s[0] != '-' && len(s) <= 32 }

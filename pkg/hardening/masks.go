@@ -2,18 +2,15 @@ package hardening
 
 import (
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
-
-const maxUnitName = 255
 
 func renderMasks(configured map[string]bool, profile spec.Profile, out *desired.State, r diag.Report) {
 	masks := map[string]bool{}
@@ -31,12 +28,8 @@ func renderMasks(configured map[string]bool, profile spec.Profile, out *desired.
 }
 
 func checkMask(name string, masked bool, r diag.Report) bool {
-	types := []string{".service", ".socket", ".timer", ".path", ".target", ".mount", ".automount", ".swap"}
 	switch {
-	case !charset.Only(name, `:_.@\-`) || len(name) > maxUnitName || strings.Count(name, "@") > 1 || name[0] == '.' || name[0] == '@':
-		r.Errorf("%q is not a unit's name", name).Hintf("write it like docker.service")
-	case !slices.Contains(types, path.Ext(name)):
-		r.Errorf("%q lacks a unit type", name).Hintf("did you mean %q?", name+".service")
+	case !unitfile.CheckName(name, r):
 	case name == desired.Auditd:
 		r.Errorf("%s is not switched here", name).Hintf("it is masked unless auditd.enabled is true")
 	case masked && (name == "systemd-sysext.service" || name == "ensure-sysext.service"):

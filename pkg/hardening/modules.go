@@ -2,9 +2,9 @@ package hardening
 
 import (
 	"fmt"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/modprobeconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
@@ -18,12 +18,10 @@ func renderModules(names []string, out *desired.State, r diag.Report) {
 	content := []byte(header)
 	seen := map[string]bool{}
 	for i, name := range names {
-		if !charset.Only(name, "_-") || name[0] == '-' || len(name) > maxModuleName {
-			r.Index(i).Errorf("%q is not a kernel module's name", name).Hintf("write it like br_netfilter, without .ko or parameters")
+		if !checkModuleName(name, r.Index(i)) {
 			continue
 		}
-		// The kernel does not tell dashes from underscores.
-		if id := strings.ReplaceAll(name, "-", "_"); !seen[id] {
+		if id := modprobeconf.Canonical(name); !seen[id] {
 			seen[id] = true
 			out.Modules = append(out.Modules, name)
 			content = fmt.Appendln(content, name)
@@ -32,4 +30,12 @@ func renderModules(names []string, out *desired.State, r diag.Report) {
 	if len(seen) > 0 {
 		out.Files = append(out.Files, desired.File{Path: modulesFile, Mode: 0o644, Content: content})
 	}
+}
+
+func checkModuleName(name string, r diag.Report) bool {
+	if !charset.Only(name, "_-") || name[0] == '-' || len(name) > maxModuleName {
+		r.Errorf("%q is not a kernel module's name", name).Hintf("write it like br_netfilter, without .ko or parameters")
+		return false
+	}
+	return true
 }

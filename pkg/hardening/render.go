@@ -18,6 +18,9 @@ func (c Config) Needs() facts.Needs {
 		needs.Read = append(needs.Read, paths.SELinuxConfig)
 		needs.Exist = []string{facts.SELinuxPolicy}
 	}
+	if c.sshOff() {
+		needs.Exist = append(needs.Exist, sshNeeds()...)
+	}
 	return needs
 }
 
@@ -29,7 +32,9 @@ func (c Config) Files(m node.Machine) ([]node.File, error) { return feature.File
 func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	c.renderSysctls(in, out, r)
 	renderModules(c.KernelModules, out, r.At("kernelModules"))
+	c.renderDenied(in.Facts, out, r.At("denyModules"))
 	renderMasks(c.MaskUnits, in.Profile, out, r.At("maskUnits"))
+	c.renderSSH(in.Facts, out, r.At("ssh"))
 	renderGroups(c.LeaveGroups, in.Facts, out, r.At("leaveGroups"))
 	renderSELinux(c.SELinux, in.Facts, out, r.At("selinux"))
 }

@@ -5,10 +5,9 @@ import (
 	"fmt"
 	"path"
 	"slices"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
-	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
+	"github.com/nodeagent/nodeagent/internal/format/modprobeconf"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -87,22 +86,13 @@ func (n *node) remarkOnStrictFilters(all sysctlconf.Config) {
 // judgeModules finds the commands that modprobe runs in place of loading a module, as hardening guides set
 // them up. A blacklist does not count: nodeagent loads its modules by name on each boot.
 func (n *node) judgeModules([]desired.File) {
-	canonical := strings.NewReplacer("-", "_").Replace
-	for _, file := range nodefiles.DropIns(n, nodefiles.SearchPath("modprobe.d/*.conf")...) {
-		for i, line := range strings.Split(string(file.Content), "\n") {
-			words := strings.Fields(line)
-			// A command that calls modprobe or insmod goes on to load the module.
-			if len(words) < 3 || words[0] != "install" || strings.Contains(line, "modprobe") || strings.Contains(line, "insmod") {
-				continue
-			}
-			for _, name := range n.modules {
-				if canonical(name) == canonical(words[1]) {
-					n.add(Override{
-						Code: fault.FileOverridden, Severity: diag.Warning, Subject: name, Expected: "loaded", Actual: "disabled",
-						By: atLine(file.Path, i+1), Fix: n.fix(file.Path, "Remove the line", "run `nodeagent apply`"),
-					})
-				}
-			}
+	all := modprobeconf.Load(n)
+	for _, name := range n.modules {
+		if install, ok := all.First("install", name); ok && !install.Loads() {
+			n.add(Override{
+				Code: fault.FileOverridden, Severity: diag.Warning, Subject: name, Expected: "loaded", Actual: "disabled",
+				By: atLine(install.File, install.Number), Fix: n.fix(install.File, "Remove the line", "run `nodeagent apply`"),
+			})
 		}
 	}
 }
