@@ -10,12 +10,16 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 // judgeDaemonDropIns covers the drop-ins of systemd's own daemons, such as logind.
 func (n *node) judgeDaemonDropIns(ours []desired.File) {
 	for _, file := range ours {
+		if file.Path == paths.TimesyncdDropIn {
+			continue // its one option is a list, which judgeTime knows
+		}
 		dir := strings.TrimPrefix(path.Dir(file.Path), "/etc/")
 		daemon := strings.TrimSuffix(path.Base(dir), ".conf.d")
 		all := nodefiles.DropIns(n, nodefiles.SearchPath(dir+"/*.conf")...)
