@@ -24,7 +24,8 @@ func (r *run) probe(ctx context.Context, res *Resolved) error {
 		}
 	}
 	var failures []string
-	for i, result := range probe.Through(res.Proxy).Mirrors(ctx, endpoints) {
+	via := probe.Through(res.Proxy).Trusting(res.Config.Config.Trust.Roots())
+	for i, result := range via.Mirrors(ctx, endpoints) {
 		switch url := endpoints[i].URL; {
 		case result.Kind != probe.OK:
 			failures = append(failures, fmt.Sprintf("%s: %s: %s", url, result.Kind, result.Detail))

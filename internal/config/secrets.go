@@ -107,7 +107,7 @@ func IsPublic(at diag.Path, s *spec.Secret) bool {
 		return !redact.HasUserinfo(value) && !strings.ContainsAny(strings.TrimSuffix(redact.Address(value), "/"), "/?#")
 	}
 	key := at[len(at)-1]
-	return (key == "ca" || key == "certificate") && strings.Contains(value, "-----BEGIN CERTIFICATE-----") && !strings.Contains(value, "PRIVATE KEY")
+	return (key == "ca" || key == "certificate" || at[0] == "trust") && strings.Contains(value, "-----BEGIN CERTIFICATE-----") && !strings.Contains(value, "PRIVATE KEY")
 }
 
 // Secrets returns every value that output must not show, longest first: known secrets, those that a later

@@ -1,11 +1,15 @@
 package delivery
 
 import (
+	"bytes"
 	"crypto/sha512"
 	_ "embed"
 	"encoding/hex"
 	"encoding/pem"
+	"fmt"
+	"maps"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/certs"
@@ -26,6 +30,17 @@ const (
 	fetchUnit       = "nodeagent-fetch.service"
 	fetchScriptPath = "/etc/nodeagent/fetch.sh"
 	fetchCAPath     = "/etc/nodeagent/fetch-ca.pem"
+)
+
+// readTrustFiles goes before the script's line useCA, and only for a config that needs it: any other change to the
+// script would roll every pool. A file that is missing is left for nodeagent to report.
+const (
+	useCA          = "  options+=(--cacert "
+	readTrustFiles = `  for name in "${!trust_file_@}"; do
+    echo
+    sed -n 's/^\xef\xbb\xbf//; /-----BEGIN CERTIFICATE-----/,/-----END CERTIFICATE-----/p' "${!name}"
+  done >>"$work/ca" 2>/dev/null
+`
 )
 
 // Binary says where a new node gets nodeagent.
@@ -53,19 +68,48 @@ func (p *payload) addFetch() error {
 	if err != nil {
 		return err
 	}
-	if b.CA != nil {
-		bundle, err := certificates(b.CA)
-		if err != nil {
-			return err
-		}
-		p.files = append(p.files, file{fetchCAPath, 0o644, bundle})
-		settings = append(settings, envfile.Var{Name: "ca", Value: fetchCAPath})
+	trusted, script, err := p.addFetchCAs()
+	if err != nil {
+		return err
 	}
-	content, _ := envfile.Encode(append(settings, proxySettings(p.in)...))
-	p.files = append(p.files, file{DownloadPath, 0o600, content}, file{fetchScriptPath, 0o644, fetchScript})
+	content, _ := envfile.Encode(slices.Concat(settings, trusted, proxySettings(p.in)))
+	p.files = append(p.files, file{DownloadPath, 0o600, content}, file{fetchScriptPath, 0o644, script})
 	p.add(systemd.File(fetchUnit))
 	p.enabled = append(p.enabled, fetchUnit)
 	return nil
+}
+
+// addFetchCAs has the download trust --binary-ca and trust.certificates, since it comes before nodeagent can add
+// those to the system's. It returns the settings, and the script that reads them.
+func (p *payload) addFetchCAs() (settings []envfile.Var, script []byte, err error) {
+	var bundle []byte
+	if p.in.Binary.CA != nil {
+		if bundle, err = certificates(p.in.Binary.CA); err != nil {
+			return nil, nil, err
+		}
+	}
+	for _, name := range slices.Sorted(maps.Keys(p.in.Trust.Certificates)) {
+		if file := p.in.Trust.Certificates[name].File; file != "" {
+			settings = append(settings, envfile.Var{Name: fmt.Sprintf("trust_file_%d", len(settings)), Value: file})
+		}
+	}
+	for _, a := range p.in.Trust.Authorities() {
+		if p.in.Trust.Certificates[a.Entry].File == "" {
+			bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.Raw})...)
+		}
+	}
+	script = fetchScript
+	if len(settings) > 0 {
+		script = bytes.Replace(script, []byte(useCA), []byte(readTrustFiles+useCA), 1)
+	}
+	switch {
+	case bundle != nil:
+		p.files = append(p.files, file{fetchCAPath, 0o644, bundle})
+		settings = append(settings, envfile.Var{Name: "ca", Value: fetchCAPath})
+	case len(settings) > 0:
+		settings = append(settings, envfile.Var{Name: "ca", Value: "/dev/null"})
+	}
+	return settings, script, nil
 }
 
 // sourceSettings never quotes the URL in an error: its query may be a token.

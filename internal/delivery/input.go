@@ -5,6 +5,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/feature/proxy"
+	"github.com/nodeagent/nodeagent/internal/feature/trust"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -17,6 +18,7 @@ type Input struct {
 	Cluster spec.Cluster
 	Node    spec.Node
 	Proxy   proxy.Config
+	Trust   trust.Config
 	// States are the result of an offline compile. Only what is marked Deliver is shipped.
 	States []desired.State
 	// Binary is zero when the image has nodeagent.
@@ -34,7 +36,7 @@ type Input struct {
 func InputOf(loaded *config.Loaded, yaml []byte, compiled *pipeline.Result) Input {
 	c := &loaded.Config
 	return Input{
-		Config: yaml, Cluster: c.Cluster, Node: c.Node, Proxy: c.Proxy,
+		Config: yaml, Cluster: c.Cluster, Node: c.Node, Proxy: c.Proxy, Trust: c.Trust,
 		States:      []desired.State{compiled.Node, compiled.Teleport},
 		SecretFiles: loaded.SecretFiles(), InlineSecrets: inlineSecrets(c),
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/feature/azure"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -11,7 +12,9 @@ import (
 )
 
 // TeleportSections names the sections that CompileTeleport reads.
-func TeleportSections() []string { return []string{"profile", "teleport", "cluster", "node", "proxy"} }
+func TeleportSections() []string {
+	return []string{"profile", "teleport", "cluster", "node", "proxy", "trust"}
+}
 
 // TeleportNeeds is Needs for CompileTeleport.
 func TeleportNeeds(c *config.NodeConfig) facts.Needs {
@@ -33,9 +36,25 @@ func CompileTeleport(l *config.Loaded, f facts.Facts) *Result {
 
 	res := &Result{Proxy: in.Proxy}
 	c.Proxy.Render(in, new(desired.State), r.At("proxy"))
-	c.Teleport.Render(in, &res.Teleport, r.At("teleport"))
-	res.Problems = slices.DeleteFunc(l.Locate(r.Problems()), func(p diag.Problem) bool {
+	renderTeleport(c)(in, &res.Teleport, r.At("teleport"))
+	problems := l.Locate(r.Problems())
+	if slices.ContainsFunc(problems.Errors(), func(p diag.Problem) bool { return len(p.Path) > 0 && p.Path[0] == "trust" }) {
+		res.Teleport.Partial = true // an entry did not decode, or its file cannot be read
+	}
+	res.Problems = slices.DeleteFunc(problems, func(p diag.Problem) bool {
 		return len(p.Path) == 0 || p.Path[0] != "teleport" && p.Path[0] != "proxy"
 	})
 	return res
+}
+
+// renderTeleport renders Teleport's section, and its copy of the CAs. A CA that is refused costs Teleport neither
+// the others nor the one that it had under that name.
+func renderTeleport(c *config.NodeConfig) func(feature.Input, *desired.State, diag.Report) {
+	return func(in feature.Input, out *desired.State, r diag.Report) {
+		c.Teleport.Render(in, out, r)
+		if c.Teleport.ProxyServer != "" {
+			c.Trust.RenderForTeleport(out)
+			out.Partial = out.Partial || c.Trust.Refused()
+		}
+	}
 }

@@ -3,6 +3,7 @@ package status
 import (
 	"cmp"
 	"context"
+	"crypto/x509"
 	"fmt"
 	"net"
 	"slices"
@@ -52,10 +53,12 @@ func probeAll(ctx context.Context, e *evidence) network {
 	kubeconfig := kubeadm.ReadKubeconfig(e.Root, facts.KubeletKubeconfig)
 	endpoint := cmp.Or(kubeconfig.Endpoint, e.Kubeadm.Endpoint)
 	var endpoints []registry.Endpoint
+	var roots []*x509.Certificate
 	env := e.Resolved.Proxy
 	if e.Compiled() {
 		config := e.Resolved.Config.Config
 		endpoints = config.Containerd.Endpoints()
+		roots = config.Trust.Roots()
 		if endpoint == "" && config.Cluster.APIEndpoint != "" {
 			endpoint = withPort(config.Cluster.APIEndpoint)
 		}
@@ -64,7 +67,7 @@ func probeAll(ctx context.Context, e *evidence) network {
 		env = envfile.Parse(content)
 	}
 
-	via := probe.Through(env)
+	via := probe.Through(env).Trusting(roots)
 	var w network
 	var wg sync.WaitGroup
 	if len(env) > 0 {

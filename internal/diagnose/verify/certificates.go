@@ -13,7 +13,7 @@ import (
 
 const day = 24 * time.Hour
 
-func (v verifier) certificate(c kubeadm.Certificate) {
+func (v verifier) certificate(c kubeadm.Certificate, fix string) {
 	now := v.node.Now
 	life, left := c.NotAfter.Sub(c.NotBefore), c.NotAfter.Sub(now)
 	// A short-lived certificate would otherwise be due from its first day.
@@ -26,10 +26,10 @@ func (v verifier) certificate(c kubeadm.Certificate) {
 		actual := "valid only from " + diagnose.Timestamp(c.NotBefore) + ", and the clock says " + diagnose.Timestamp(now)
 		v.add(Finding{Code: fault.ClockWrong, Subject: c.Path, Expected: "valid now", Actual: actual})
 	case left <= 0:
-		v.add(Finding{Code: fault.CertificateExpired, Subject: c.Path, Expected: "valid now", Actual: "expired at " + diagnose.Timestamp(c.NotAfter), Fix: renewal(c)})
+		v.add(Finding{Code: fault.CertificateExpired, Subject: c.Path, Expected: "valid now", Actual: "expired at " + diagnose.Timestamp(c.NotAfter), Fix: fix})
 	case left < notice:
 		v.add(Finding{
-			Code: fault.CertificateExpires, Severity: diag.Warning, Subject: c.Path, Fix: renewal(c),
+			Code: fault.CertificateExpires, Severity: diag.Warning, Subject: c.Path, Fix: fix,
 			Expected: "valid for more than " + span(notice), Actual: "expires in " + span(left) + ", at " + diagnose.Timestamp(c.NotAfter),
 		})
 	}

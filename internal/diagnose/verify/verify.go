@@ -116,7 +116,10 @@ func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 	}
 	v.overrides()
 	for _, c := range v.Certificates {
-		v.certificate(c)
+		v.certificate(c, renewal(c))
+	}
+	if n.Compiled() {
+		v.trust()
 	}
 	if cis {
 		v.CIS = benchmark(host{n})

@@ -11,6 +11,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/host/live"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -205,7 +207,11 @@ func (n *Node) LoadModules(_ context.Context, names ...string) error {
 
 // Perform implements engine.Actuator.
 func (n *Node) Perform(_ context.Context, action desired.Action) ([]error, error) {
-	return nil, n.call(string(action), "")
+	err := n.call(string(action), "")
+	if err == nil && action == desired.UpdateTrust {
+		err = live.UpdateTrust(tree.New(n.Dir))
+	}
+	return nil, err
 }
 
 // ExtendStartTimeout implements engine.Actuator.

@@ -1,4 +1,4 @@
-// Package live changes the running node: its kernel settings, units, audit rules and disks.
+// Package live changes the running node: its kernel settings, units, audit rules, CA bundle and disks.
 package live
 
 import (
@@ -92,6 +92,8 @@ func (n *Node) Perform(ctx context.Context, action desired.Action) (warnings []e
 	switch action {
 	case desired.DaemonReload:
 		return nil, n.bus.Reload(ctx)
+	case desired.UpdateTrust:
+		return nil, UpdateTrust(n.root)
 	case desired.LoadAuditRules:
 		rejected, err := n.LoadAuditRules(ctx)
 		if errors.Is(err, errAuditLocked) {

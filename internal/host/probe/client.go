@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"crypto/x509"
 	"errors"
 	"io"
 	"net"
@@ -29,6 +30,8 @@ const (
 // Network is the node's way out.
 type Network struct {
 	proxy *httpproxy.Config
+	// roots are trusted besides the system's.
+	roots []*x509.Certificate
 	// Tests bring their own connect, which resolves only their names.
 	connect func(ctx context.Context, network, hostPort string) (net.Conn, error)
 	timeout time.Duration
@@ -37,6 +40,12 @@ type Network struct {
 // Through returns the network as a program with these variables sees it.
 func Through(env []envfile.Var) Network {
 	return Network{proxy: route.Config(env), connect: new(net.Dialer).DialContext, timeout: timeout}
+}
+
+// Trusting adds CAs that the system's bundle may not have yet. An API server is still held to the cluster's CA.
+func (n Network) Trusting(roots []*x509.Certificate) Network {
+	n.roots = roots
+	return n
 }
 
 // dial gives up before the probe does, so that its error still says whether DNS, the proxy or the host was silent.

@@ -55,7 +55,7 @@ type login struct {
 }
 
 func (n Network) logIn(ctx context.Context, e registry.Endpoint) (Result, error) {
-	config, err := tlsConfig(e)
+	config, err := n.tlsConfig(e)
 	if err != nil {
 		return Result{}, err
 	}
@@ -143,14 +143,17 @@ func (l *login) verdict(answer *http.Response) Result {
 	return result(HTTP, "%s answers %s", host, statusText(answer.StatusCode))
 }
 
-func tlsConfig(e registry.Endpoint) (*tls.Config, error) {
+func (n Network) tlsConfig(e registry.Endpoint) (*tls.Config, error) {
 	config := &tls.Config{InsecureSkipVerify: e.SkipVerify}
-	if !e.CA.IsZero() {
+	if !e.CA.IsZero() || len(n.roots) > 0 {
 		var err error
 		if config.RootCAs, err = x509.SystemCertPool(); err != nil {
 			config.RootCAs = x509.NewCertPool()
 		}
-		if !config.RootCAs.AppendCertsFromPEM([]byte(e.CA.Reveal())) {
+		for _, root := range n.roots {
+			config.RootCAs.AddCert(root)
+		}
+		if !e.CA.IsZero() && !config.RootCAs.AppendCertsFromPEM([]byte(e.CA.Reveal())) {
 			return nil, result(TLS, "the CA holds no PEM certificate")
 		}
 	}
