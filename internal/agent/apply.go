@@ -80,7 +80,10 @@ func (r *run) resolve(ctx context.Context, in *input, opts ApplyOptions) (*Resol
 // converge mounts the disks, plans and applies.
 func (r *run) converge(ctx context.Context, in *input, res *Resolved) error {
 	mounted, err := r.engine.MountDisks(ctx, res.Node.Disks)
-	if len(res.Node.Disks) > 0 && r.agent.Live != nil {
+	if err == nil {
+		err = r.mountLocalDisks(ctx, res.Node.Local)
+	}
+	if len(res.Node.Disks)+len(res.Node.Local.Dirs) > 0 && r.agent.Live != nil {
 		r.phase("disks")
 	}
 	if mounted || err != nil {

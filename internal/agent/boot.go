@@ -7,6 +7,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -87,12 +88,19 @@ func (r *run) fallBack(ctx context.Context) error {
 // rescueDisks mounts a joined node's disks when all else has failed, because its services require them.
 func (r *run) rescueDisks(ctx context.Context, in *input) {
 	disks := r.engine.Record().Ledger().Disks
+	local := r.engine.Record().Ledger().Local
 	if r.engine.Record().Current == nil && in.Parsed {
 		lenient := reload(in.stored) // an error in another section must not cost the node its disks
 		lenient.fromState = true
-		disks = r.agent.compileWith(lenient, gather.Offline(r.agent.Stated)).Node.Disks
+		node := r.agent.compileWith(lenient, gather.Offline(r.agent.Stated)).Node
+		disks = node.Disks
+		local = node.Local.Dirs
 	}
-	if _, err := r.engine.MountDisks(ctx, disks); err != nil {
+	_, err := r.engine.MountDisks(ctx, disks)
+	if err == nil && len(local) > 0 {
+		err = r.mountLocalDisks(ctx, desired.LocalDisks{Dirs: local, Deferred: r.defersLocalDisks(r.agent.readFacts(ctx))})
+	}
+	if err != nil {
 		r.warn(fault.CodeOf(err), err.Error())
 	}
 }

@@ -42,6 +42,10 @@ func (r *run) compile(ctx context.Context, in *input) (*Resolved, error) {
 	if node := &res.Node; node.Partial && len(node.Disks)+len(node.DeferredDisks) == 0 {
 		node.Disks = r.engine.Record().Ledger().Disks // the units that stay require them
 	}
+	if node := &res.Node; node.Partial && len(node.Local.Dirs) == 0 {
+		node.Local.Dirs = r.engine.Record().Ledger().Local
+	}
+	res.Node.Local.Deferred = r.defersLocalDisks(f)
 	r.phase("facts")
 	r.recordConfig(in, res)
 	// The config's own errors are the more useful news.

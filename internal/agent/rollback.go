@@ -83,6 +83,7 @@ func (r *run) rollback(ctx context.Context, reason string) error {
 	}
 	r.engine.KeepEdits(p)
 	r.recordPlan(p)
+	r.noteLocalDisks(record.Previous)
 	r.Outcome = report.Changed                               // the generation changes even where the machine does not
 	r.inputs = append(r.inputs, loadStored(record.Inputs())) // its secrets leave the state now
 	var previous state.Inputs
@@ -125,6 +126,7 @@ func (r *run) planRollback(ctx context.Context, record state.Record) (*engine.Pl
 	}
 	if res.Partial() {
 		res.Node.Disks = record.Previous.Ledger.Disks
+		res.Node.Local.Dirs = record.Previous.Ledger.Local
 		r.warn(fault.ConfigInvalid, "apply would now refuse the previous config; what cannot be rendered from it returns as it was, "+
 			"except for Teleport's files, and its sysctls take effect at the next boot")
 	}

@@ -51,7 +51,9 @@ type Snapshot struct {
 	Kubelet    Kubelet
 
 	// Unmounted are the config's disks that the running node has not mounted.
-	Unmounted    []desired.Disk
+	Unmounted []desired.Disk
+	// NotLocal are the directories that belong on its local disks, and are not there.
+	NotLocal     []string
 	Kubeadm      kubeadm.Config
 	Certificates []kubeadm.Certificate
 }
@@ -121,6 +123,7 @@ func (a *Agent) Snapshot(ctx context.Context, scope Scope) *Snapshot {
 		n.Inspection = inspect(loadStored(record.Inputs()))
 	}
 	n.Unmounted = n.unmounted()
+	n.NotLocal = n.notLocal()
 	n.Redactor = redact.New(append(storedSecrets(record), n.secrets()...)...).Beside(n.Resolved.Config.RedactedYAML(n.Resolved.Problems))
 	n.readUnits(ctx)
 	return n

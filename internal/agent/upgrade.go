@@ -62,6 +62,7 @@ func (r *run) followUpgrade(ctx context.Context, f facts.Facts) error {
 		return err
 	}
 	want := desired.State{Partial: true, Programs: record.Ledger().Programs, Disks: record.Ledger().Disks}
+	want.Local = desired.LocalDisks{Dirs: record.Ledger().Local, Deferred: true}
 	want.Programs.Kubelet = now
 	for _, file := range res.Node.Files {
 		// systemd has read the units already.

@@ -27,4 +27,7 @@ type Actuator interface {
 	// It then formats the blank ones, fills those with what the image has under the mount point, and mounts
 	// each. A disk that is already mounted only gets its link in desired.DiskLinkDir.
 	MountDisks(ctx context.Context, disks []desired.Disk) ([]facts.MountedDisk, error)
+	// MountLocalDisks finds the local disks, makes one filesystem of them unless they have it, and mounts each
+	// directory that is not mounted yet. After an error it has mounted none. Without such disks it does nothing.
+	MountLocalDisks(ctx context.Context, dirs []desired.LocalDir) (facts.MountedLocalDisks, error)
 }

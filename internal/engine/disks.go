@@ -24,21 +24,29 @@ func (e *Engine) MountDisks(ctx context.Context, disks []desired.Disk) (mounted 
 	for _, d := range missing {
 		users = append(users, d.Users...)
 	}
-	status, err := e.unitStatus(ctx, users)
-	if err != nil {
+	if err := e.stopForMount(ctx, users); err != nil {
 		return false, err
-	}
-	for _, unit := range slices.Backward(slices.Compact(slices.Sorted(slices.Values(users)))) {
-		if status[unit].Running() {
-			if err := e.opts.Live.Control(ctx, desired.Stop, unit, true); err != nil {
-				return false, err
-			}
-			e.stopped = append(e.stopped, unit)
-		}
 	}
 	results, err := e.opts.Live.MountDisks(ctx, disks)
 	e.disks = append(e.disks, results...)
 	return len(missing) > 0, err
+}
+
+// stopForMount stops those of the services that run. The next plan starts them again.
+func (e *Engine) stopForMount(ctx context.Context, users []string) error {
+	status, err := e.unitStatus(ctx, users)
+	if err != nil {
+		return err
+	}
+	for _, unit := range slices.Backward(slices.Compact(slices.Sorted(slices.Values(users)))) {
+		if status[unit].Running() {
+			if err := e.opts.Live.Control(ctx, desired.Stop, unit, true); err != nil {
+				return err
+			}
+			e.stopped = append(e.stopped, unit)
+		}
+	}
+	return nil
 }
 
 func (e *Engine) unmounted(disks []desired.Disk) ([]desired.Disk, error) {
@@ -62,8 +70,12 @@ func (e *Engine) compareDisks(c *comparison) error {
 		d.Users = nil
 		c.next.Disks = append(c.next.Disks, d)
 	}
+	c.next.Local = append(c.next.Local, c.want.Local.Dirs...)
 	if e.opts.Live == nil {
 		return nil
+	}
+	if err := e.compareLocalDisks(c); err != nil {
+		return err
 	}
 	add := func(d desired.Disk, detail string) {
 		to := fmt.Sprintf("LUN %d (%s)", d.LUN, d.Label)
@@ -86,7 +98,8 @@ func (e *Engine) compareDisks(c *comparison) error {
 		add(d, "formatted first if it is blank")
 	}
 	for _, d := range c.old.Disks {
-		if !slices.ContainsFunc(c.want.Disks, func(w desired.Disk) bool { return w.MountPoint == d.MountPoint }) {
+		replaced := slices.Contains(e.local.Mounted, d.MountPoint)
+		if !replaced && !slices.ContainsFunc(c.want.Disks, func(w desired.Disk) bool { return w.MountPoint == d.MountPoint }) {
 			if mounted, _ := e.opts.Live.Mounted(d.MountPoint); mounted { // only a note hangs on it
 				c.Notes = append(c.Notes, fmt.Sprintf("the disk on %s stays mounted until the next boot", d.MountPoint))
 			}

@@ -43,6 +43,7 @@ type Engine struct {
 	// stopped holds the services that were stopped to mount a disk, and disks what was mounted.
 	stopped []string
 	disks   []facts.MountedDisk
+	local   localMounts
 	// reached holds the units that an effect has been tried on; effects without a unit count as "".
 	reached map[string]bool
 

@@ -118,6 +118,6 @@ func logItems(n *agent.Snapshot, opts Options) []item {
 	journal("kernel", "--boot", "--dmesg", "--priority=warning")
 	tool("system/units.txt", "systemctl", "list-units", "--all", "--plain", "--no-pager", "--type=service,mount,timer")
 	tool("system/filesystems.txt", "df", "--local", "--print-type", "--human-readable", "--exclude-type=overlay", "--exclude-type=tmpfs")
-	tool("system/block-devices.txt", "lsblk", "--output=NAME,SIZE,TYPE,FSTYPE,LABEL,MOUNTPOINT")
+	tool("system/block-devices.txt", "lsblk", "--output=NAME,SIZE,TYPE,FSTYPE,LABEL,MOUNTPOINT,MODEL")
 	return list
 }

@@ -39,7 +39,7 @@ func firstBrokenLink(e *evidence) *Diagnosis {
 	switch {
 	case e.joined() && !e.joinOverdue:
 		// What is down comes first, since a joined node runs on whatever its config says.
-		links = []func() *Diagnosis{e.disk, e.containerd, e.clock, e.kubelet, e.pause, e.apiServer, e.config, e.probes}
+		links = []func() *Diagnosis{e.disk, e.containerd, e.clock, e.kubelet, e.pause, e.apiServer, e.config, e.probes, e.localDisks}
 	case e.Kubeadm.Init:
 		// This node's own kubelet starts the API server.
 		links = []func() *Diagnosis{e.config, e.disk, e.containerd, e.pause, e.kubeletHealth, e.ownAPIServer, e.clock, e.kubelet, e.join}
@@ -97,6 +97,24 @@ func (e *evidence) disk() *Diagnosis {
 	}
 	d := e.Unmounted[0]
 	return &Diagnosis{Link: LinkDisk, Code: fault.MountMissing, Cause: fmt.Sprintf("the disk at LUN %d (%s) is not mounted on %s", d.LUN, d.Label, d.MountPoint)}
+}
+
+// localDisks comes last, because a joined node works without them.
+func (e *evidence) localDisks() *Diagnosis {
+	if len(e.NotLocal) == 0 {
+		return nil
+	}
+	d := &Diagnosis{Link: LinkDisk, Code: fault.MountMissing, Cause: "the local disks are not mounted on " + strings.Join(e.NotLocal, ", ")}
+	// The boot's report has been replaced by later ones, but its warning is in the journal.
+	for _, line := range e.bootLog {
+		for _, code := range []fault.Code{fault.DiskMissing, fault.DiskNotBlank, fault.DiskFailed} {
+			if strings.Contains(line, string(code)) {
+				d.Code = code
+				d.Logs = []string{line}
+			}
+		}
+	}
+	return d
 }
 
 // down diagnoses a service that fails its health check.

@@ -20,6 +20,9 @@ func (v verifier) changes() {
 	for _, d := range n.Unmounted {
 		v.add(Finding{Code: fault.MountMissing, Subject: d.MountPoint, Expected: fmt.Sprintf("LUN %d (%s) is mounted", d.LUN, d.Label), Actual: "not mounted"})
 	}
+	for _, dir := range n.NotLocal {
+		v.add(Finding{Code: fault.MountMissing, Subject: dir, Expected: "on the local disks", Actual: "not mounted from them"})
+	}
 	for _, c := range n.Plan.Changes {
 		switch {
 		case c.Kind == change.Disk, c.Kind == change.SELinux: // reported from the live state

@@ -119,6 +119,8 @@ type Ledger struct {
 	Started []string       `json:"started,omitempty"`
 	Left    []Left         `json:"left,omitempty"`
 	Disks   []desired.Disk `json:"disks,omitempty"`
+	// Local is apart from Disks, where an older release would take it for LUN 0.
+	Local []desired.LocalDir `json:"local,omitempty"`
 	// NoBootWait names the units whose start a boot only queues.
 	NoBootWait []string `json:"noBootWait,omitempty"`
 	// Programs is empty in a ledger of the first release.
@@ -131,11 +133,11 @@ type Owned struct {
 	// Sum identifies what nodeagent wrote.
 	Sum string `json:"sum"`
 	// Display is what it wrote with the secrets redacted; empty when there are none.
-	Display   []byte           `json:"display,omitempty"`
-	Effects   []desired.Effect `json:"effects,omitempty"`
-	EffectSum string           `json:"effectSum,omitempty"`
-	Seed      bool             `json:"seed,omitempty"`
-	Original  Entry            `json:"original,omitzero"`
+	Display   []byte  `json:"display,omitempty"`
+	Effects   Effects `json:"effects,omitempty"`
+	EffectSum string  `json:"effectSum,omitempty"`
+	Seed      bool    `json:"seed,omitempty"`
+	Original  Entry   `json:"original,omitzero"`
 	// Edited is set when someone else has changed the file, and the config has agreed with the result.
 	Edited bool `json:"edited,omitempty"`
 }
@@ -198,7 +200,7 @@ type Undo struct {
 	Paths   []PathUndo `json:"paths,omitempty"`
 	Sysctls []Setting  `json:"sysctls,omitempty"`
 	// Effects make running services read the restored files, and reverse starts and stops.
-	Effects []desired.Effect `json:"effects,omitempty"`
+	Effects Effects `json:"effects,omitempty"`
 	// QueuedEffects are the same for the side parts, and are never waited for.
 	QueuedEffects []desired.Effect `json:"teleportEffects,omitempty"`
 	// NoBootWait names the units whose start a boot only queues.

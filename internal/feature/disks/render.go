@@ -44,6 +44,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	entries := c.entries(r)
 	before := len(r.Problems().Errors())
 	validate(entries)
+	local := c.Local.dirs(entries, r.At("local", "use"))
 	if len(r.Problems().Errors()) > before {
 		return
 	}
@@ -55,7 +56,8 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	for _, d := range entries {
 		checkOptions(d)
 		disk := desired.Disk{LUN: d.LUN, Label: d.Label, Filesystem: d.Filesystem, MountPoint: d.MountPoint, Options: d.Options, Users: users}
-		if in.Facts.MountsFrozen && !slices.Contains(in.Facts.MountPoints, d.MountPoint) {
+		mounted := slices.Contains(in.Facts.MountPoints, d.MountPoint) && !slices.Contains(in.Facts.LocalDisks.MountPoints, d.MountPoint)
+		if in.Facts.MountsFrozen && !mounted {
 			d.at.Notef("the disk at LUN %d waits for the next boot: %s is not mounted under running services", d.LUN, d.MountPoint)
 			out.DeferredDisks = append(out.DeferredDisks, disk)
 			out.DeferredFiles = append(out.DeferredFiles, mountUnit(d.Disk).Path)
@@ -68,14 +70,22 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		out.Files = append(out.Files, mountUnit(d.Disk))
 		mounts = append(mounts, unitName(d.MountPoint))
 	}
+	var options []unitfile.Option
+	if len(mounts) > 0 {
+		options = append(options, unitfile.Option{Section: "Unit", Name: "Requires", Value: strings.Join(mounts, " ")})
+	}
+	// The local directories have no unit files and are not required, since the OS disk may stand in. systemd makes
+	// a unit for each mount that it sees, and this order has it stop the services before it unmounts them.
+	out.Local.Dirs = append(out.Local.Dirs, local...)
+	for _, dir := range local {
+		mounts = append(mounts, unitName(dir.MountPoint))
+	}
 	if len(mounts) == 0 {
 		return
 	}
-	list := strings.Join(mounts, " ")
+	options = append(options, unitfile.Option{Section: "Unit", Name: "After", Value: strings.Join(mounts, " ")})
 	for _, service := range users {
-		out.Files = append(out.Files, delivered(service+".d/"+dropIn,
-			unitfile.Option{Section: "Unit", Name: "Requires", Value: list},
-			unitfile.Option{Section: "Unit", Name: "After", Value: list}))
+		out.Files = append(out.Files, delivered(service+".d/"+dropIn, options...))
 	}
 }
 

@@ -93,3 +93,21 @@ func unclaim(device string) error {
 		return r.writeClaim(make([]byte, len(claimText)))
 	})
 }
+
+// erase makes a disk of ours blank again. The claim covers the time in which it has neither a signature nor zeroes.
+// The device stays open throughout, because udev would hand a member back to its array once it is closed.
+func erase(device string) error {
+	return withDisk(device, os.O_RDWR, func(r rawDisk) error {
+		if err := r.writeClaim([]byte(claimText)); err != nil {
+			return err
+		}
+		edge := make([]byte, edgeSize)
+		_, startErr := r.WriteAt(edge, 0)
+		copy(edge[edgeSize-claimFromEnd:], claimText)
+		_, endErr := r.WriteAt(edge, r.size-edgeSize)
+		if err := cmp.Or(startErr, endErr, r.Sync()); err != nil {
+			return err
+		}
+		return r.writeClaim(make([]byte, len(claimText)))
+	})
+}

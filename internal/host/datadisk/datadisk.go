@@ -1,4 +1,5 @@
-// Package datadisk finds Azure's data disks by LUN, formats those that are provably blank, and mounts them.
+// Package datadisk finds Azure's data disks by LUN and its local disks by model, formats those that are provably
+// blank, and mounts them.
 //
 // It keeps no record outside the disks, since a VM can come back with other disks or another root. A disk says
 // itself how far its preparation got, and every state but the last is started afresh:
@@ -48,10 +49,16 @@ type host struct {
 	kernel kernel
 }
 
-// disk is a data disk that has been found.
+// disk is a data disk that has been found, a local disk, or an array of those.
 type disk struct {
 	desired.Disk
+	// name is what messages call it.
+	name           string
 	device, number string
+	// uuid is for a new filesystem. Without one, mkfs picks it.
+	uuid string
+	// members names an array's disks.
+	members []string
 	// dir is MountPoint with symlinks resolved, as the kernel lists it.
 	dir string
 
@@ -113,6 +120,9 @@ func (h host) bringUp(ctx context.Context, d *disk) (facts.MountedDisk, error) {
 			if err := h.fill(ctx, d); err != nil {
 				return result, err
 			}
+			if err := h.finish(ctx, d); err != nil {
+				return result, err
+			}
 		}
 		if err := h.mount(ctx, d, filesystem, d.dir, d.Options); err != nil {
 			return result, err
@@ -149,9 +159,9 @@ func (h host) link(d *disk) error {
 func describe(d desired.Disk) string { return fmt.Sprintf("LUN %d (%s)", d.LUN, d.Label) }
 
 func (d *disk) failed(err error) error {
-	return fault.New(fault.DiskFailed, "%s at %s: %w", describe(d.Disk), d.device, err)
+	return fault.New(fault.DiskFailed, "%s at %s: %w", d.name, d.device, err)
 }
 
 func (d *disk) notBlank(reason string) error {
-	return fault.New(fault.DiskNotBlank, "%s at %s %s, so it is neither formatted nor mounted", describe(d.Disk), d.device, reason)
+	return fault.New(fault.DiskNotBlank, "%s at %s %s, so it is neither formatted nor mounted", d.name, d.device, reason)
 }

@@ -52,7 +52,7 @@ func (h host) find(wanted desired.Disk) *disk {
 			continue
 		}
 		if number, err := h.kernel.deviceNumber(h.root.Host(device)); err == nil {
-			return &disk{Disk: wanted, device: device, number: number}
+			return &disk{Disk: wanted, name: describe(wanted), device: device, number: number}
 		}
 	}
 	return nil
@@ -69,7 +69,7 @@ func (h host) settle(disks []*disk) (err error) {
 		}
 		for _, other := range disks[:i] {
 			if other.number == d.number || other.dir == d.dir {
-				return d.failed(fmt.Errorf("it shares its device or its mount point with %s", describe(other.Disk)))
+				return d.failed(fmt.Errorf("it shares its device or its mount point with %s", other.name))
 			}
 		}
 	}

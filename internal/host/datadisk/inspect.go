@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/host/command"
@@ -19,8 +20,8 @@ const (
 
 // signature is what a scan found. The zero value means that it looked and found nothing.
 type signature struct {
-	kind, usage, label, partitionTable string
-	ambivalent                         bool
+	kind, usage, label, uuid, partitionTable string
+	ambivalent                               bool
 }
 
 // inspect decides what to do with a disk, and writes nothing.
@@ -36,21 +37,10 @@ func (h host) inspect(ctx context.Context, d *disk, mounts []mountinfo.Mount) er
 		}
 		return nil
 	}
-	use, err := h.kernelUse(d)
-	if err != nil {
-		return d.failed(err)
-	}
-	if use != "" {
-		return d.notBlank(use)
-	}
-	found, err := h.scan(ctx, d)
+	found, err := h.examine(ctx, d)
 	switch {
 	case err != nil:
-		return d.failed(fmt.Errorf("cannot tell what it holds: %w", err))
-	case found.ambivalent:
-		return d.notBlank("has several conflicting signatures")
-	case found.partitionTable != "":
-		return d.notBlank("has a " + found.partitionTable + " partition table")
+		return err
 	case found.kind != "" && found.usage != "filesystem":
 		return d.notBlank("holds " + found.kind)
 	case found.kind != "" && found.label != provisionalLabel:
@@ -66,6 +56,39 @@ func (h host) inspect(ctx context.Context, d *disk, mounts []mountinfo.Mount) er
 	if found.label == provisionalLabel {
 		return nil
 	}
+	return h.requireBlank(ctx, d)
+}
+
+// examine returns a disk's one signature, if it has any. It refuses a disk that is partitioned, or that is part
+// of any device but the local disks' array.
+func (h host) examine(ctx context.Context, d *disk) (signature, error) {
+	use, err := h.partitioned(d)
+	if err != nil {
+		return signature{}, d.failed(err)
+	}
+	if use != "" {
+		return signature{}, d.notBlank(use)
+	}
+	holders, err := h.related(d, "holders")
+	if err != nil {
+		return signature{}, d.failed(err)
+	}
+	found, err := h.scan(ctx, d)
+	switch {
+	case len(holders) > 0 && !found.isLocalMember():
+		return found, d.notBlank("is part of " + holders[0])
+	case err != nil:
+		return found, d.failed(fmt.Errorf("cannot tell what it holds: %w", err))
+	case found.ambivalent:
+		return found, d.notBlank("has several conflicting signatures")
+	case found.partitionTable != "":
+		return found, d.notBlank("has a " + found.partitionTable + " partition table")
+	}
+	return found, nil
+}
+
+// requireBlank is for a disk without a signature.
+func (h host) requireBlank(ctx context.Context, d *disk) error {
 	switch err := bounded(ctx, "reading it", func() error { return checkBlank(h.root.Host(d.device)) }); {
 	case errors.Is(err, errUnknownData):
 		return d.notBlank("has " + errUnknownData.Error())
@@ -77,28 +100,34 @@ func (h host) inspect(ctx context.Context, d *disk, mounts []mountinfo.Mount) er
 
 // checkMounts sets d.mounted, and returns another place where the disk is mounted, if there is one.
 func (d *disk) checkMounts(mounts []mountinfo.Mount) (elsewhere string, err error) {
-	var obstacle *mountinfo.Mount
 	for _, m := range mounts {
-		ours := m.Number == d.number || m.Source == d.device // btrfs lists a number of its own
-		switch {
-		case m.Point == d.dir && ours:
+		switch ours := m.Number == d.number || m.Source == d.device; { // btrfs lists a number of its own
+		case ours && m.Point == d.dir:
 			d.mounted = true
-		case m.Point == d.dir, strings.HasPrefix(m.Point, d.dir+"/"):
-			obstacle = &m
 		case ours:
 			elsewhere = m.Point
 		}
 	}
-	// Pods outlive containerd and the kubelet, and so do their volumes: never copy or hide those.
-	if !d.mounted && obstacle != nil {
-		return "", fmt.Errorf("mounting it on %s would hide %s, which is mounted on %s", d.MountPoint, obstacle.Source, obstacle.Point)
+	if !d.mounted {
+		err = checkNothingHidden(d.dir, mounts)
 	}
-	return elsewhere, nil
+	return elsewhere, err
 }
 
-// kernelUse says why the kernel does not see the disk as one unused whole, or returns "".
-func (h host) kernelUse(d *disk) (string, error) {
-	dir := "/sys/dev/block/" + d.number
+// checkNothingHidden refuses a mount point with a mount at or below it. Pods outlive containerd and the kubelet,
+// and so do their volumes: never copy or hide those.
+func checkNothingHidden(dir string, mounts []mountinfo.Mount) error {
+	for _, m := range slices.Backward(mounts) {
+		if m.Point == dir || strings.HasPrefix(m.Point, dir+"/") {
+			return fmt.Errorf("mounting it on %s would hide %s, which is mounted on %s", dir, m.Source, m.Point)
+		}
+	}
+	return nil
+}
+
+// partitioned says why the kernel does not see the disk as one whole, or returns "".
+func (h host) partitioned(d *disk) (string, error) {
+	dir := d.sysfs()
 	entries, err := h.root.ReadDir(dir)
 	if err != nil {
 		return "", err
@@ -111,15 +140,23 @@ func (h host) kernelUse(d *disk) (string, error) {
 			return "has the partition " + e.Name(), nil
 		}
 	}
-	holders, err := h.root.ReadDir(dir + "/holders")
-	if err != nil && !tree.Absent(err) {
-		return "", err
-	}
-	if len(holders) > 0 {
-		return "is part of " + holders[0].Name(), nil
-	}
 	return "", nil
 }
+
+// related names the devices that are built on d ("holders"), or that it is built on ("slaves").
+func (h host) related(d *disk, relation string) ([]string, error) {
+	entries, err := h.root.ReadDir(d.sysfs() + "/" + relation)
+	if err != nil && !tree.Absent(err) {
+		return nil, err
+	}
+	var names []string
+	for _, e := range entries {
+		names = append(names, e.Name())
+	}
+	return names, nil
+}
+
+func (d *disk) sysfs() string { return "/sys/dev/block/" + d.number }
 
 // scan reads the disk itself, not blkid's cache or udev's database.
 func (h host) scan(ctx context.Context, d *disk) (signature, error) {
@@ -158,6 +195,8 @@ func parseSignature(export string) (signature, error) {
 			s.usage = value
 		case "LABEL":
 			s.label = value
+		case "UUID":
+			s.uuid = value
 		case "PTTYPE":
 			s.partitionTable = value
 		}

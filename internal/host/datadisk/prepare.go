@@ -36,46 +36,53 @@ func (h host) format(ctx context.Context, d *disk) error {
 		return err
 	}
 	options, _ := mkfsOptions(d.Filesystem)
+	if d.uuid != "" {
+		options = append(options, "-U", d.uuid)
+	}
 	if _, err := h.run(ctx, workTimeout, "mkfs."+d.Filesystem, append(options, "-q", "-L", provisionalLabel, device)...); err != nil {
 		return err
 	}
 	return bounded(ctx, "removing the claim", func() error { return unclaim(device) })
 }
 
-// fill copies what the image has under the mount point, and then sets the final label. The originals stay where
-// they are, hidden by the mount.
+// fill copies what the image has under the mount point. The originals stay where they are, hidden by the mount.
 func (h host) fill(ctx context.Context, d *disk) error {
 	ctx, cancel := context.WithTimeoutCause(ctx, fillTimeout, fmt.Errorf("not finished after %s", fillTimeout))
 	defer cancel()
-	err := h.staged(ctx, d, func(staging string) error {
+	err := h.staged(ctx, d, nil, func(staging string) error {
 		// kubeadm takes ext4's lost+found for an earlier etcd's data. e2fsck makes it again when it needs one.
 		if err := os.Remove(staging + "/lost+found"); err != nil && !errors.Is(err, os.ErrNotExist) {
 			return err
 		}
-		// "/." also gives the filesystem's root the owner and mode of the mount point.
-		_, err := h.run(ctx, fillTimeout, "cp", "-a", h.root.Host(d.dir)+"/.", staging)
-		return err
+		return h.copyDir(ctx, h.root.Host(d.dir), staging)
 	})
 	if err != nil && errors.Is(ctx.Err(), context.DeadlineExceeded) {
 		return fmt.Errorf("copying the image's %s onto it: %w; use faster disks, or an image with less there", d.dir, err)
 	}
-	if err != nil {
-		return err
-	}
-	// The label gets a mount of its own, with an empty journal. Otherwise a replay after a power cut could bring the
-	// provisional label back on a disk that had been taken for finished.
-	return h.staged(ctx, d, func(staging string) error {
+	return err
+}
+
+// copyDir also gives the target directory itself the source's owner and mode.
+func (h host) copyDir(ctx context.Context, from, to string) error {
+	_, err := h.run(ctx, fillTimeout, "cp", "-a", from+"/.", to)
+	return err
+}
+
+// finish sets the final label. That gets a mount of its own, with an empty journal. Otherwise a replay after a power
+// cut could bring the provisional label back on a disk that had been taken for finished.
+func (h host) finish(ctx context.Context, d *disk) error {
+	return h.staged(ctx, d, nil, func(staging string) error {
 		return bounded(ctx, "setting its label", func() error { return h.kernel.setLabel(staging, d.Label) })
 	})
 }
 
 // staged does work on the disk's filesystem out of everyone's sight, and makes the result durable.
-func (h host) staged(ctx context.Context, d *disk, work func(staging string) error) error {
+func (h host) staged(ctx context.Context, d *disk, options []string, work func(staging string) error) error {
 	staging := h.root.Host(stagingDir)
 	if err := os.MkdirAll(staging, 0o755); err != nil {
 		return err
 	}
-	if err := h.mount(ctx, d, d.Filesystem, stagingDir, nil); err != nil {
+	if err := h.mount(ctx, d, d.Filesystem, stagingDir, options); err != nil {
 		return err
 	}
 	err := work(staging)

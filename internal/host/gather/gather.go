@@ -11,6 +11,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/host/command"
+	"github.com/nodeagent/nodeagent/internal/host/localdisk"
 	"github.com/nodeagent/nodeagent/internal/host/mountinfo"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -92,6 +93,10 @@ func (m machine) readLive(ctx context.Context, addressWait time.Duration, f *fac
 	}
 	slices.Sort(f.MountPoints)
 	f.MountPoints = slices.Compact(f.MountPoints)
+
+	if f.LocalDisks, err = localdisk.Read(m.root, mounts); err != nil {
+		return err
+	}
 
 	f.Address, err = m.awaitAddress(ctx, addressWait)
 	return err

@@ -53,6 +53,8 @@ type Node struct {
 	// Attached holds the LUNs that have a disk, and Mounts the mount points in use.
 	Attached map[int]bool
 	Mounts   map[string]bool
+	// Local is the state of the local disks.
+	Local LocalDisks
 	// FillTime is how long a disk takes to be formatted and filled.
 	FillTime time.Duration
 	// Calls lists every change asked for.
@@ -75,6 +77,7 @@ func New(dir string, running ...string) *Node {
 // Reboot returns to the moment before nodeagent.service runs.
 func (n *Node) Reboot() {
 	n.Sysctls, n.Running, n.Mounts, n.Calls = map[string]string{}, map[string]string{}, map[string]bool{}, nil
+	n.Local.MountPoints = nil
 	n.Queued = map[string]bool{desired.Containerd: true, desired.Kubelet: true}
 	_ = os.RemoveAll(n.Dir + "/run") // a leftover would fail the test that cares
 }

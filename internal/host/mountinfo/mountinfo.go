@@ -11,6 +11,8 @@ type Mount struct {
 	Number string
 	Point  string
 	Source string
+	// Root is the filesystem's directory that shows at Point: "/", except for a bind mount.
+	Root string
 }
 
 // Read returns the mounts in the kernel's order, in which a later one hides an earlier one at the same point.

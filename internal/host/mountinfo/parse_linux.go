@@ -14,7 +14,7 @@ func parse(table string) ([]Mount, error) {
 	}
 	var mounts []Mount
 	for _, info := range infos {
-		mounts = append(mounts, Mount{Number: fmt.Sprintf("%d:%d", info.Major, info.Minor), Point: info.Mountpoint, Source: info.Source})
+		mounts = append(mounts, Mount{Number: fmt.Sprintf("%d:%d", info.Major, info.Minor), Point: info.Mountpoint, Source: info.Source, Root: info.Root})
 	}
 	return mounts, nil
 }

@@ -9,9 +9,9 @@ import (
 
 func TestParse(t *testing.T) {
 	got, err := parse(`25 1 8:9 / / rw,relatime shared:1 master:2 - ext4 /dev/sda9 rw
-31 25 0:27 / /mnt/a\040b\134 rw - tmpfs  rw
+31 25 0:27 /sub /mnt/a\040b\134 rw - tmpfs  rw
 `)
-	want := []Mount{{"8:9", "/", "/dev/sda9"}, {"0:27", `/mnt/a b\`, ""}}
+	want := []Mount{{"8:9", "/", "/dev/sda9", "/"}, {"0:27", `/mnt/a b\`, "", "/sub"}}
 	if diff := cmp.Diff(want, got); err != nil || diff != "" {
 		t.Error(err, diff)
 	}

@@ -24,8 +24,8 @@ type Facts struct {
 	// StorageBytes is the size of the filesystem that holds /var/lib/kubelet.
 	StorageBytes int64 `json:"storageBytes,omitempty"`
 
-	Memory     Memory      `json:"-"`
-	LocalDisks []LocalDisk `json:"-"`
+	Memory     Memory     `json:"-"`
+	LocalDisks LocalDisks `json:"localDisks,omitzero"`
 
 	OS string `json:"os,omitempty"`
 	// Address is that of the default route's interface.

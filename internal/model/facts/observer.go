@@ -18,6 +18,8 @@ type Observer interface {
 	Units(ctx context.Context, names ...string) ([]UnitStatus, error)
 	// Mounted reports whether a filesystem is mounted on dir.
 	Mounted(dir string) (bool, error)
+	// LocalDisks returns the local NVMe disks, and what nodeagent has mounted from them.
+	LocalDisks() (LocalDisks, error)
 	// Healthy asks once: containerd for an answer from CRI, the kubelet for its health check, and any
 	// other unit whether it is active.
 	Healthy(ctx context.Context, unit string) error
