@@ -103,7 +103,12 @@ func (r *rig) read(device string) string {
 }
 
 func (r *rig) superblock(device string) string {
-	return strings.Trim(r.read(device)[superblockAt:][:superblockSize], "\x00")
+	f, err := os.Open(device)
+	r.must(err)
+	text := make([]byte, superblockSize)
+	_, err = f.ReadAt(text, superblockAt)
+	r.must(errors.Join(err, f.Close()))
+	return strings.Trim(string(text), "\x00")
 }
 
 func (r *rig) writeSuperblock(device, text string) {
