@@ -49,6 +49,9 @@ func New() *Node {
 // SetSysctl takes the key in either of sysctl.d's forms. For a key that the kernel lacks, the error matches
 // fs.ErrNotExist.
 func (n *Node) SetSysctl(key, value string) error {
+	if key == desired.SwapSize {
+		return n.setSwap(value)
+	}
 	if err := n.writeSysctl(key, value); err != nil {
 		return fault.New(fault.Sysctl, "cannot set sysctl %s to %q: %w", key, value, err)
 	}
