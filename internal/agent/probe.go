@@ -17,8 +17,8 @@ func (r *run) probe(ctx context.Context, res *Resolved) error {
 	defer r.phase("probe")
 	var endpoints []registry.Endpoint
 	seen := map[string]bool{}
-	for _, e := range res.Config.Config.Containerd.Endpoints() {
-		if !seen[e.URL] && (!e.Credentials.IsZero() || !e.ClientKey.IsZero()) {
+	for _, e := range res.Config.Config.Containerd.EndpointsOn(res.Facts.Containerd.Version) {
+		if !seen[e.URL] && (!e.Credentials.IsZero() || !e.ClientKey.IsZero() || len(e.Headers) > 0) {
 			endpoints = append(endpoints, e)
 			seen[e.URL] = true
 		}

@@ -57,7 +57,7 @@ func probeAll(ctx context.Context, e *evidence) network {
 	env := e.Resolved.Proxy
 	if e.Compiled() {
 		config := e.Resolved.Config.Config
-		endpoints = config.Containerd.Endpoints()
+		endpoints = config.Containerd.EndpointsOn(e.Resolved.Facts.Containerd.Version)
 		roots = config.Trust.Roots()
 		if endpoint == "" && config.Cluster.APIEndpoint != "" {
 			endpoint = withPort(config.Cluster.APIEndpoint)

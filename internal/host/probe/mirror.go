@@ -49,7 +49,8 @@ func (n Network) Mirrors(ctx context.Context, endpoints []registry.Endpoint) []R
 // login is one attempt to be let in at a registry's URL.
 type login struct {
 	*client
-	url *url.URL
+	url      *url.URL
+	endpoint registry.Endpoint
 	// secret is empty without credentials; user is empty for an identity token too.
 	user, secret string
 }
@@ -63,7 +64,7 @@ func (n Network) logIn(ctx context.Context, e registry.Endpoint) (Result, error)
 	if !ok && !e.Credentials.IsZero() {
 		return result(Unauthorized, "the credentials are empty, malformed or were not read"), nil
 	}
-	l := login{client: n.client(config), user: user, secret: secret}
+	l := login{client: n.forEndpoint(e).client(config), endpoint: e, user: user, secret: secret}
 	if l.url, err = url.Parse(e.URL); err != nil {
 		return result(HTTP, "the address is not a URL"), nil
 	}
