@@ -27,19 +27,19 @@ func (l *Loaded) checkSecrets() {
 			*s = spec.Secret{}
 			l.failed = append(l.failed, at)
 		}
-		if message, hint := likelyMistake(s.Reveal()); message != "" {
+		if message, hint := likelyMistake(s.Reveal(), at[0] == "files"); message != "" {
 			l.report(diag.Warning, at, message, hint)
 		}
 	})
 }
 
 // likelyMistake says what is probably not meant in an inline secret, without quoting it.
-func likelyMistake(value string) (message, hint string) {
+func likelyMistake(value string, wholeFile bool) (message, hint string) {
 	pathStarts := []string{"/etc/", "/run/", "/var/", "/opt/", "file:"}
 	switch {
 	case slices.ContainsFunc(pathStarts, func(start string) bool { return strings.HasPrefix(value, start) }):
 		return "this looks like a path, but the text itself is used as the secret", "did you mean {file: PATH}?"
-	case strings.HasSuffix(value, "\n") && !strings.Contains(value, "-----BEGIN "):
+	case strings.HasSuffix(value, "\n") && !wholeFile && !strings.Contains(value, "-----BEGIN "):
 		return "this ends in a newline, which is part of the secret", "start the block with |- instead of |"
 	}
 	return "", ""
@@ -56,6 +56,7 @@ func (l *Loaded) report(severity diag.Severity, at diag.Path, message, hint stri
 func (l *Loaded) ResolveSecrets(read func(path string) ([]byte, error), sections ...string) {
 	type result struct {
 		value string
+		data  []byte
 		err   error
 	}
 	// One read for each file, so that a rotation cannot give two registries different passwords.
@@ -70,12 +71,13 @@ func (l *Loaded) ResolveSecrets(read func(path string) ([]byte, error), sections
 			if len(data) > MaxSecretSize {
 				data, err = nil, tooLarge(MaxSecretSize)
 			}
-			file = result{secretText(data), err}
+			file = result{secretText(data), data, err}
 			files[s.File] = file
 		}
 		switch {
 		case file.err == nil && file.value != "":
 			s.Resolve(file.value)
+			s.ResolveBytes(file.data)
 		case optional:
 		case file.err != nil:
 			l.report(diag.Error, at, fmt.Sprintf("cannot read the secret file %s: %s", s.File, withoutPath(file.err)),
