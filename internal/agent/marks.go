@@ -20,7 +20,7 @@ func nodeMarks() []engine.Mark {
 	const certs, units = "/etc/containerd/certs.d/*/", desired.UnitDir + "/"
 	sum := strings.Repeat("[0-9a-f]", 16)
 	loadRules := []desired.Effect{{Action: desired.LoadAuditRules}}
-	return []engine.Mark{
+	return append([]engine.Mark{
 		{Pattern: paths.ContainerdConfig, Text: writtenBy},
 		{Pattern: "/etc/containerd/nodeagent-base-spec.json"},
 		{Pattern: certs + "hosts.toml", Text: writtenBy},
@@ -41,14 +41,14 @@ func nodeMarks() []engine.Mark {
 		{Pattern: paths.AuditRulesDir + "/*.rules", Text: writtenBy, Keep: true},
 		// The later mark counts.
 		{Pattern: paths.AuditRulesDir + "/*-nodeagent.rules", Text: writtenBy, Effects: loadRules},
-	}
+	}, systemMarks()...)
 }
 
 // teleportMarks keeps Teleport itself, which may be the only way into the node.
 func teleportMarks() []engine.Mark {
-	return []engine.Mark{
+	return append([]engine.Mark{
 		{Pattern: paths.TeleportConfig, Text: writtenBy, Keep: true},
 		{Pattern: desired.UnitDir + "/teleport*.service", Text: "teleport-init", Keep: true},
 		{Pattern: "/etc/default/nodeagent-teleport", Effects: restart(paths.TeleportUnit)},
-	}
+	}, teleportTrustMarks()...)
 }

@@ -75,7 +75,7 @@ func features(c *config.NodeConfig, res *Result) []entry {
 		// These two come after every feature whose paths they must keep clear of.
 		{section: "units", needs: c.Units.Needs, render: c.Units.Render, share: c.Units.Share},
 		{section: "files", needs: c.Files.Needs, render: c.Files.Render, share: c.Files.Share},
-		{section: "teleport", needs: c.Teleport.Needs, render: c.Teleport.Render, into: &res.Teleport},
+		{section: "teleport", needs: c.Teleport.Needs, render: renderTeleport(c), into: &res.Teleport},
 	}
 }
 

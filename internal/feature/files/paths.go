@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unicode"
 
+	"github.com/nodeagent/nodeagent/internal/format/castore"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -22,8 +23,8 @@ var claims = []struct {
 	patterns    []string
 }{
 	{"nodeagent's", "use the containerd section", []string{paths.ContainerdConfig, "/etc/containerd/certs.d"}},
-	{"nodeagent's", "use the teleport section", []string{paths.TeleportConfig, paths.TeleportToken, "/etc/teleport-ca"}},
-	{"the system's bundle", "use the trust section", []string{"/etc/ssl/certs/ca-certificates.crt"}},
+	{"nodeagent's", "use the teleport section", []string{paths.TeleportConfig, paths.TeleportToken, paths.TeleportCADir}},
+	{"the system's bundle", "use the trust section", []string{castore.Bundle}},
 	{"edited line by line, by nodeagent and the system", "accounts belong in the KubeadmConfig's users, and names in DNS", []string{
 		desired.HostsFile, "/etc/passwd", "/etc/shadow", "/etc/group", "/etc/gshadow",
 	}},

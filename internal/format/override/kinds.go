@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/format/castore"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -26,12 +27,15 @@ func kinds() []kind {
 		{[]string{kubeletflags.ConfigFile, kubeletflags.EnvFile}, (*node).judgeKubelet},
 		{[]string{"/etc/sysctl.d/*.conf"}, (*node).judgeSysctls},
 		{[]string{"/etc/modules-load.d/*.conf"}, (*node).judgeModules},
+		{[]string{paths.DeniedModules}, (*node).judgeDeniedModules},
 		{[]string{auditRules}, (*node).judgeAudit},
+		{[]string{castore.Files, castore.DebianFiles}, (*node).judgeTrust},
+		{[]string{paths.ChronyDropIn, paths.TimesyncdDropIn, paths.NTPConfig}, (*node).judgeTime},
 
 		// Environment files are judged with the units that read them.
 		{patterns: []string{"/etc/default/nodeagent-*"}},
 		// Each is the only file of its program, and is named by a unit's command or a kubelet flag, which are judged.
-		{patterns: []string{paths.TeleportConfig, paths.TeleportToken, "/etc/kubernetes/nodeagent-credential-provider.json"}},
+		{patterns: []string{paths.TeleportConfig, paths.TeleportToken, paths.TeleportCADir + "/*", "/etc/kubernetes/nodeagent-credential-provider.json"}},
 		// Only config.toml names it.
 		{patterns: []string{"/etc/containerd/nodeagent-base-spec.json"}},
 		// auditd has no drop-ins. SELinux's mode is set in the kernel on every boot, whatever its command line says.

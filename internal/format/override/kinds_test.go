@@ -21,7 +21,13 @@ import (
 // everything is laid over sections, and switches on what else renders a file.
 const everything = `
 profile: giantswarm
-hardening: {selinux: permissive}
+hardening: {selinux: permissive, denyModules: [sctp], ssh: false}
+containerd: {rlimits: {nofile: {soft: 1024, hard: 4096}}}
+memory: {hugePages: {2Mi: 64Mi}, swap: {size: 1Gi}}
+trust: {certificates: {corp: {file: /x}}}
+time: {servers: [ntp.test]}
+files: {/etc/motd: {content: x}}
+units: {a.service: {dropIns: {a.conf: ""}}}
 kubelet: {acrCredentialProvider: {enabled: true}}
 azure: {}
 `
@@ -40,7 +46,7 @@ func TestEveryRenderedFileIsOfAKnownKind(t *testing.T) {
 		t.Fatal(errs)
 	}
 	for _, f := range slices.Concat(res.Node.Files, res.Teleport.Files) {
-		if !override.Covers(f.Path) {
+		if !f.Custom && !override.Covers(f.Path) {
 			t.Errorf("nothing says who else could defeat %s; add its kind to kinds.go", f.Path)
 		}
 	}
