@@ -37,6 +37,10 @@ func (n *Snapshot) secrets() []string {
 			secrets = append(secrets, redact.Passwords(v.Value)...)
 		}
 	}
+	hostsFiles, _ := n.Root.Glob("/etc/containerd/certs.d/*/hosts.toml")
+	for _, name := range hostsFiles {
+		secrets = append(secrets, registrySecrets(read(name))...)
+	}
 	var cloud struct{ AADClientSecret, AADClientCertPassword string }
 	_ = json.Unmarshal(read(paths.AzureJSON), &cloud)
 	return slices.Concat(secrets, registrySecrets(read(paths.ContainerdConfig)), []string{cloud.AADClientSecret, cloud.AADClientCertPassword})
@@ -46,7 +50,10 @@ func registrySecrets(containerdConfig []byte) (secrets []string) {
 	settings, _ := containerdconf.Parse(containerdConfig) // whatever was read before an error still counts
 	for _, s := range settings {
 		// containerd takes a key in either letter case.
-		if slices.Contains([]string{"password", "auth", "identitytoken"}, strings.ToLower(s.Keys[len(s.Keys)-1])) {
+		isLogin := slices.Contains([]string{"password", "auth", "identitytoken"}, strings.ToLower(s.Keys[len(s.Keys)-1]))
+		// Plain headers, such as the one of Cluster API's image, would take ordinary words out of the logs.
+		isHeader := slices.Contains(s.Keys, "header") || slices.Contains(s.Keys, "headers")
+		if isLogin || isHeader && !redact.Plain(s.Text()) {
 			secrets = append(secrets, s.Values...)
 		}
 	}

@@ -31,6 +31,9 @@ func (n *node) judgeContainerd(ours []desired.File) {
 	if got := ContainerdConfig(command); !n.leadsTo(got.Text, paths.ContainerdConfig) {
 		o := n.containerdFlag("config", paths.ContainerdConfig, got)
 		o.Consequence = "the containerd section is not in force, not even its mirrors"
+		if readOnly(got.File) {
+			o.Fix += " For every node of a pool, replace ExecStart with a drop-in under units instead, as docs/recipes.md shows for GPUs."
+		}
 		o.Fix += " Before that, add what is needed of the other config, such as a runtime, to the containerd section."
 		n.add(o)
 		return
@@ -44,7 +47,7 @@ func (n *node) judgeContainerd(ours []desired.File) {
 	dropIns, _ := n.Glob(containerdDropIns)
 	for _, name := range dropIns {
 		n.remarks.Warnf("%s has no effect, because nodeagent's config.toml imports nothing", name).
-			Hintf("move its settings to the containerd section, and delete it")
+			Hintf("move its settings to the containerd section, and delete it; docs/recipes.md shows that for the GPU operator")
 	}
 }
 

@@ -66,7 +66,7 @@ func (r replacement) compare(content []byte) {
 		}
 	}
 	if len(lost) > 0 {
-		r.warn("some may only repeat containerd's defaults; nodeagent rollback brings the file back",
+		r.warn("containerd.config keeps any that are not just containerd's defaults; nodeagent rollback brings the file back",
 			"has settings that the new one lacks or changes: %s", strings.Join(lost, ", "))
 	}
 }
@@ -139,15 +139,17 @@ func (r replacement) advise(s containerdconf.Setting) bool {
 			}
 		}
 	}
-	const installCNI = "have the network plugin install them there"
+	const installCNI = "set it in containerd.config, or have the network plugin install them there"
 	switch key := keyOf(s); {
 	case startsWith(key, "version"):
+	case (startsWith(key, "cri", "snapshotter") || startsWith(key, "cri", "cni")) && r.oursHas(key...):
+		return false // containerd.config has chosen another value than the usual one
 	case startsWith(key, "imports"):
 		r.imports(s.Values)
 	case startsWith(key, "root"):
 		unusual(paths.ContainerdRoot, "keeps images and containers in", "drain the node first, and mount that disk on "+paths.ContainerdRoot)
 	case startsWith(key, "cri", "snapshotter"):
-		unusual("overlayfs", "has the snapshotter", "drain the node first, and make sure that "+paths.ContainerdRoot+" can hold an overlay")
+		unusual("overlayfs", "has the snapshotter", "set it in containerd.config, or drain the node first and make sure that "+paths.ContainerdRoot+" can hold an overlay")
 	case startsWith(key, "cri", "cni", "bin_dir"), startsWith(key, "cri", "cni", "bin_dirs"):
 		unusual("/opt/cni/bin", "looks for CNI plugins in", installCNI)
 	case startsWith(key, "cri", "cni", "conf_dir"):

@@ -1,6 +1,7 @@
 package override_test
 
 import (
+	"encoding/json"
 	"fmt"
 	"strings"
 	"testing"
@@ -118,4 +119,12 @@ func TestTheSameSettingsInAnotherConfigVersionAreNoLoss(t *testing.T) {
 		}
 		wantRemarks(t, rendered(t, c, to), theirs)
 	}
+}
+
+func TestASettingThatIsPassedThroughIsNoLoss(t *testing.T) {
+	c := containerd.Config{Config: map[string]json.RawMessage{
+		"plugins": json.RawMessage(`{"io.containerd.grpc.v1.cri": {"containerd": {"snapshotter": "zfs"}, "cni": {"conf_dir": "/ours"}}}`),
+	}}
+	wantRemarks(t, rendered(t, c, "2.1.0"), files{paths.ContainerdConfig: "[" + cri + "]\ncontainerd.snapshotter = 'zfs'\ncni.conf_dir = '/etc/cni/net.d'"},
+		"warning: "+old+"has settings that the new one lacks or changes: cni.conf_dir\n")
 }

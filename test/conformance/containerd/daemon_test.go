@@ -15,15 +15,22 @@ type effective struct {
 	Containerd struct {
 		DefaultRuntimeName string
 		Runtimes           map[string]struct {
-			RuntimeType    string
-			PodAnnotations []string
-			Options        struct {
+			RuntimeType, RuntimePath, BaseRuntimeSpec string
+			PodAnnotations                            []string
+			Options                                   struct {
 				BinaryName, ConfigPath, TypeURL string
-				SystemdCgroup                   bool
+				SystemdCgroup, NoNewKeyring     bool
+				Limits                          struct{ Sizes []int }
 			}
 		}
 	}
 	EnableSelinux bool
+	EnableCDI     *bool
+	CNI           struct {
+		ConfDir    string
+		MaxConfNum int
+	}
+	DrainExecSyncIOTimeout string
 }
 
 func (n *node) effective() effective {

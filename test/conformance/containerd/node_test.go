@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -35,7 +36,7 @@ mount -t tmpfs tmpfs /var/lib
 mount -t tmpfs tmpfs /opt
 mount --bind "$1/run" /run
 mount --bind "$1/etc" /etc
-exec /proc/self/fd/3 --config ` + configPath
+exec /proc/self/fd/3 --config "$2"`
 
 // node is a directory that nodeagent configures, and the containerd that runs on it.
 type node struct {
@@ -43,7 +44,11 @@ type node struct {
 	release string
 	root    string
 	hosts   string
-	conn    *grpc.ClientConn
+	// config is the file that containerd starts with.
+	config string
+	// stop ends the containerd that was launched last.
+	stop func()
+	conn *grpc.ClientConn
 }
 
 func newNode(t *testing.T, release string) *node {
@@ -51,7 +56,7 @@ func newNode(t *testing.T, release string) *node {
 	root, err := os.MkdirTemp("", "node")
 	must(t, err)
 	t.Cleanup(func() { must(t, os.RemoveAll(root)) })
-	n := &node{t: t, release: release, root: root}
+	n := &node{t: t, release: release, root: root, config: configPath}
 	n.write(caPath, authority().pem)
 	must(t, os.Mkdir(n.path("/run"), 0o755))
 	return n
@@ -102,10 +107,14 @@ func (n *node) start() {
 	n.t.Cleanup(func() { _ = n.conn.Close() })
 }
 
+func (n *node) binary() string {
+	cache := cmp.Or(os.Getenv("NODEAGENT_CACHE"), filepath.Join(os.Getenv("HOME"), ".cache", "nodeagent"))
+	return filepath.Join(cache, "containerd-"+n.release, "containerd")
+}
+
 func (n *node) launch() {
 	n.t.Helper()
-	cache := cmp.Or(os.Getenv("NODEAGENT_CACHE"), filepath.Join(os.Getenv("HOME"), ".cache", "nodeagent"))
-	binary, err := os.Open(filepath.Join(cache, "containerd-"+n.release, "containerd"))
+	binary, err := os.Open(n.binary())
 	if err != nil {
 		n.t.Fatalf("%v; run test/tools/build-containerd", err)
 	}
@@ -115,14 +124,18 @@ func (n *node) launch() {
 	defer func() { _ = log.Close() }()
 	n.write("/etc/hosts", n.hosts)
 
-	cmd := exec.Command("sh", "-c", confine, "sh", n.root)
+	cmd := exec.Command("sh", "-c", confine, "sh", n.root, n.config)
 	cmd.Env = []string{"PATH=" + os.Getenv("PATH")}
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = log, log, []*os.File{binary}
 	cmd.SysProcAttr = &syscall.SysProcAttr{Unshareflags: syscall.CLONE_NEWNS, Pdeathsig: syscall.SIGKILL}
 	must(n.t, cmd.Start())
-	n.t.Cleanup(func() {
+	stop := sync.OnceFunc(func() {
 		_ = cmd.Process.Kill()
 		_ = cmd.Wait()
+	})
+	n.stop = stop
+	n.t.Cleanup(func() {
+		stop()
 		if n.t.Failed() {
 			lines := strings.Split(n.read("/log"), "\n")
 			n.t.Logf("containerd's log ends:\n%s", strings.Join(lines[max(0, len(lines)-15):], "\n"))

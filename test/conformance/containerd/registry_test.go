@@ -64,6 +64,7 @@ type request struct {
 	upstream string
 	// credentials is the Authorization header and any form.
 	credentials string
+	header      http.Header
 }
 
 var sequence, lastAddress atomic.Int64
@@ -114,7 +115,7 @@ func (r *registry) sawCredentials() bool {
 func (r *registry) ServeHTTP(w http.ResponseWriter, req *http.Request) {
 	_ = req.ParseForm()
 	r.mu.Lock()
-	r.requests = append(r.requests, request{sequence.Add(1), req.URL.Path, req.URL.Query().Get("ns"), req.Header.Get("Authorization") + req.PostForm.Encode()})
+	r.requests = append(r.requests, request{sequence.Add(1), req.URL.Path, req.URL.Query().Get("ns"), req.Header.Get("Authorization") + req.PostForm.Encode(), req.Header})
 	r.mu.Unlock()
 	switch {
 	case req.URL.Path == "/token":
