@@ -115,7 +115,7 @@ func (e *Engine) actuateKernel(ctx context.Context, p *Plan) error {
 		moved = moved || changed && s.IsCapacity()
 		switch {
 		case err == nil, s.Optional && errors.Is(err, fs.ErrNotExist):
-		case s.Optional && s.IsCapacity():
+		case s.BestEffort:
 			e.warn(err)
 		default:
 			return err

@@ -32,9 +32,11 @@ func (opts Options) finish(l *config.Loaded, res *Result) *Result {
 			res.Problems[i].Message += "; the files that depend on this stay as they are"
 		}
 	}
-	// A kernel update may have taken a key away, which must not cost the node its other settings.
-	for i := range res.Node.Sysctls {
+	// A kernel update may have taken a key away, which must not cost the node its other settings. Nor must
+	// huge pages or swap that cannot be had.
+	for i, s := range res.Node.Sysctls {
 		res.Node.Sysctls[i].Optional = true
+		res.Node.Sysctls[i].BestEffort = s.IsCapacity()
 	}
 	return res
 }

@@ -10,9 +10,10 @@ type Sysctl struct {
 	Key, Value string
 	// Floor marks an integer that is raised to Value and never lowered.
 	Floor bool
-	// Optional marks a default that is skipped where the kernel lacks the key, as without IPv6. Huge pages or swap
-	// that cannot be had are then only a warning too.
+	// Optional marks a default that is skipped where the kernel lacks the key, as without IPv6.
 	Optional bool
+	// BestEffort makes any failure to set it a warning.
+	BestEffort bool
 	// Otherwise says what another value breaks, where that is known.
 	Otherwise string
 	// PageBytes has reports name a pool of huge pages by their size, instead of by Key.
@@ -72,6 +73,3 @@ func (s Sysctl) IsPool() bool {
 
 // IsCapacity reports whether s is an amount that the kubelet counts only as it starts.
 func (s Sysctl) IsCapacity() bool { return s.IsPool() || s.Key == SwapSize }
-
-// Swap is unused.
-type Swap struct{}
