@@ -48,6 +48,7 @@ func sameResources(t *testing.T, what string, got lab.Resources, plan kubeletpla
 	if plan.EphemeralStorage == "" { // plan leaves out what it cannot know
 		got.EphemeralStorage = ""
 	}
+	got.HugePages2Mi = "" // plan has them apart
 	equal(t, what, got, want)
 }
 

@@ -12,7 +12,11 @@ import (
 	"time"
 )
 
-const agentAddress = GuestIP + ":7000"
+const (
+	agentAddress = GuestIP + ":7000"
+	// teleportProxyCertificate is what the Teleport stand-in takes its proxy to present.
+	teleportProxyCertificate = "/opt/lab/teleport-proxy.crt"
+)
 
 // agentClient keeps its connection open, and ignores any proxy in the environment.
 var agentClient = &http.Client{Transport: &http.Transport{}}
@@ -30,6 +34,8 @@ type TeleportStart struct {
 	Token       string
 	ProxyServer string
 	Labels      map[string]string
+	// TrustsProxy says whether the system's roots then vouched for a certificate from [Lab.CA]. It needs Machine.Azure.
+	TrustsProxy bool
 }
 
 // Try runs a script as root under "bash -e -o pipefail", and returns its outcome whatever that is.

@@ -87,6 +87,14 @@ func (g *Guest) SetSize(size Size) { g.machine.Size = size }
 // SetDisks changes the VM's data disks from its next start. A LUN that returns has its old content.
 func (g *Guest) SetDisks(disks ...Disk) { g.machine.Disks = disks }
 
+// BlankLocalDisks does to a stopped guest what a deallocation does: its local disks come back raw.
+func (g *Guest) BlankLocalDisks() {
+	g.t.Helper()
+	for i := range g.machine.LocalDisks {
+		must(g.t, os.Remove(g.ownImage(localDiskName(i))))
+	}
+}
+
 // Uptime is the time since the guest was last powered on.
 func (g *Guest) Uptime() time.Duration { return time.Since(g.started) }
 

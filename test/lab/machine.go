@@ -4,6 +4,7 @@ package lab
 
 import (
 	"cmp"
+	"crypto/x509/pkix"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -48,6 +49,10 @@ type Machine struct {
 	SELinux bool
 	// Prepulled puts 1 GB in /var/lib/containerd, under PrepulledDir.
 	Prepulled bool
+	// Azure adds what the package's comment lists under that name, and takes a few seconds longer to boot.
+	Azure bool
+	// LocalDisks is the number of local NVMe disks, of 4 GiB each. They need Azure.
+	LocalDisks int
 	// Files are on the root disk before the first boot, as if the image had them. /usr is refused.
 	Files []File
 	// Ignition holds configs of spec 2.0 to 2.4 or 3.0 to 3.3, applied in turn on the first boot only.
@@ -60,6 +65,10 @@ type Machine struct {
 func (g *Guest) firstBootArguments() []string {
 	m, l := g.machine, g.lab
 	files := slices.Concat(m.Files, []File{{Path: "/etc/hostname", Content: NodeName + "\n"}})
+	if m.Azure {
+		proxy := l.ca.issue(g.t, pkix.Name{CommonName: "teleport"})
+		files = append(files, File{Path: teleportProxyCertificate, Content: string(proxy.certificate)})
+	}
 	if m.CloudConfig != "" {
 		const seed = "/var/lib/cloud/seed/nocloud/"
 		files = append(files, File{seed + "user-data", m.CloudConfig, 0o600}, File{seed + "meta-data", "instance-id: lab\nlocal-hostname: " + NodeName + "\n", 0o600})
@@ -70,6 +79,9 @@ func (g *Guest) firstBootArguments() []string {
 	}
 	if m.Prepulled {
 		args = append(args, "lab_prepulled=1")
+	}
+	if m.Azure {
+		args = append(args, "lab_azure=1")
 	}
 	var configs []string
 	for i, config := range m.Ignition {
@@ -86,6 +98,9 @@ func (g *Guest) kernelCommandLine(extra []string) string {
 	securityModules := "lsm=yama"
 	if g.machine.SELinux {
 		securityModules += ",selinux"
+	}
+	if g.machine.Azure {
+		extra = append(extra, "lab_nvme="+strconv.Itoa(g.machine.nvmeControllers()))
 	}
 	return strings.Join(append([]string{
 		"console=ttyS0 quiet systemd.show_status=error panic=-1 net.ifnames=0", securityModules,
@@ -118,7 +133,7 @@ func (g *Guest) qemuArguments(kernelArguments []string) []string {
 	if slices.ContainsFunc(g.machine.Disks, func(d Disk) bool { return !d.NVMe }) {
 		args = append(args, "-device", "virtio-scsi-pci,id=scsi")
 	}
-	if slices.ContainsFunc(g.machine.Disks, func(d Disk) bool { return d.NVMe }) {
+	if g.machine.hasRemoteNVMe() {
 		args = append(args, "-device", "nvme,id=nvme,serial=lab")
 	}
 	for i, d := range g.machine.Disks {
@@ -130,15 +145,39 @@ func (g *Guest) qemuArguments(kernelArguments []string) []string {
 			"-drive", fmt.Sprintf("%sid=data%d,format=raw,file=%s", drive, i, g.diskImage(d)),
 			"-device", fmt.Sprintf("%s,drive=data%d", device, i))
 	}
+	// Each has a controller of its own, as on Azure. image/init knows them by their serial numbers.
+	for i := range g.machine.LocalDisks {
+		name := localDiskName(i)
+		args = append(args,
+			"-drive", fmt.Sprintf("%sid=%s,format=raw,file=%s", drive, name, g.ownImage(name)),
+			"-device", fmt.Sprintf("nvme,serial=%s,drive=%s", name, name))
+	}
 	return args
 }
 
-// diskImage returns the disk's backing file, and creates a blank one on first use.
+func (m Machine) hasRemoteNVMe() bool {
+	return slices.ContainsFunc(m.Disks, func(d Disk) bool { return d.NVMe })
+}
+
+func (m Machine) nvmeControllers() int {
+	if m.hasRemoteNVMe() {
+		return m.LocalDisks + 1
+	}
+	return m.LocalDisks
+}
+
+func localDiskName(i int) string { return fmt.Sprintf("local%d", i) }
+
 func (g *Guest) diskImage(d Disk) string {
 	if d.Image != "" {
 		return d.Image
 	}
-	f, err := os.OpenFile(g.path(fmt.Sprintf("lun%d.img", d.LUN)), os.O_WRONLY|os.O_CREATE, 0o600)
+	return g.ownImage(fmt.Sprintf("lun%d", d.LUN))
+}
+
+// ownImage returns a disk's backing file, and creates a blank one on first use.
+func (g *Guest) ownImage(name string) string {
+	f, err := os.OpenFile(g.path(name+".img"), os.O_WRONLY|os.O_CREATE, 0o600)
 	must(g.t, err)
 	must(g.t, f.Truncate(4<<30))
 	must(g.t, f.Close())

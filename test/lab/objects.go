@@ -3,6 +3,7 @@
 package lab
 
 import (
+	"encoding/json"
 	"fmt"
 	"net/http"
 	"time"
@@ -29,7 +30,10 @@ type Node struct {
 // Resources are quantities as Kubernetes prints them.
 type Resources struct {
 	CPU, Memory, Pods string
-	EphemeralStorage  string `json:"ephemeral-storage"`
+	// GPUs are those of [Guest.StartDevicePlugin].
+	GPUs             string `json:"lab.test/gpu"`
+	EphemeralStorage string `json:"ephemeral-storage"`
+	HugePages2Mi     string `json:"hugepages-2Mi"`
 }
 
 // Taint is a node's taint.
@@ -87,6 +91,12 @@ func (c *Cluster) WaitNode(g *Guest) Node {
 	return node
 }
 
+// DeleteNode removes the guest's Node, so that another guest can join.
+func (c *Cluster) DeleteNode() {
+	c.t.Helper()
+	must(c.t, c.Do(http.MethodDelete, nodePath, "", nil))
+}
+
 // Configz decodes the running kubelet's effective KubeletConfiguration into out.
 func (c *Cluster) Configz(out any) {
 	c.t.Helper()
@@ -95,10 +105,28 @@ func (c *Cluster) Configz(out any) {
 	})
 }
 
+// PodOptions are what a pod has beyond its image.
+type PodOptions struct {
+	// EmptyDir is where the container has such a volume.
+	EmptyDir string
+	// Limits are the container's, by resource.
+	Limits map[string]string
+	// Handler is the runtime to ask containerd for, through a new RuntimeClass of the pod's name.
+	Handler string
+}
+
 // CreatePod puts a pod on the guest, on its network. The image is pulled even if it is present.
 func (c *Cluster) CreatePod(name, image string) {
 	c.t.Helper()
-	must(c.t, c.Do(http.MethodPost, podsPath, fmt.Sprintf(`
+	c.CreatePodWith(name, image, PodOptions{})
+}
+
+// CreatePodWith is CreatePod with options.
+func (c *Cluster) CreatePodWith(name, image string, options PodOptions) {
+	c.t.Helper()
+	limits, err := json.Marshal(options.Limits)
+	must(c.t, err)
+	pod := fmt.Sprintf(`
 metadata: {name: %q}
 spec:
   nodeName: %s
@@ -107,8 +135,21 @@ spec:
   enableServiceLinks: false
   terminationGracePeriodSeconds: 1
   tolerations: [{operator: Exists}]
-  containers: [{name: main, image: %q, imagePullPolicy: Always}]
-`, name, NodeName, image), nil))
+  containers:
+  - name: main
+    image: %q
+    imagePullPolicy: Always
+    resources: {limits: %s}
+`, name, NodeName, image, limits)
+	if options.EmptyDir != "" {
+		pod += fmt.Sprintf("    volumeMounts: [{name: scratch, mountPath: %q}]\n  volumes: [{name: scratch, emptyDir: {}}]\n", options.EmptyDir)
+	}
+	if options.Handler != "" {
+		class := fmt.Sprintf("metadata: {name: %q}\nhandler: %q\n", name, options.Handler)
+		must(c.t, c.Do(http.MethodPost, "/apis/node.k8s.io/v1/runtimeclasses", class, nil))
+		pod += fmt.Sprintf("  runtimeClassName: %q\n", name)
+	}
+	must(c.t, c.Do(http.MethodPost, podsPath, pod, nil))
 }
 
 // DeletePod removes a pod from the API server at once. The kubelet stops it in its own time.

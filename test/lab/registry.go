@@ -57,6 +57,8 @@ type RegistryRequest struct {
 	Upstream       string
 	User, Password string
 	Authorized     bool
+	// Tenant is the header X-Tenant.
+	Tenant string
 }
 
 func startRegistry(t testing.TB, listener net.Listener, ca *authority, workloadPath string) *Registry {
@@ -103,7 +105,7 @@ func (r *Registry) authorize(req *http.Request) bool {
 	defer r.mu.Unlock()
 	user, password, _ := req.BasicAuth()
 	ok := user == RegistryUser && password == r.password
-	r.requests = append(r.requests, RegistryRequest{req.Method, req.URL.Path, req.URL.Query().Get("ns"), user, password, ok})
+	r.requests = append(r.requests, RegistryRequest{req.Method, req.URL.Path, req.URL.Query().Get("ns"), user, password, ok, req.Header.Get("X-Tenant")})
 	return ok
 }
 

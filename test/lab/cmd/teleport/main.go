@@ -6,7 +6,9 @@
 package main
 
 import (
+	"crypto/x509"
 	"encoding/json"
+	"encoding/pem"
 	"errors"
 	"flag"
 	"fmt"
@@ -21,6 +23,7 @@ type record struct {
 	Token       string
 	ProxyServer string
 	Labels      map[string]string
+	TrustsProxy bool
 }
 
 // inRoot lets a test outside a guest keep the stand-in's own files in a directory.
@@ -82,6 +85,21 @@ func start(path string, reload bool) error {
 	if err != nil {
 		return err
 	}
-	err = json.NewEncoder(log).Encode(record{time.Now(), reload, token, c.Teleport.ProxyServer, c.SSH.Labels})
+	err = json.NewEncoder(log).Encode(record{time.Now(), reload, token, c.Teleport.ProxyServer, c.SSH.Labels, trustsProxy()})
 	return errors.Join(err, log.Close())
+}
+
+// trustsProxy judges the certificate that the lab left for it as a handshake with the proxy would. Go reads the
+// system's roots once in a process, so the real agent does not see a CA that comes later either.
+func trustsProxy() bool {
+	data, _ := os.ReadFile(inRoot("/opt/lab/teleport-proxy.crt")) // most guests have none
+	block, _ := pem.Decode(data)
+	if block == nil {
+		return false
+	}
+	certificate, err := x509.ParseCertificate(block.Bytes)
+	if err == nil {
+		_, err = certificate.Verify(x509.VerifyOptions{})
+	}
+	return err == nil
 }
