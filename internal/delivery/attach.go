@@ -49,11 +49,7 @@ func Attach(in Input, secrets Secrets) (Attachment, diag.Problems, error) {
 	}
 	warnOfUndelivered(in, pathsOf(fromSecrets), true, r)
 
-	large := slices.DeleteFunc(slices.Clone(p.files), func(f file) bool { return encodedSize(f.content) <= customdata.MaxFileContent })
-	if len(large) > 0 {
-		p.add(joinUnit(large))
-		p.enabled = append(p.enabled, joinUnitName)
-	}
+	p.addJoinUnit()
 	p.addPreset()
 	p.holdMasked()
 	p.files = append(p.files, file{gatePath, 0o644, gateScript(p)})

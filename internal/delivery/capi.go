@@ -180,37 +180,51 @@ func defaultKind(node spec.Node) string {
 // carry adds the payload. Units go in files too, which leaves the small additionalConfig to the operator
 // and never redefines Cluster API's kubeadm.service.
 func (k *kubeadmConfig) carry(p payload, r diag.Report) (customdata.Size, error) {
-	var fitting, oversized []file
-	for _, f := range p.files {
-		entry := f.listed()
-		if len(entry.Content) > customdata.MaxFileContent {
-			oversized = append(oversized, f)
-			continue
+	// Ignition takes large files whole while additionalConfig has room. Otherwise they travel in parts.
+	var whole []file
+	var clc string
+	if k.Format == BootstrapIgnition {
+		var err error
+		whole = p.large()
+		if clc, err = additionalConfig(p, whole, r); fault.CodeOf(err) == fault.TooLarge {
+			whole = nil
+			p.addJoinUnit()
+			clc, err = additionalConfig(p, nil, r)
 		}
-		fitting, k.Files = append(fitting, f), append(k.Files, entry)
+		if err != nil {
+			return customdata.Size{}, err
+		}
+	} else {
+		p.addJoinUnit()
+	}
+	listed := slices.DeleteFunc(slices.Clone(p.files), func(f file) bool {
+		return slices.ContainsFunc(whole, func(other file) bool { return other.path == f.path })
+	})
+	for _, f := range listed {
+		k.Files = append(k.Files, inParts(f)...)
+	}
+	if err := checkPaths(pathsOf(k.Files)); err != nil {
+		return customdata.Size{}, err
 	}
 	if k.Format == BootstrapIgnition {
 		if p.needsPostKubeadm() {
 			k.PostKubeadmCommands = []string{postKubeadmHook}
 		}
-		clc, err := additionalConfig(p, oversized, r)
 		k.Ignition.ContainerLinuxConfig.Strict, k.Ignition.ContainerLinuxConfig.AdditionalConfig = true, clc
 		// Cluster API decodes each listed file and percent-encodes it; data URLs in additionalConfig stay as they are.
-		parts := slices.Concat(partsOf(fitting, customdata.PercentEncodedSize), partsOf(oversized, dataURLSize))
+		parts := slices.Concat(partsOf(listed, customdata.PercentEncodedSize), partsOf(whole, dataURLSize))
 		size := estimate(parts, ignitionFileOverhead, slices.Concat(p.enabled, p.masked), ignitionUnitOverhead)
-		size.Total += ignitionOverhead
-		return size, err
-	}
-	if len(oversized) > 0 {
-		return customdata.Size{}, refuse(fault.TooLarge, customdata.ShrinkHint, "Cluster API allows %d bytes in a file; too large: %s",
-			customdata.MaxFileContent, customdata.Largest(partsOf(oversized, encodedSize)))
+		size.Total += ignitionOverhead + partsOverhead(k.Files, ignitionFileOverhead)
+		return size, nil
 	}
 	k.PreKubeadmCommands = gateCommands(p)
 	if p.needsPostKubeadm() {
 		k.PostKubeadmCommands = []string{postKubeadmIfJoined}
 	}
 	commands := slices.Concat(k.PreKubeadmCommands, k.PostKubeadmCommands)
-	return estimate(partsOf(p.files, cloudConfigSize), cloudFileOverhead, commands, cloudCommandOverhead), nil
+	size := estimate(partsOf(p.files, listedCloudConfigSize), cloudFileOverhead, commands, cloudCommandOverhead)
+	size.Total += partsOverhead(k.Files, cloudFileOverhead)
+	return size, nil
 }
 
 // setTaints keeps [] apart from no list: kubeadm taints a control plane unless it is given one.

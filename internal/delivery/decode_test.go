@@ -54,6 +54,13 @@ func provision(t tester, format Format, out []byte) vm {
 	case ClusterAPI:
 		b.clusterAPI(out)
 	}
+	for n := 1; b.Files[configPath+partSuffix+strconv.Itoa(n)] != (vmFile{}); n++ {
+		part := b.Files[configPath+partSuffix+strconv.Itoa(n)]
+		if !slices.Contains(b.Enabled, joinUnitName) {
+			t.Fatalf("nothing joins the config's parts")
+		}
+		b.Files[configPath] = vmFile{part.Mode, b.Files[configPath].Content + part.Content}
+	}
 	return b.vm
 }
 

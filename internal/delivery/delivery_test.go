@@ -331,10 +331,11 @@ func TestSizeLimits(t *testing.T) {
 		warning, refusal string
 	}{
 		{in: withConfig(10200, ""), format: capiCloud},
-		{in: withConfig(10300, ""), format: capiCloud, refusal: "allows 10240 bytes in a file; too large: " + configPath},
+		{in: withConfig(10300, ""), format: capiCloud},
 		{in: withConfig(10200, ""), format: capiIgnition},
 		{in: withConfig(10300, ""), format: capiIgnition, warning: "1.10.2 allows 10240; " + largestIsConfig},
-		{in: withConfig(40000, ""), format: capiIgnition, refusal: "allows 32768"},
+		{in: withConfig(30000, ""), format: capiIgnition},
+		{in: withConfig(52000, ""), format: capiCloud, refusal: "Azure allows 65535; " + largestIsConfig},
 		{in: withConfig(30000, ""), format: Ignition{Ignition3}},
 		{in: withConfig(30000, spec.RoleControlPlane), format: Ignition{Ignition3}, warning: "may add 24000"},
 		{in: withConfig(42000, ""), format: Ignition{Ignition2}, warning: "Azure allows 65535; " + largestIsConfig},

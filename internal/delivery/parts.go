@@ -42,6 +42,18 @@ func wholePath(path string) string {
 	return path
 }
 
+// large returns the files that do not fit in one entry.
+func (p *payload) large() []file {
+	return slices.DeleteFunc(slices.Clone(p.files), func(f file) bool { return encodedSize(f.content) <= customdata.MaxFileContent })
+}
+
+func (p *payload) addJoinUnit() {
+	if large := p.large(); len(large) > 0 {
+		p.add(joinUnit(large))
+		p.enabled = append(p.enabled, joinUnitName)
+	}
+}
+
 // joinUnit removes the parts once the whole is safely there, so it can be cut short and run again, and never
 // undoes a later edit. checkPaths keeps quotes, spaces, % and $ out of the paths.
 func joinUnit(files []file) desired.File {

@@ -22,9 +22,6 @@ var clusterAPIPaths = slices.Concat(kubeadmspec.ProviderFiles, kubeadmspec.Provi
 	"/etc/sudoers.d",
 })
 
-// unwritableDirs are read-only on Flatcar, or emptied by a boot.
-var unwritableDirs = []string{"/bin", "/dev", "/lib", "/lib64", "/proc", "/run", "/sbin", "/sys", "/tmp", "/usr", "/var/run"}
-
 const maxPathLength = 512 // of a file in a KubeadmConfig
 
 // checkPaths refuses a set of paths that a provisioner could not create.
@@ -50,6 +47,9 @@ func checkPaths(all []string) error {
 	return nil
 }
 
+// CanDeliver reports whether a file can be put at that path in every format.
+func CanDeliver(p string) bool { return undeliverable(p) == "" }
+
 // undeliverable says what is wrong with a path, if anything.
 func undeliverable(p string) string {
 	switch {
@@ -60,12 +60,10 @@ func undeliverable(p string) string {
 	// Cluster API pastes paths into YAML unquoted. The backslash is for systemd's escaped unit names.
 	case !charset.Only(p, `/._-+@\:`) || strings.HasSuffix(p, ":"):
 		return "only letters, digits and /._-+@ are safe in every format"
-	case slices.ContainsFunc(clusterAPIPaths, func(theirs string) bool { return within(p, theirs) || within(theirs, p) }):
+	case slices.ContainsFunc(clusterAPIPaths, func(theirs string) bool { return paths.Within(p, theirs) || paths.Within(theirs, p) }):
 		return "Cluster API writes there"
-	case slices.ContainsFunc(unwritableDirs, func(dir string) bool { return within(p, dir) }):
+	case paths.ReadOnly(p), paths.Volatile(p):
 		return "that directory is read-only or does not survive a boot"
 	}
 	return ""
 }
-
-func within(p, dir string) bool { return p == dir || strings.HasPrefix(p, dir+"/") }

@@ -73,6 +73,24 @@ func cloudConfigSize(content []byte) int {
 	return customdata.IndentedSize([]byte(text))
 }
 
+// listedCloudConfigSize knows that a file in parts is base64, whatever it holds.
+func listedCloudConfigSize(content []byte) (size int) {
+	for _, entry := range inParts(file{content: content}) {
+		size += customdata.IndentedSize([]byte(entry.Content))
+	}
+	return size
+}
+
+// partsOverhead is what the entries of files in parts add.
+func partsOverhead(entries []File, perFile int) (size int) {
+	for _, entry := range entries {
+		if wholePath(entry.Path) != entry.Path {
+			size += len(entry.Path) + perFile
+		}
+	}
+	return size
+}
+
 func partsOf(files []file, size func(content []byte) int) []customdata.Part {
 	parts := make([]customdata.Part, len(files))
 	for i, f := range files {

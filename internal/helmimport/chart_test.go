@@ -190,8 +190,6 @@ func TestSELinuxLabels(t *testing.T) {
 
 func TestChart8LossesAreNamed(t *testing.T) {
 	for layer, want := range map[string]string{
-		inContainerd("cdi: {enabled: true, specDirs: [/cdi]}"):              "cdi: not carried over: CDI is as containerd has it",
-		inContainerd("debug: {level: trace}"):                               "debug.level: not carried over",
 		inContainerd("containerRegistries: {'*': [{endpoint: m.example}]}"): "has no effect",
 		inProvider("registry: {mirrorsTemplateName: mirrors}"):              "mirrorsTemplateName: not carried over",
 

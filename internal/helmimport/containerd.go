@@ -1,6 +1,7 @@
 package helmimport
 
 import (
+	"encoding/json"
 	"slices"
 	"strconv"
 
@@ -22,16 +23,30 @@ func (c *converter) containerd() {
 	c.registries(values)
 	c.sandboxImage()
 	c.runtimes()
-
-	// These two are in the chart's config.toml, which nodeagent's replaces.
-	if cdi := values.at("cdi"); cdi.at("enabled").enabled() {
-		cdi.lost("CDI is as containerd has it by default: off in 1.7, and from 2.0 on with /etc/cdi and /var/run/cdi",
-			"a pool that needs more must stay with the chart's config.toml, which inject --replace removes")
-	}
-	values.skip("cdi.specDirs")
+	c.cdi(values.at("cdi"))
 	if level := values.at("debug.level"); level.given() && level.text() != "info" {
-		level.lost("containerd logs at the level info", "")
+		c.passThrough(level, map[string]string{"level": level.text()}, "debug")
 	}
+}
+
+func (c *converter) cdi(values value) {
+	dirs := values.at("specDirs")
+	if !values.at("enabled").enabled() {
+		dirs.seen.whole = true
+		return
+	}
+	c.config.Containerd.CDI = new(true)
+	c.from(values, "containerd", "cdi")
+	if list := dirs.texts(); dirs.given() && !slices.Equal(list, []string{"/etc/cdi", "/var/run/cdi"}) {
+		c.passThrough(dirs, map[string]map[string][]string{"io.containerd.grpc.v1.cri": {"cdi_spec_dirs": append([]string{}, list...)}}, "plugins")
+	}
+}
+
+// passThrough sets one table of containerd.config.
+func (c *converter) passThrough(origin value, table any, name string) {
+	text, _ := json.Marshal(table) // it holds only text
+	put(&c.config.Containerd.Config, name, text)
+	c.from(origin, "containerd", "config", name)
 }
 
 func (c *converter) registries(values value) {

@@ -80,6 +80,8 @@ func Convert(sources []config.Source, opts Options) (result Result, problems dia
 	c.operatingSystem()
 	c.selinux()
 	c.teleport()
+	c.clock()
+	c.custom()
 	c.leftovers(given, group)
 	if len(c.problems.Errors()) == 0 {
 		c.validate()

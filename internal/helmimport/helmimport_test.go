@@ -60,7 +60,7 @@ func imported(t *testing.T, opts Options, files ...string) (*config.Loaded, stri
 			}
 		}
 		return nil, fs.ErrNotExist
-	})
+	}, "containerd", "proxy", "teleport") // the other files are in the chart's Secrets
 	// A secret's final newline is carried over, with its warning.
 	if slices.ContainsFunc(l.Problems, func(p diag.Problem) bool { return !strings.Contains(p.Message, "ends in a newline") }) {
 		t.Fatalf("%v\n%s%s", l.Problems, result.Config, report)
@@ -316,10 +316,9 @@ func TestWhatIsLeftBehindIsNamed(t *testing.T) {
 func TestWhatStaysInTheManifestsIsNoted(t *testing.T) {
 	const advanced = "cluster: {internal: {advancedConfiguration: "
 	for layer, want := range map[string]string{
-		advanced + "{files: [{path: /f}]}}}":                                                       "b:1:46: note: cluster.internal.advancedConfiguration.files",
-		advanced + "{workers: {preKubeadmCommands: [ls]}}}}":                                       "workers.preKubeadmCommands",
-		"cluster: {providerIntegration: {components: {systemd: {timesyncd: {ntp: [t.example]}}}}}": "components.systemd",
-		"global: {components: {selinux: {mode: disabled}}}":                                        "selinux.mode",
+		advanced + "{files: [{path: /f}]}}}":                 "b:1:54: note: cluster.internal.advancedConfiguration.files[0]",
+		advanced + "{workers: {preKubeadmCommands: [ls]}}}}": "workers.preKubeadmCommands",
+		"global: {components: {selinux: {mode: disabled}}}":  "selinux.mode",
 	} {
 		_, report := imported(t, payments, sample(t), layer)
 		if !strings.Contains(report, want+": stays in the manifests") || strings.Contains(report, "warning") {
@@ -408,6 +407,7 @@ func FuzzConvert(f *testing.F) {
 	f.Add("cluster: {internal: {advancedConfiguration: {kubelet: {kubeReserved: {cpu: 1}}}}}")
 	f.Add("global: {components: {containerd: {containerRegistries: {r.example: [{endpoint: e/v2/p, insecure: true, skipVerify: true}]}}}}")
 	f.Add("cluster: {providerIntegration: {kubeadmConfig: {featureGates: [{name: A, enabled: true, maxKubernetesVersion: 1.31.0}]}}}")
+	f.Add(customValues(f))
 	values := sample(f)
 	f.Fuzz(func(t *testing.T, layer string) {
 		for _, version := range ChartVersions() {

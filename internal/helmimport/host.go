@@ -1,6 +1,7 @@
 package helmimport
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -25,9 +26,8 @@ func (c *converter) selinux() {
 	c.config.Containerd.EnableSELinux = c.values.at(containerdKeys+".selinux.enabled").enabled() ||
 		c.chart.labelsWhenEnforcing && mode.text() == "enforcing"
 	switch mode.text() {
-	case "", "permissive":
-	case "enforcing":
-		c.config.Hardening.SELinux = mode.text()
+	case "", "permissive", "enforcing":
+		c.config.Hardening.SELinux = cmp.Or(mode.text(), "permissive") // the chart always sets it
 	default:
 		mode.stays("hardening.selinux is permissive or enforcing, so the chart's /etc/selinux/config sets this mode")
 	}

@@ -51,20 +51,18 @@ func (c *converter) nameKeptSettings() {
 	}
 
 	const unlessOurs = "inject --replace removes only those whose job nodeagent takes over, and lists each"
-	kubeadmConfigs := []value{integration.at("kubeadmConfig"), integration.at(ours + ".kubeadmConfig")}
-	for _, v := range append([]value{custom, custom.at(ours)}, kubeadmConfigs...) {
-		keep(v.at("files"), "of these files, "+unlessOurs)
+	for _, v := range c.sections() {
 		keep(v.at("preKubeadmCommands"), "of these commands, "+unlessOurs)
 		keep(v.at("postKubeadmCommands"), "of these commands, "+unlessOurs)
 	}
-	for _, v := range kubeadmConfigs {
-		keep(v.at("ignition"), "of these units and disks, "+unlessOurs)
+	for _, v := range []value{integration.at("kubeadmConfig"), integration.at(ours + ".kubeadmConfig")} {
+		v.skip("ignition.containerLinuxConfig.strict")
+		keep(v.at(additionalConfig+".storage"), "of these disks and directories, "+unlessOurs)
 		keep(v.at("diskSetup"), "of these disks, "+unlessOurs)
 		keep(v.at("mounts"), "of these mounts, "+unlessOurs)
 		keep(v.at("enableGiantswarmUser"), "nodeagent creates no users")
 	}
-	keep(integration.at("components.systemd"), "nodeagent does not configure the clock")
-	keep(integration.at("connectivity.sshSsoPublicKey"), "nodeagent does not configure SSH")
+	keep(integration.at("connectivity.sshSsoPublicKey"), "nodeagent does not configure who may log in")
 }
 
 // nameLostSettings explains the node settings that neither the config nor the manifests will have.

@@ -46,15 +46,19 @@ func offline() facts.Facts {
 	}
 }
 
-// validate checks the config as the validate command would, and points each problem at the Helm value
-// behind it, since that is the file that the user has.
-func (c *converter) validate() {
+// compile checks the config as the validate command would.
+func (c *converter) compile() diag.Problems {
 	loaded := config.Load([]config.Source{{Data: c.encode()}})
 	machine := offline()
 	if oldest, _ := c.kubernetesRange(); oldest.AtLeast(1, kubeletapi.Oldest) {
 		machine.Kubelet.Version = oldest // the chart's feature gates follow the cluster's version
 	}
-	for _, p := range pipeline.Compile(loaded, machine, pipeline.Options{}).Problems {
+	return pipeline.Compile(loaded, machine, pipeline.Options{}).Problems
+}
+
+// validate points each of the config's problems at the Helm value behind it, since that is the file that the user has.
+func (c *converter) validate() {
+	for _, p := range c.compile() {
 		if p.Severity == diag.Note {
 			continue
 		}

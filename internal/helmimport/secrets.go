@@ -72,18 +72,24 @@ func secretName(doc *yamldoc.Node, at diag.Path) string {
 		return teleportToken
 	case "proxy":
 		return at[1] + "-proxy"
+	case "trust":
+		return asSecretKey(at[len(at)-1] + ".pem")
 	}
 	host := "registry"
 	mirror := doc.At(at[:len(at)-2])
 	if u, err := url.Parse(mirror.Get("endpoint").Text); err == nil {
 		host = u.Host
 	}
+	return asSecretKey(host + "-" + at[len(at)-1])
+}
+
+func asSecretKey(name string) string {
 	return strings.Trim(strings.Map(func(r rune) rune {
 		if r == '.' || 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
 			return r
 		}
 		return '-'
-	}, strings.ToLower(host+"-"+at[len(at)-1])), "-.")
+	}, strings.ToLower(name)), "-.")
 }
 
 // hideQuoted takes out of the problems what they quote of the values, unless it is plain or the config shows it.

@@ -171,7 +171,9 @@ func (v value) lost(why, hint string) {
 }
 
 // stays notes a setting that the chart goes on delivering.
-func (v value) stays(why string) {
+func (v value) stays(why string) { v.staysWith(why, "") }
+
+func (v value) staysWith(why, hint string) {
 	v.seen.whole = true
-	v.report(diag.Note, "", "stays in the manifests: %s", why)
+	v.report(diag.Note, hint, "stays in the manifests: %s", why)
 }

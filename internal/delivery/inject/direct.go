@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"cmp"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery"
@@ -70,8 +71,10 @@ func (r *run) takeOver(t *target, spec *kubeadmspec.Spec, overlaps []takeover.Ov
 	for _, f := range overlaps {
 		switch {
 		case f.Mixed && f.Conflict:
-			r.reportUnremovable(t, f, "it does other work too, so --replace leaves it: take that part out yourself")
+			r.reportUnremovable(t, f, cmp.Or(f.Hint, "it does other work too, so --replace leaves it: take that part out yourself"))
 		case f.Mixed:
+		case f.MoveTo != "":
+			r.move(t, f)
 		case r.Replace && !f.Loss.IsZero():
 			remove = append(remove, f.Node)
 			r.report(t.problem(diag.Warning, f.Node, "removed %s: %s; %s", f.What, f.Why, f.Loss))
@@ -89,6 +92,21 @@ func (r *run) takeOver(t *target, spec *kubeadmspec.Spec, overlaps []takeover.Ov
 	}
 	if err := spec.Remove(remove...); err != nil {
 		r.report(withHint(t.problem(diag.Error, nil, "cannot edit additionalConfig: %v", err), "remove the entries named above yourself"))
+	}
+}
+
+// move has a file's entry deliver a secret file of the config, from which nodeagent writes it.
+func (r *run) move(t *target, f takeover.Overlap) {
+	if f.Loss.IsZero() {
+		r.report(t.problem(diag.Note, f.Node, "moved %s to %s: %s", f.What, f.MoveTo, f.Why))
+	} else {
+		r.report(t.problem(diag.Warning, f.Node, "moved %s to %s: %s; %s", f.What, f.MoveTo, f.Why, f.Loss))
+	}
+	f.Node.Set("path", yamledit.Text(f.MoveTo)).Set("permissions", yamledit.Text("0600"))
+	for _, key := range []string{"owner", "append"} {
+		if entry := f.Node.Get(key); entry != nil {
+			entry.Remove()
+		}
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
@@ -50,6 +51,7 @@ func (r *run) poolOf(t *target, node *yamledit.Node, isOld func(*yamledit.Node) 
 	base := r.configOf(t)
 	id := r.identityOf(t, base.Config)
 	secretFiles := r.secretFilesFor(t, own, base.SecretFiles())
+	moves, secretFiles := r.movesFor(own, &base.Config, secretFiles)
 	loaded, compiled := r.compile(t, *base.Loaded, id)
 	if len(compiled.Problems.Errors()) > 0 {
 		return nil, nil
@@ -68,15 +70,45 @@ func (r *run) poolOf(t *target, node *yamledit.Node, isOld func(*yamledit.Node) 
 		return nil, nil
 	}
 	r.report(warnings...)
-	return own, &pool{id, in.Node.Taints, compiled.Node.Disks, attachment, takeover.New(loaded, compiled, attachment.Paths)}
+	delivered := takeover.Delivery{
+		Paths: attachment.Paths, SecretKeys: map[string]string{}, Moves: moves,
+		Substituted: strings.Contains(t.name+t.cluster, "${"),
+	}
+	for _, f := range attachment.Files {
+		if key := f.ContentFrom.Secret; key.Name != "" {
+			delivered.SecretKeys[f.Path] = key.Name + "/" + key.Key
+		}
+	}
+	return own, &pool{id, in.Node.Taints, compiled.Node.Disks, attachment, takeover.New(loaded, compiled, delivered)}
+}
+
+// movesFor finds the object's files from Secrets that the config now makes from a secret file which no flag names.
+// --replace has each such entry deliver that secret file instead. It also returns the secret files that are left.
+func (r *run) movesFor(own *kubeadmspec.Spec, c *config.NodeConfig, files []string) (moves map[string]string, left []string) {
+	moves = map[string]string{}
+	for _, f := range own.Files {
+		if !r.Replace || f.Secret == "" {
+			continue
+		}
+		to := takeover.SecretFileFor(c, own, f)
+		if i := slices.Index(files, to); i >= 0 && !r.isFlagged(to) && findFile(own.Node, to) == nil && delivery.CanDeliver(to) {
+			moves[f.Path], files = to, slices.Delete(files, i, i+1)
+		}
+	}
+	return moves, files
+}
+
+// isFlagged reports whether --secret or --secret-from names a secret file.
+func (r *run) isFlagged(file string) bool {
+	_, embedded := r.Embedded[file]
+	_, named := r.Secrets.SecretFrom[file]
+	return embedded || named
 }
 
 // secretFilesFor leaves out of the config's secret files those that the object delivers by itself.
 func (r *run) secretFilesFor(t *target, own *kubeadmspec.Spec, files []string) []string {
 	for _, f := range own.Files {
-		_, embedded := r.Embedded[f.Path]
-		_, named := r.Secrets.SecretFrom[f.Path]
-		if i := slices.Index(files, f.Path); i >= 0 && !named && !embedded {
+		if i := slices.Index(files, f.Path); i >= 0 && !r.isFlagged(f.Path) {
 			files = slices.Delete(files, i, i+1)
 			if r.Secrets.SecretName != "" {
 				r.report(t.problem(diag.Note, f.Node, "it delivers %s itself, so that does not come from --secret-name", f.Path))

@@ -1,6 +1,7 @@
 package inject
 
 import (
+	"encoding/base64"
 	"flag"
 	"fmt"
 	"os"
@@ -10,7 +11,9 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
+	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/delivery"
+	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 )
 
 func TestMain(m *testing.M) {
@@ -68,14 +71,60 @@ func someManifests(t *rapid.T) (manifests string, others []string) {
 
 func someOptions(t *rapid.T, replace, hashNames bool) Options {
 	opts := options(pick(t, "", "profile: upstream\n") + pick(t, "", withTeleport) + pick(t, "", "cluster: {name: shop, private: true}\n") +
-		pick(t, "", "disks: {data: [{lun: 3, label: data, mountPoint: /var/lib/data}]}\n") +
+		pick(t, "", "disks: {data: [{lun: 3, label: data, mountPoint: /var/lib/data}]}\n", "disks: {local: {use: [containerd, pods]}}\n") +
 		pick(t, "", "auditd: {enabled: true, rules: ['-w /$HOME/{{x}} -p w']}\n", "hardening: {maskUnits: {a.service: true}}\n") +
-		pick(t, "", "node:\n  labels:\n"+manyLabels))
+		pick(t, "", "node:\n  labels:\n"+manyLabels) +
+		pick(t, "", "trust: {certificates: {corp: {file: /etc/nodeagent/secrets/corp.pem}}}\ntime: {servers: [ntp.example.com]}\n") +
+		pick(t, "", "memory: {hugePages: {2Mi: 64Mi}, swap: {size: 1Gi}}\n", "containerd: {cdi: true, rlimits: {nofile: {soft: 9, hard: 9}}}\n") +
+		pick(t, "", someCustom(t)))
 	opts.Replace, opts.HashNames, opts.Secrets.SecretName = replace, hashNames, pick(t, "", "${C}-node")
 	if rapid.Bool().Draw(t, "download") {
 		opts.Binary = delivery.Binary{URL: "https://files.example.com/nodeagent", SHA512: strings.Repeat("0", 128)}
 	}
 	return opts
+}
+
+// someText is what a templating step on the way to a node would rewrite.
+func someText(t *rapid.T) string {
+	pieces := rapid.SampledFrom([]string{"${HOME}", "$$", "$", "{{ ds.x }}", "{% raw %}", "{#", "%H", "é☃", " ", "\t", "\n", "\r\n", "#", "'", `"`, `\`, "x", strings.Repeat("y", 6000)})
+	return strings.Join(rapid.SliceOfN(pieces, 0, 5).Draw(t, "text"), "")
+}
+
+func someCustom(t *rapid.T) string {
+	return fmt.Sprintf("files: {/etc/own: {content: %q}, /etc/token: {secret: {file: /etc/nodeagent/secrets/own}}}\n"+
+		"units: {mine.service: {enabled: true, content: \"[Service]\\nExecStart=/bin/echo $$ ${B} %%%%\\n[Install]\\nWantedBy=multi-user.target\"}}\n", someText(t))
+}
+
+// deliveredConfig joins the config's entries as the node does.
+func deliveredConfig(spec *yamledit.Node) string {
+	var text []byte
+	for _, f := range spec.Items("files") {
+		switch {
+		case !strings.HasPrefix(f.Text("path"), "/etc/nodeagent/config.yaml"):
+		case f.Text("encoding") == "":
+			text = append(text, f.Text("content")...)
+		default:
+			text, _ = base64.StdEncoding.AppendDecode(text, []byte(f.Text("content")))
+		}
+	}
+	return string(text)
+}
+
+func TestUsersTextIsDeliveredAsItIs(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		text := someText(t)
+		out, _ := mustInject(t, worker("a", pick(t, ignition, "verbosity: 1")), options(fmt.Sprintf("files: {/etc/own: {content: %q}}\n", text)))
+		spec := specOf(t, out, "a")
+		loaded := config.Load(sources(deliveredConfig(spec)))
+		if got := loaded.Config.Files["/etc/own"].Content; got == nil || *got != text {
+			t.Fatalf("%q does not arrive in\n%s", text, out)
+		}
+		for _, f := range spec.Items("files") {
+			if content := f.Text("content"); len(content) > 10240 || strings.ContainsAny(content, "${") {
+				t.Fatalf("%s would be refused or rewritten:\n%s", f.Text("path"), content)
+			}
+		}
+	})
 }
 
 // manyLabels make a config of more than 10 KB.

@@ -48,6 +48,13 @@ func (s *Spec) readAdditional(root *yamledit.Node) {
 	for _, entry := range storage.Items("filesystems") {
 		s.Disks = append(s.Disks, Disk{Node: entry, Device: entry.Text("mount", "device"), Label: entry.Text("mount", "label")})
 	}
+	for _, entry := range storage.Items("raid") {
+		array := Array{Node: entry, Name: entry.Text("name")}
+		for _, member := range entry.Items("devices") {
+			array.Members = append(array.Members, member.Text())
+		}
+		s.Arrays = append(s.Arrays, array)
+	}
 	for _, entry := range root.Items("systemd", "units") {
 		s.readUnit(entry)
 	}

@@ -3,8 +3,11 @@
 package kubeadmspec
 
 import (
+	"cmp"
 	"encoding/base64"
 	"fmt"
+	"io/fs"
+	"strconv"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
@@ -31,6 +34,7 @@ type Spec struct {
 	Commands    []Command
 	Flags       []Flag
 	Disks       []Disk
+	Arrays      []Array
 	// PatchDirs are where kubeadm looks for its patches.
 	PatchDirs []Path
 
@@ -61,6 +65,23 @@ type File struct {
 	Listed bool
 }
 
+// Mode returns the file's permissions, if the entry states them.
+func (f File) Mode() (fs.FileMode, bool) {
+	mode, err := strconv.ParseUint(f.Node.Text("mode"), 0, 32)
+	if f.Listed {
+		mode, err = strconv.ParseUint(f.Node.Text("permissions"), 8, 32)
+	}
+	return fs.FileMode(mode), err == nil
+}
+
+// Owner returns USER:GROUP, of which either may be empty.
+func (f File) Owner() string {
+	if f.Listed {
+		return f.Node.Text("owner")
+	}
+	return cmp.Or(f.Node.Text("user", "name"), f.Node.Text("user", "id")) + ":" + cmp.Or(f.Node.Text("group", "name"), f.Node.Text("group", "id"))
+}
+
 // Unit is the switches of a unit in additionalConfig. Each is "true", "false", a variable or "".
 type Unit struct {
 	Node                *yamledit.Node
@@ -83,6 +104,13 @@ type Flag struct {
 type Disk struct {
 	Node                      *yamledit.Node
 	Device, Label, MountPoint string
+}
+
+// Array is a RAID that Ignition makes, as /dev/md/Name.
+type Array struct {
+	Node    *yamledit.Node
+	Name    string
+	Members []string
 }
 
 // Secrets returns a Secret's value, if the Secret is at hand.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/shell"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -50,16 +51,16 @@ func (s *search) findCommands() {
 
 // describeCommand leaves out the arguments, unless they are sure to hold no secret.
 func describeCommand(c kubeadmspec.Command) string {
-	for _, call := range callsOf(c.Text) {
+	for _, call := range shell.Calls(c.Text) {
 		switch {
-		case call.program == "", call.program == "[", call.program == "test", strings.Contains(call.word, "$"), slices.Equal(call.args, []string{"daemon-reload"}):
-		case call.program == "systemctl":
-			return "the command `systemctl " + strings.Join(call.operands()[:min(2, len(call.operands()))], " ") + "` in " + c.List
-		case call.program == "export" && len(call.args) > 0:
-			name, _, _ := strings.Cut(call.args[0], "=")
+		case call.Program == "", call.Program == "[", call.Program == "test", strings.Contains(call.Word, "$"), slices.Equal(call.Args, []string{"daemon-reload"}):
+		case call.Program == "systemctl":
+			return "the command `systemctl " + strings.Join(call.Operands()[:min(2, len(call.Operands()))], " ") + "` in " + c.List
+		case call.Program == "export" && len(call.Args) > 0:
+			name, _, _ := strings.Cut(call.Args[0], "=")
 			return "the command `export " + name + "=…` in " + c.List
 		default:
-			return "the command `" + call.program + " …` in " + c.List
+			return "the command `" + call.Program + " …` in " + c.List
 		}
 	}
 	return "a command in " + c.List
@@ -67,44 +68,49 @@ func describeCommand(c kubeadmspec.Command) string {
 
 func (s *search) judgeScript(script string, context commandContext) []Overlap {
 	var parts []Overlap
-	for _, c := range callsOf(script) {
+	for _, c := range shell.Calls(script) {
 		parts = append(parts, s.judgeCall(c, script, context)...)
 	}
 	return parts
 }
 
-func (s *search) judgeCall(c call, script string, context commandContext) []Overlap {
+func (s *search) judgeCall(c shell.Call, script string, context commandContext) []Overlap {
+	if overlap, ok := s.judgeSetup(c, script); ok {
+		return []Overlap{overlap}
+	}
 	var parts []Overlap
-	for _, file := range c.writes {
+	for _, file := range c.Writes {
 		parts = append(parts, s.judgeWrite(c, file, script))
 	}
-	if len(c.changedFiles()) > 0 { // that is all that such a program does
+	if len(c.ChangedFiles()) > 0 { // that is all that such a program does
 		return parts
 	}
 	return append(parts, s.judgeProgram(c, context)...)
 }
 
-func (s *search) judgeProgram(c call, context commandContext) []Overlap {
-	operands := c.operands()
+func (s *search) judgeProgram(c shell.Call, context commandContext) []Overlap {
+	operands := c.Operands()
 	switch {
-	case slices.Contains(neutralPrograms, c.program):
+	case slices.Contains(neutralPrograms, c.Program):
 		return []Overlap{noWork}
-	case c.word == systemd.Binary && len(operands) > 0 && operands[0] == "hook":
+	case c.Word == systemd.Binary && len(operands) > 0 && operands[0] == "hook":
 		return []Overlap{{Why: "inject adds nodeagent's own commands"}}
-	case c.program == "export" && !context.exportsNeeded && !context.inScript:
-		return []Overlap{s.judgeEnvironment(c.args, false)}
-	case c.program == "systemctl" && len(operands) > 0:
+	case c.Program == "export" && !context.exportsNeeded && !context.inScript:
+		return []Overlap{s.judgeEnvironment(c.Args, false)}
+	case c.Program == "systemctl" && len(operands) > 0:
 		return s.judgeSystemctl(operands[0], operands[1:], context)
-	case c.program == "gpasswd" && len(c.args) == 3 && c.args[0] == "-d" && slices.Contains(s.compiled.Node.LeaveGroups, desired.Membership{User: c.args[1], Group: c.args[2]}):
-		return []Overlap{{Why: "nodeagent takes " + c.args[1] + " out of its groups"}}
-	case c.program == "sysctl":
+	case c.Program == "gpasswd" && len(c.Args) == 3 && c.Args[0] == "-d" && slices.Contains(s.compiled.Node.LeaveGroups, desired.Membership{User: c.Args[1], Group: c.Args[2]}):
+		return []Overlap{{Why: "nodeagent takes " + c.Args[1] + " out of its groups"}}
+	case c.Program == "modprobe" && len(c.Args) == 1 && s.denies(c.Args[0]):
+		return []Overlap{{Why: "it would fail, since nodeagent denies that module", Conflict: true, Loss: lose("the module " + c.Args[0])}}
+	case c.Program == "sysctl":
 		return []Overlap{s.judgeSysctlCall(operands)}
-	case (c.program == "mkdir" || c.program == "chmod") && s.areOurDirs(operands):
+	case (c.Program == "mkdir" || c.Program == "chmod") && s.areOurDirs(operands):
 		return []Overlap{{Why: "nodeagent makes " + operands[len(operands)-1]}}
-	case s.privateAPI && strings.Contains(strings.NewReplacer("_", "", "-", "").Replace(c.program), "etchosts"):
+	case s.privateAPI && strings.Contains(strings.NewReplacer("_", "", "-", "").Replace(c.Program), "etchosts"):
 		return []Overlap{{Why: hostsJob}}
 	case !context.inScript:
-		if i := slices.IndexFunc(s.spec.Files, func(f kubeadmspec.File) bool { return f.Path == c.word }); i >= 0 {
+		if i := slices.IndexFunc(s.spec.Files, func(f kubeadmspec.File) bool { return f.Path == c.Word }); i >= 0 {
 			context.inScript = true
 			if parts := s.judgeScript(string(s.spec.Files[i].Content), context); len(parts) > 0 { // else it is unseen, or no shell
 				return parts
@@ -112,6 +118,13 @@ func (s *search) judgeProgram(c call, context commandContext) []Overlap {
 		}
 	}
 	return []Overlap{otherWork}
+}
+
+// denies takes - and _ for the same, as modprobe does.
+func (j *Jobs) denies(module string) bool {
+	return slices.ContainsFunc(j.loaded.Config.Hardening.DenyModules, func(denied string) bool {
+		return strings.ReplaceAll(denied, "-", "_") == strings.ReplaceAll(module, "-", "_")
+	})
 }
 
 // areOurDirs passes over a mode, which is the only operand that is no path.
@@ -127,12 +140,12 @@ func addsOnlyAPIServer(script string) bool {
 }
 
 // editsOnlyPauseImage is true of a sed that names no other flag of the kubelet's.
-func editsOnlyPauseImage(c call) bool {
-	text := strings.ReplaceAll(strings.Join(c.operands(), " "), "--pod-infra-container-image", "")
-	return c.program == "sed" && strings.Contains(text, "pause") && !strings.Contains(text, "--")
+func editsOnlyPauseImage(c shell.Call) bool {
+	text := strings.ReplaceAll(strings.Join(c.Operands(), " "), "--pod-infra-container-image", "")
+	return c.Program == "sed" && strings.Contains(text, "pause") && !strings.Contains(text, "--")
 }
 
-func (s *search) judgeWrite(c call, file, script string) Overlap {
+func (s *search) judgeWrite(c shell.Call, file, script string) Overlap {
 	switch {
 	case file == "/dev/null":
 		return noWork
@@ -156,12 +169,22 @@ func (s *search) judgeSystemctl(verb string, units []string, context commandCont
 			name += ".service"
 		}
 		starts := slices.Contains([]string{"start", "restart", "enable", "unmask"}, verb)
+		stops := slices.Contains([]string{"stop", "disable", "mask"}, verb)
+		enabled := s.loaded.Config.Units[name].Enabled
 		switch {
+		case slices.Contains(s.goneUnits, name):
+			parts[i] = Overlap{Why: "it would fail without " + name}
+		case s.isTimeDaemon(name) && verb == "restart":
+			parts[i] = Overlap{Why: clockJob}
+		case enabled != nil && (*enabled && stops || !*enabled && starts && verb != "unmask"):
+			parts[i] = Overlap{Why: "it overrides units." + name + ".enabled", Conflict: true, Loss: change("whether " + name + " runs")}
+		case enabled != nil && (verb == "enable" || verb == "disable"): // a start stays, since kubeadm waits for it
+			parts[i] = Overlap{Why: "the config's units have " + name}
 		case verb == "restart" && name == desired.Containerd && !context.restartNeeded && !context.inScript:
 			parts[i] = Overlap{Why: "nodeagent starts containerd with its config in place"}
 		case starts && s.units[name].Masked:
 			parts[i] = Overlap{Why: "it starts " + name + ", which nodeagent masks", Conflict: true, Loss: lose(name)}
-		case slices.Contains([]string{"stop", "disable", "mask"}, verb) && s.runs(name):
+		case stops && s.runs(name):
 			parts[i] = Overlap{Why: "it stops " + name + ", which nodeagent runs", Conflict: true}
 		case starts && s.runs(name):
 			parts[i] = Overlap{Why: "nodeagent starts " + name}

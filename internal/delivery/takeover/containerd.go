@@ -2,13 +2,16 @@ package takeover
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"path"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/pelletier/go-toml/v2"
 
+	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/format/containerdconf"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
@@ -54,10 +57,11 @@ func (into settings) setContainerd(s containerdconf.Setting) {
 
 type hostsFile struct {
 	Host map[string]struct {
-		Header       struct{ Authorization any } `toml:"header"` // a string or a list
-		OverridePath bool                        `toml:"override_path"`
-		SkipVerify   bool                        `toml:"skip_verify"`
-		CA           any                         `toml:"ca"`
+		Header       map[string]any `toml:"header"` // each a string or a list
+		DialTimeout  string         `toml:"dial_timeout"`
+		OverridePath bool           `toml:"override_path"`
+		SkipVerify   bool           `toml:"skip_verify"`
+		CA           any            `toml:"ca"`
 	} `toml:"host"`
 }
 
@@ -69,14 +73,46 @@ func hostsSettings(registryName string, content []byte) settings {
 	all := settings{}
 	for url, host := range file.Host {
 		all.setMirror(registryName, url, host.OverridePath)
-		all.setAccess(hostOf(url), host.Header.Authorization != nil, host.SkipVerify, host.CA != nil)
+		all.setAccess(hostOf(url), slices.ContainsFunc(slices.Collect(maps.Keys(host.Header)), isAuthorization), host.SkipVerify, host.CA != nil)
 	}
 	return all
+}
+
+func isAuthorization(header string) bool { return strings.EqualFold(header, "Authorization") }
+
+// lostHostOptions compares what alone is no conflict in a hosts.toml: pulls work without it.
+func (j *Jobs) lostHostOptions(f kubeadmspec.File) Loss {
+	var file hostsFile
+	if path.Base(f.Path) != "hosts.toml" || toml.Unmarshal(f.Content, &file) != nil {
+		return Loss{}
+	}
+	theirs, ours := settings{}, settings{}
+	for url, host := range file.Host {
+		theirs.setHostOptions(hostOf(url), host.DialTimeout, maps.Keys(host.Header))
+	}
+	for _, m := range j.loaded.Config.Containerd.Registries[path.Base(path.Dir(f.Path))].Mirrors {
+		ours.setHostOptions(hostOf(m.Endpoint), m.DialTimeout, maps.Keys(m.Headers))
+	}
+	return theirs.minus(ours)
+}
+
+func (into settings) setHostOptions(host, dialTimeout string, headers iter.Seq[string]) {
+	if timeout, err := time.ParseDuration(dialTimeout); err == nil {
+		into["dial_timeout for "+host] = timeout.String()
+	}
+	for name := range headers {
+		if !isAuthorization(name) {
+			into["the header "+strings.ToLower(name)+" for "+host] = ""
+		}
+	}
 }
 
 func (j *Jobs) ourContainerdSettings() settings {
 	all := j.ourRegistries()
 	maps.Copy(all, containerdSettings(j.files[paths.ContainerdConfig]))
+	if cdi := j.loaded.Config.Containerd.CDI; cdi != nil && *cdi { // whichever way this containerd spells it
+		all["enable_cdi"] = "true"
+	}
 	return all
 }
 
@@ -85,6 +121,11 @@ func (j *Jobs) ourRegistries() settings {
 	for _, e := range j.loaded.Config.Containerd.Endpoints() {
 		all.setMirror(e.Registry, e.URL, true)
 		all.setAccess(hostOf(e.URL), !e.Credentials.IsZero(), e.SkipVerify, !e.CA.IsZero())
+	}
+	for _, r := range j.loaded.Config.Containerd.Registries {
+		for _, m := range r.Mirrors {
+			all.setAccess(hostOf(m.Endpoint), slices.ContainsFunc(slices.Collect(maps.Keys(m.Headers)), isAuthorization), false, false)
+		}
 	}
 	return all
 }

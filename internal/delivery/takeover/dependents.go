@@ -1,13 +1,12 @@
 package takeover
 
 import (
-	"bytes"
-	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/format/shell"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
@@ -48,15 +47,15 @@ func (s *search) findUsersOf(gone kubeadmspec.File) {
 	}
 	for _, f := range s.spec.Files {
 		switch isUnit := strings.HasPrefix(f.Path, desired.UnitDir+"/"); {
-		case !mentions(string(f.Content), gone.Path):
+		case !shell.Mentions(string(f.Content), gone.Path):
 		case isUnit:
 			use(f.Node, describe(f), s.doesOtherWork(unitCommands(f.Content), gone.Path))
-		case f.Executable || bytes.HasPrefix(f.Content, []byte("#!")):
+		case isScript(f):
 			use(f.Node, describe(f), true)
 		}
 	}
 	for _, c := range s.spec.Commands {
-		if mentions(c.Text, gone.Path) {
+		if shell.Mentions(c.Text, gone.Path) {
 			use(c.Node, describeCommand(c), s.doesOtherWork(c.Text, gone.Path))
 		}
 	}
@@ -83,17 +82,17 @@ func unitCommands(content []byte) string {
 
 // doesOtherWork reports whether a script does anything that is neither about the file nor a job of nodeagent's.
 func (s *search) doesOtherWork(script, file string) bool {
-	calls := callsOf(script)
-	return calls == nil || slices.ContainsFunc(calls, func(c call) bool {
+	calls := shell.Calls(script)
+	return calls == nil || slices.ContainsFunc(calls, func(c shell.Call) bool {
 		whole, _ := combine(s.judgeCall(c, script, commandContext{inScript: true}))
-		return whole.Mixed && c.word != file && !slices.Contains(c.args, file)
+		return whole.Mixed && c.Word != file && !slices.Contains(c.Args, file)
 	})
 }
 
 // usersOf reports whether a path is named by what is to be removed, and by what stays.
 func (s *search) usersOf(path string) (byGone, byKept bool) {
 	note := func(gone bool, text string) {
-		if mentions(text, path) {
+		if shell.Mentions(text, path) {
 			byGone, byKept = byGone || gone, byKept || !gone
 		}
 	}
@@ -105,10 +104,8 @@ func (s *search) usersOf(path string) (byGone, byKept bool) {
 	for _, c := range s.spec.Commands {
 		note(s.isGone(c.Node), c.Text)
 	}
+	for _, f := range s.custom {
+		note(false, string(f.Content))
+	}
 	return byGone, byKept
-}
-
-// mentions reports whether the text has the path, and not just a longer name that starts or ends like it.
-func mentions(text, path string) bool {
-	return strings.Contains(text, path) && regexp.MustCompile(`(?:^|[^\w./])`+regexp.QuoteMeta(path)+`(?:$|[^\w.-])`).MatchString(text)
 }

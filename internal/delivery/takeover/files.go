@@ -23,7 +23,7 @@ func (s *search) findFiles() {
 	for _, link := range s.spec.Links {
 		if s.owns(link.Path) {
 			s.add(Overlap{Node: link.Node, What: "the link " + link.Path, Why: "nodeagent writes a file there", Conflict: true})
-		} else if slices.ContainsFunc(s.delivered, func(p string) bool { return strings.HasPrefix(p, link.Path+"/") }) {
+		} else if slices.ContainsFunc(s.Paths, func(p string) bool { return strings.HasPrefix(p, link.Path+"/") }) {
 			s.add(Overlap{Node: link.Node, What: "the link " + link.Path, Why: "Flatcar refuses nodeagent's files below it", Conflict: true, Mixed: true})
 		}
 	}
@@ -49,7 +49,10 @@ func describe(f kubeadmspec.File) string {
 
 func (s *search) judgeFile(f kubeadmspec.File) (Overlap, bool) {
 	dir, name := path.Dir(f.Path), path.Base(f.Path)
-	switch {
+	switch _, isCustom := s.custom[f.Path]; {
+	case isCustom && f.Unit == name: // judged with its entry
+	case isCustom:
+		return s.judgeCustomFile(f), true
 	case s.owns(f.Path):
 		return s.judgeSamePath(f), true
 	case dir == "/etc/containerd/conf.d" && path.Ext(name) == ".toml":
@@ -79,14 +82,14 @@ func (s *search) judgeSamePath(f kubeadmspec.File) Overlap {
 		return Overlap{Why: "nodeagent delivers that file, and a path may appear only once", Conflict: true, Loss: loss}
 	}
 	_, _, known := s.settingsOf(f.Path, nil)
-	return Overlap{Why: "nodeagent writes that file", Conflict: !known || !loss.IsZero(), Loss: loss}
+	return Overlap{Why: "nodeagent writes that file", Conflict: !known || !loss.IsZero(), Loss: loss.plus(s.lostHostOptions(f))}
 }
 
 // lost compares a file's settings with ours.
 func (s *search) lost(f kubeadmspec.File) Loss {
 	theirs, ours, known := s.settingsOf(f.Path, f.Content)
 	if known && (!f.Known || theirs == nil) {
-		return lose("whatever it holds, which is not in the input or cannot be read")
+		return lose(unseen)
 	}
 	return theirs.minus(ours)
 }
@@ -109,6 +112,9 @@ func (s *search) judgeSysctls(f kubeadmspec.File) (Overlap, bool) {
 // ourSysctls leaves out a floor that their value is above: that overrides nothing, and is the operator's own setting.
 func (j *Jobs) ourSysctls(theirs settings) settings {
 	ours := settings{}
+	if key := j.memoryKey(defaultPool); key != "" {
+		ours["vm.nr_hugepages"] = key // offline, a share of the memory has no number yet
+	}
 	for _, s := range j.compiled.Node.Sysctls {
 		value, _ := strconv.ParseInt(theirs[s.Key], 10, 64)
 		if floor, _ := strconv.ParseInt(s.Value, 10, 64); !s.Floor || value <= floor {

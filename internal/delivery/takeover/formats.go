@@ -47,7 +47,7 @@ func (s *search) settingsOf(name string, content []byte) (theirs, ours settings,
 
 // defaults are settings that change nothing, since the program has them by default or no longer reads them.
 var defaults = []string{
-	"version=2", "version=3", "debug.level=info", "subreaper=true", // containerd
+	"version=2", "version=3", "debug.level=info", "subreaper=true", "cdi_spec_dirs=/etc/cdi /var/run/cdi", // containerd
 	"teleport.log.output=stderr", "Type=simple",
 }
 

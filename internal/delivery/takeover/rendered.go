@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
+	"github.com/nodeagent/nodeagent/internal/format/shell"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
@@ -44,7 +45,7 @@ func isRendered(f kubeadmspec.File) bool {
 		return f.Path == paths.Config || strings.HasPrefix(name, "fetch")
 	}
 	return strings.HasPrefix(f.Path, desired.UnitDir+"/") && (strings.Contains(name, "nodeagent") ||
-		mentions(string(f.Content), desired.DiskLinkDir) || strings.HasPrefix(name, "teleport") && strings.Contains(string(f.Content), "teleport-init"))
+		shell.Mentions(string(f.Content), desired.DiskLinkDir) || strings.HasPrefix(name, "teleport") && strings.Contains(string(f.Content), "teleport-init"))
 }
 
 func (s *search) lostRendered(f kubeadmspec.File) Loss {

@@ -27,37 +27,60 @@ type Overlap struct {
 	Mixed bool
 	// Guess is set for a command, of which one cannot be sure what it does.
 	Guess bool
-	Loss  Loss
+	// Hint is what the operator can do about a Mixed conflict, if there is more to say than to take that part out.
+	Hint string
+	// MoveTo is set for a file that is not removed, but becomes this secret file of the config.
+	MoveTo string
+	Loss   Loss
+}
+
+// Delivery is how the config and its secrets reach the node.
+type Delivery struct {
+	// Paths are those that nodeagent adds to the object itself.
+	Paths []string
+	// SecretKeys has NAME/KEY for each of them that comes from a Secret.
+	SecretKeys map[string]string
+	// Moves has the secret file that each of these files of the object is to become.
+	Moves map[string]string
+	// Substituted is set if clusterctl has yet to fill in the object's variables.
+	Substituted bool
 }
 
 // Jobs is what nodeagent will do on a pool's nodes, as far as is known offline.
 type Jobs struct {
+	Delivery
 	loaded   *config.Loaded
 	compiled *pipeline.Result
-	// delivered are the paths that nodeagent adds to the object itself.
-	delivered []string
 	// privateAPI is set where nodeagent points the API server's name at the node itself.
 	privateAPI bool
 
+	// custom are the config's files and units. files and units lack them.
+	custom  map[string]desired.File
 	files   map[string][]byte
 	units   map[string]desired.Unit
 	dirs    []string
 	kubelet kubeletconf.Settings
 }
 
-// New takes a config with the pool's identity in it, its offline compile, and the paths that deliver it.
-func New(loaded *config.Loaded, compiled *pipeline.Result, delivered []string) *Jobs {
+// New takes a config with the pool's identity in it, and its offline compile.
+func New(loaded *config.Loaded, compiled *pipeline.Result, delivery Delivery) *Jobs {
 	j := &Jobs{
-		loaded: loaded, compiled: compiled, delivered: delivered,
+		Delivery: delivery, loaded: loaded, compiled: compiled, custom: map[string]desired.File{},
 		privateAPI: loaded.Config.Cluster.Private && loaded.Config.Node.IsControlPlane(),
 		files:      map[string][]byte{}, units: map[string]desired.Unit{}, kubelet: kubeletconf.Settings{},
 	}
 	for _, state := range []desired.State{compiled.Node, compiled.Teleport} {
 		for _, f := range state.Files {
-			j.files[f.Path] = f.Content
+			if f.Custom {
+				j.custom[f.Path] = f
+			} else {
+				j.files[f.Path] = f.Content
+			}
 		}
 		for _, u := range state.Units {
-			j.units[u.Name] = u
+			if !u.Custom {
+				j.units[u.Name] = u
+			}
 		}
 		for _, d := range state.Dirs {
 			j.dirs = append(j.dirs, d.Path)
@@ -67,11 +90,12 @@ func New(loaded *config.Loaded, compiled *pipeline.Result, delivered []string) *
 	return j
 }
 
-func (j *Jobs) delivers(path string) bool { return slices.Contains(j.delivered, path) }
+func (j *Jobs) delivers(path string) bool { return slices.Contains(j.Paths, path) }
 
 func (j *Jobs) owns(path string) bool {
 	_, applied := j.files[path]
-	return applied || j.delivers(path)
+	_, custom := j.custom[path]
+	return applied || custom || j.delivers(path)
 }
 
 func (j *Jobs) runs(unit string) bool {
@@ -85,18 +109,27 @@ type search struct {
 	overlaps []Overlap
 	// found holds the nodes of the overlaps that can be removed.
 	found map[*yamledit.Node]bool
+	// goneUnits are those that set up what the config now does, and are to be removed.
+	goneUnits []string
+	// setsUpLocal is set if both the object and the config set up the local NVMe disks.
+	setsUpLocal bool
 }
 
 // Find returns the overlaps in the order of their lines. Removing all that are not Mixed leaves a config that works.
 func (j *Jobs) Find(spec *kubeadmspec.Spec) []Overlap {
 	s := &search{Jobs: j, spec: spec, found: map[*yamledit.Node]bool{}}
 	s.findRendered()
+	s.findClock()
+	s.findAuthorities()
+	s.findLocalDisks()
 	s.findFiles()
 	s.findUnits()
+	s.findSetupUnits()
 	s.findCommands()
 	s.findFlags()
 	s.findDisks()
 	s.findDependents()
+	s.findEarlyUsers()
 	slices.SortStableFunc(s.overlaps, func(a, b Overlap) int { return a.Node.Line - b.Node.Line })
 	return s.overlaps
 }
@@ -125,6 +158,11 @@ type settings map[string]string
 type Loss struct{ Missing, Changed []string }
 
 func lose(what string) Loss { return Loss{Missing: []string{what}} }
+
+func change(what string) Loss { return Loss{Changed: []string{what}} }
+
+// unseen is what is lost with a file whose settings cannot be compared.
+const unseen = "whatever it holds, which is not in the input or cannot be read"
 
 // IsZero reports whether nothing is lost.
 func (d Loss) IsZero() bool { return len(d.Missing)+len(d.Changed) == 0 }

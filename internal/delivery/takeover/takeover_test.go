@@ -25,8 +25,12 @@ teleport: {proxyServer: "teleport.example.com:443", joinToken: {file: /etc/nodea
 `
 
 // find sums up each overlap as its kind, and what is lost with it.
-func find(t *testing.T, kubeadmConfig string) string {
-	loaded := config.Load([]config.Source{{Name: "config", Data: []byte(nodeConfig)}})
+func find(t *testing.T, kubeadmConfig string, layers ...string) string {
+	sources := []config.Source{{Name: "config", Data: []byte(nodeConfig)}}
+	for _, layer := range layers {
+		sources = append(sources, config.Source{Name: "layer", Data: []byte(layer)})
+	}
+	loaded := config.Load(sources)
 	compiled := pipeline.Compile(loaded, gather.Offline(gather.Stated{}), pipeline.Options{})
 	doc, problem := yamledit.Parse([]byte(kubeadmConfig), 1)
 	if problem != nil || len(compiled.Problems.Errors()) > 0 {
@@ -37,7 +41,7 @@ func find(t *testing.T, kubeadmConfig string) string {
 		t.Fatal(problems)
 	}
 	var found []string
-	jobs := New(loaded, compiled, []string{"/etc/nodeagent/config.yaml"})
+	jobs := New(loaded, compiled, Delivery{Paths: []string{"/etc/nodeagent/config.yaml"}})
 	jobs.privateAPI = true
 	for _, f := range jobs.Find(spec) {
 		kind := "needless"
@@ -95,6 +99,8 @@ func TestFind(t *testing.T) {
 		{files("/etc/systemd/system/var-lib-data.mount", "[Mount]\nWhat=/dev/disk/by-label/data\nType=xfs\nOptions=noatime\n"), "conflict (Options; changed: Type)"},
 		{files(hosts, "[host.\"https://u:hunter2@other.example.com\"]\nskip_verify = true\nheader = {Authorization = 'hunter2'}"),
 			"conflict (credentials for other.example.com, insecure_skip_verify for other.example.com, the mirror other.example.com of docker.io)"},
+		{files(hosts, "[host.'https://mirror.example.com']\ndial_timeout = '1s'\nheader = {X-Tenant = 'hunter2'}"),
+			"needless (dial_timeout for mirror.example.com, the header x-tenant for mirror.example.com)"},
 		{files("/etc/containerd/config.toml", "password = hunter2"), "conflict (whatever it holds, which is not in the input or cannot be read)"},
 		{files("/etc/containerd/conf.d/a.toml", "[metrics]\naddress = ':1338'"), "conflict (metrics.address)"},
 		{files("/etc/audit/rules.d/99-default.rules", "-a exit,always -F arch=b64 -S execve,open -k auditing"), "conflict (the rule -a always,exit -F arch=b64 -S open -k auditing)"},

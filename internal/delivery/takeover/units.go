@@ -19,6 +19,7 @@ import (
 func (s *search) findUnits() {
 	for _, u := range s.spec.Units {
 		what := "the entry for " + u.Name
+		s.judgeCustomUnit(u)
 		switch {
 		case s.runs(u.Name) && (u.Mask == "true" || u.Enabled == "false"):
 			s.add(Overlap{Node: u.Node, What: what, Why: "it switches off a unit that nodeagent runs", Conflict: true})
@@ -43,6 +44,7 @@ func combine(parts []Overlap) (f Overlap, ok bool) {
 			f.Why, f.Conflict = v.Why, true
 		}
 		f.Why = cmp.Or(f.Why, v.Why)
+		f.Hint = cmp.Or(f.Hint, v.Hint)
 		f.Mixed = f.Mixed || v.Mixed
 		f.Loss = f.Loss.plus(v.Loss)
 	}

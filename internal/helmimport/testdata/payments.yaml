@@ -66,6 +66,9 @@ proxy:
     - git.example.com
     - 10.20.0.0/16
 
+hardening:
+  selinux: permissive
+
 auditd:
   enabled: true
 

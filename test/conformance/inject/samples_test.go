@@ -77,10 +77,14 @@ func shared(name string) func(*testing.T) []byte {
 
 // sharedChart adds what a management cluster would supply: the release's version and three Secrets.
 func sharedChart(name string) func(*testing.T) []byte {
+	return sharedChartWith(name, certificates(1500))
+}
+
+func sharedChartWith(name, ca string) func(*testing.T) []byte {
 	return func(t *testing.T) []byte {
 		// The older chart's empty address is refused by today's CRD, with or without nodeagent.
 		text := strings.NewReplacer("version: vN/A", "version: v1.34.3", `advertiseAddress: ""`, "").Replace(string(shared(name)(t)))
-		return []byte(text + secret("corp-ca", "ca.pem", certificates(1500)) +
+		return []byte(text + secret("corp-ca", "ca.pem", ca) +
 			secret("test-wc-private-teleport-join-token", "joinToken", "the chart's token") +
 			secret("test-wc-private-encryption-provider-config", "encryption", "kind: EncryptionConfiguration\n"))
 	}

@@ -1,7 +1,9 @@
-package takeover
+// Package shell reads what a script does, as far as its words tell. It runs nothing.
+package shell
 
 import (
 	"path"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -10,24 +12,24 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-// call is one simple command of a script.
-type call struct {
-	// program has no directory. It is "export" for assignments, and empty for a redirection of a compound command.
-	program string
-	// word is the program as it was written.
-	word string
-	args []string
-	// writes are the files that it changes, as far as its words tell.
-	writes []string
+// Call is one simple command of a script.
+type Call struct {
+	// Program has no directory. It is "export" for assignments, and empty for a redirection of a compound command.
+	Program string
+	// Word is the program as it was written.
+	Word string
+	Args []string
+	// Writes are the files that it changes, as far as its words tell.
+	Writes []string
 }
 
-// callsOf returns nothing for a script that is not valid shell.
-func callsOf(script string) []call {
+// Calls returns nothing for a script that is not valid shell.
+func Calls(script string) []Call {
 	file, err := syntax.NewParser().Parse(strings.NewReader(script), "")
 	if err != nil {
 		return nil
 	}
-	var calls []call
+	var calls []Call
 	syntax.Walk(file, func(node syntax.Node) bool {
 		if statement, ok := node.(*syntax.Stmt); ok {
 			calls = append(calls, callsOfStatement(statement, script)...)
@@ -37,7 +39,7 @@ func callsOf(script string) []call {
 	return calls
 }
 
-func callsOfStatement(statement *syntax.Stmt, script string) []call {
+func callsOfStatement(statement *syntax.Stmt, script string) []Call {
 	var words, redirected []string
 	var assignments []*syntax.Assign
 	switch command := statement.Cmd.(type) {
@@ -68,19 +70,19 @@ func callsOfStatement(statement *syntax.Stmt, script string) []call {
 		inline := slices.ContainsFunc(words[1:len(words)-1], func(w string) bool { return strings.HasPrefix(w, "-") && strings.HasSuffix(w, "c") })
 		rest := withoutOptions(words[1:], "-o")
 		if inline && len(rest) > 0 {
-			if calls := callsOf(rest[0]); calls != nil {
-				return append(calls, call{writes: redirected})
+			if calls := Calls(rest[0]); calls != nil {
+				return append(calls, Call{Writes: redirected})
 			}
 		} else if len(rest) > 0 {
 			words = rest
 		}
 	}
 	if len(words) == 0 {
-		return []call{{writes: redirected}}
+		return []Call{{Writes: redirected}}
 	}
-	c := call{program: path.Base(words[0]), word: words[0], args: words[1:]}
-	c.writes = slices.Concat(redirected, c.changedFiles())
-	return []call{c}
+	c := Call{Program: path.Base(words[0]), Word: words[0], Args: words[1:]}
+	c.Writes = slices.Concat(redirected, c.ChangedFiles())
+	return []Call{c}
 }
 
 // withoutOptions drops the leading options, and the values of those named.
@@ -110,34 +112,41 @@ func unquote(parts []syntax.WordPart, script string) string {
 	return text.String()
 }
 
-func (c call) operands() []string {
-	return slices.DeleteFunc(slices.Clone(c.args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
+// Operands are the arguments that are no options.
+func (c Call) Operands() []string {
+	return slices.DeleteFunc(slices.Clone(c.Args), func(arg string) bool { return strings.HasPrefix(arg, "-") })
 }
 
-func (c call) changedFiles() []string {
-	operands := c.operands()
+// ChangedFiles are those that the program itself changes, if it is a common tool.
+func (c Call) ChangedFiles() []string {
+	operands := c.Operands()
 	last := operands[max(0, len(operands)-1):]
-	switch c.program {
+	switch c.Program {
 	case "tee", "rm", "truncate":
 		return operands
 	case "cp", "mv", "install", "ln":
 		return last
 	case "curl", "wget":
-		if i := slices.IndexFunc(c.args, func(arg string) bool {
+		if i := slices.IndexFunc(c.Args, func(arg string) bool {
 			return arg == "--output" || strings.HasPrefix(arg, "-") && !strings.HasPrefix(arg, "--") && strings.HasSuffix(strings.ToLower(arg), "o")
 		}); i >= 0 {
-			return slices.DeleteFunc(slices.Clone(c.args[i+1:min(i+2, len(c.args))]), func(file string) bool { return !path.IsAbs(file) || file == "/dev/null" })
+			return slices.DeleteFunc(slices.Clone(c.Args[i+1:min(i+2, len(c.Args))]), func(file string) bool { return !path.IsAbs(file) || file == "/dev/null" })
 		}
 	case "nvidia-ctk":
-		if slices.Contains(operands, "configure") && strings.Contains(strings.Join(c.args, " "), "containerd") {
+		if slices.Contains(operands, "configure") && strings.Contains(strings.Join(c.Args, " "), "containerd") {
 			return []string{paths.ContainerdConfig}
 		}
 	case "sed":
-		if slices.ContainsFunc(c.args, func(arg string) bool {
+		if slices.ContainsFunc(c.Args, func(arg string) bool {
 			return strings.HasPrefix(arg, "--in-place") || len(arg) > 1 && arg[0] == '-' && arg[1] != '-' && strings.Contains(arg, "i")
 		}) {
 			return last
 		}
 	}
 	return nil
+}
+
+// Mentions reports whether the text has the path, and not just a longer name that starts or ends like it.
+func Mentions(text, path string) bool {
+	return strings.Contains(text, path) && regexp.MustCompile(`(?:^|[^\w./])`+regexp.QuoteMeta(path)+`(?:$|[^\w.-])`).MatchString(text)
 }
