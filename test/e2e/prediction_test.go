@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"cmp"
 	"encoding/json"
 	"maps"
 	"slices"
@@ -48,7 +49,7 @@ func sameResources(t *testing.T, what string, got lab.Resources, plan kubeletpla
 	if plan.EphemeralStorage == "" { // plan leaves out what it cannot know
 		got.EphemeralStorage = ""
 	}
-	got.HugePages2Mi = "" // plan has them apart
+	want.HugePages2Mi = cmp.Or(plan.HugePages["2Mi"], "0")
 	equal(t, what, got, want)
 }
 

@@ -69,9 +69,12 @@
 // These are stand-ins: /opt/bin/teleport (see cmd/teleport and [Guest.TeleportStarts]),
 // /opt/bin/crictl (only "info"), coreos-metadata, update-engine, locksmithd and sshkeys. SELinux is
 // off without Machine.SELinux, and its policy is a tiny one of ours. Unlike Flatcar, the guest has
-// no networkd, sudo or sshd, and it has Python, for cloud-init. Its address is set before
+// no networkd or sudo, and it has Python, for cloud-init. Its address is set before
 // systemd starts, so network-online.target is reached at once. Commands go to a small agent, which
 // starts before any other unit and stays up when the boot fails.
+//
+// Machine.Azure adds what Flatcar has there: its store of CAs, mdadm, chrony in the OEM's extension, and
+// stand-ins for timesyncd and sshd. Machine.LocalDisks are QEMU's NVMe disks, with the model of Azure's.
 //
 // # First boot
 //

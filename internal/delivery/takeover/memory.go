@@ -19,8 +19,6 @@ func (s *search) judgeSwapCall(c shell.Call) (Overlap, bool) {
 	switch operands := c.Operands(); {
 	case c.Program == "swapoff" && len(operands) == 0:
 		return Overlap{Why: "it switches off the swap that nodeagent makes", Conflict: true}, true
-	case c.Program == "systemctl" && len(operands) == 2 && operands[0] == "mask" && operands[1] == "swap.target":
-		return Overlap{Why: "it keeps nodeagent's swap from starting", Conflict: true}, true
 	case c.Program == "sed" && slices.Equal(c.Writes, []string{"/etc/fstab"}) && strings.Contains(strings.Join(operands, " "), "swap"):
 		return noWork, true // the other half of switching swap off
 	}

@@ -40,7 +40,8 @@ func configItems(n *agent.Snapshot) []item {
 	case len(n.Sources) == 0:
 		list = append(list, failed("config/merged.yaml", errNone))
 	default:
-		const sections = "cluster:\nnode:\nkubelet:\ncontainerd:\nregistries:\nmirrors:\ncredentials:\nproxy:\nhardening:\nauditd:\nteleport:\ndisks:\nazure:\n"
+		const sections = "cluster:\nnode:\nkubelet:\ncontainerd:\nregistries:\nmirrors:\ncredentials:\nproxy:\nhardening:\nauditd:\nteleport:\ndisks:\nazure:\n" +
+			"memory:\ntrust:\ntime:\nfiles:\nunits:\n"
 		for i, source := range n.Sources {
 			name := fmt.Sprintf("config/%d-%s.shape", i+1, path.Base(source.Name))
 			list = append(list, fixed(name, n.Redactor.Opaque(source.Data, applied, []byte(sections))))
