@@ -4,6 +4,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine"
+	"github.com/nodeagent/nodeagent/internal/feature/reporting"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
@@ -30,6 +31,7 @@ func nodeMarks() []engine.Mark {
 		{Pattern: units + "*.service.d/40-nodeagent-disks.conf"},
 		{Pattern: units + "nodeagent-verify.service"},
 		{Pattern: units + "nodeagent-verify.service.d/50-nodeagent.conf"},
+		{Pattern: reporting.Switch},
 		{Pattern: units + verifyTimer, Effects: []desired.Effect{{Action: desired.Stop, Unit: verifyTimer}}},
 		{Pattern: units + "*.wants/" + verifyTimer},
 		{Pattern: paths.ProxyEnv, Effects: restart(desired.Containerd, desired.Kubelet)},

@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/buildinfo"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -28,9 +29,21 @@ func (r *run) publish(err error) *report.Run {
 	}
 	if a.Live != nil && fault.CodeOf(err) != fault.Locked {
 		r.store(report.ThisBoot, r.Run)
+		r.queueReport()
 	}
 	r.journal()
 	return r.Run
+}
+
+// queueReport also follows a run that has dropped report.node, so that the Node loses what would go stale.
+func (r *run) queueReport() {
+	a := r.agent
+	if a.QueueReport == nil || r.engine.Mode() == engine.Early || !r.reported && !a.Reports() {
+		return
+	}
+	if err := a.QueueReport(); err != nil {
+		r.warn(fault.NotReported, err.Error())
+	}
 }
 
 func (r *run) stamp(err error) {

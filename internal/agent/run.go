@@ -32,6 +32,8 @@ type run struct {
 	machine        *facts.Facts
 	azure          *facts.Azure
 	addressAwaited bool
+	// reported is set if the node reported to its Node before this run.
+	reported bool
 }
 
 func (a *Agent) begin(command string, mode engine.Mode) *run {
@@ -50,6 +52,7 @@ func (r *run) open(ctx context.Context) error {
 	if err := r.engine.Lock(ctx); err != nil {
 		return err
 	}
+	r.reported = r.agent.Reports()
 	return r.engine.Recover(ctx)
 }
 

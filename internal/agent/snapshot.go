@@ -137,6 +137,9 @@ func (a *Agent) withoutLiveState() *Agent {
 
 func (a *Agent) summary(record state.Record) report.State {
 	s := report.State{Applied: record.Current != nil, ConfigHash: hashOf(record.Inputs()), Pending: record.Pending}
+	if s.Applied {
+		s.Generation = record.Current.Number
+	}
 	if hold := record.Hold; hold != nil {
 		s.Hold = &report.Hold{Time: hold.Time, Reason: hold.Reason}
 	}

@@ -70,6 +70,7 @@ func (a *app) openNode(*cobra.Command, []string) error {
 	node := live.New()
 	a.cleanup = append(a.cleanup, node.Close)
 	a.agent.Live = node
+	a.agent.QueueReport = func() error { return queueReport(node) }
 	a.agent.Journal = func(failed bool, message string, fields map[string]string) {
 		priority := journal.PriNotice
 		if failed {

@@ -23,6 +23,8 @@ type Verdict struct {
 	Files    []string      `json:"files"`
 	Valid    bool          `json:"valid"`
 	Problems diag.Problems `json:"problems"`
+	// ConfigHash is what a node that runs this config reports.
+	ConfigHash string `json:"configHash,omitempty"`
 }
 
 func validateCommand(a *app) *cobra.Command {
@@ -47,14 +49,19 @@ func (a *app) validate(files []string) (err error) {
 	result := Validation{Valid: true}
 	offline := gather.Offline(a.stated)
 	check := func(names []string, sources []config.Source, problems diag.Problems) {
+		var loaded *config.Loaded
 		if len(problems.Errors()) == 0 {
-			problems = append(problems, pipeline.Compile(config.Load(sources), offline, pipeline.Options{}).Problems...)
+			loaded = config.Load(sources)
+			problems = append(problems, pipeline.Compile(loaded, offline, pipeline.Options{}).Problems...)
 			names = nil
 			for _, s := range sources {
 				names = append(names, s.Name)
 			}
 		}
 		v := Verdict{Files: append([]string{}, names...), Valid: len(problems.Errors()) == 0, Problems: append(diag.Problems{}, problems...)}
+		if v.Valid {
+			v.ConfigHash = loaded.Hash()
+		}
 		result.Valid = result.Valid && v.Valid
 		if a.json() {
 			result.Configs = append(result.Configs, v)

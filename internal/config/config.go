@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature/files"
 	"github.com/nodeagent/nodeagent/internal/feature/memory"
 	"github.com/nodeagent/nodeagent/internal/feature/proxy"
+	"github.com/nodeagent/nodeagent/internal/feature/reporting"
 	"github.com/nodeagent/nodeagent/internal/feature/timesync"
 	"github.com/nodeagent/nodeagent/internal/feature/trust"
 	"github.com/nodeagent/nodeagent/internal/feature/units"
@@ -50,6 +51,7 @@ type NodeConfig struct {
 	Time       timesync.Config    `json:"time,omitzero" doc:"The servers that the clock follows."`
 	Files      files.Config       `json:"files,omitempty" doc:"Your own files, by absolute path."`
 	Units      units.Config       `json:"units,omitempty" doc:"Your own systemd units, and changes to the image's, by name."`
+	Report     reporting.Config   `json:"report,omitzero" doc:"What the node tells its cluster."`
 }
 
 // Loaded is a config together with where its values came from.

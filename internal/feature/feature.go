@@ -48,6 +48,8 @@ type Input struct {
 	Endpoints func() []registry.Endpoint
 	// Proxy is the environment for programs that go through the proxy; empty without one.
 	Proxy []envfile.Var
+	// LabelsInPlace is set where the node keeps its Node's labels up to date.
+	LabelsInPlace bool
 	// NodeLabels and TeleportLabels come from Azure's metadata. Configured labels win over them.
 	NodeLabels, TeleportLabels map[string]string
 }

@@ -192,7 +192,9 @@ func (r *renderer) registration(image fileFlags) []kubeletflags.Flag {
 		kubeletflags.New(kubeletflags.LabelsFlag, joinPairs(labels)),
 		kubeletflags.New(kubeletflags.TaintsFlag, strings.Join(r.summary.Taints, ",")),
 	}
-	r.noteRegistered(flags[0], "labels", "label")
+	if !r.in.LabelsInPlace {
+		r.noteRegistered(flags[0], "labels", "label")
+	}
 	r.noteRegistered(flags[1], "taints", "taint")
 	return slices.DeleteFunc(flags, func(f kubeletflags.Flag) bool { return f.Value == "" })
 }

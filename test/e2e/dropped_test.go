@@ -3,6 +3,7 @@
 package e2e
 
 import (
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -94,6 +95,10 @@ func testKeysDropped(t *testing.T, n node, plain plainNode) {
 		t.Logf("plan:\n%s", plan)
 		announced := strings.Join(linesWith(plan, "boot"), "\n")
 		empty(t, "warnings", n.nodeagent(t, "apply").Warnings)
+		n.reportEnded()
+		object, err := n.Cluster.Node()
+		must(t, err)
+		lacks(t, "the Node", fmt.Sprint(object), "nodeagent.io/", "NodeagentProblem")
 		for _, difference := range plain.differences(n) {
 			if words, ok := untilReboot[difference[2:]]; !ok || !strings.Contains(announced, words) {
 				t.Errorf("plan did not announce %s", difference)

@@ -24,7 +24,7 @@ const (
 	spinShim         = "/opt/bin/containerd-shim-spin-v2"
 	bundleFile       = "/etc/ssl/certs/ca-certificates.crt"
 
-	asUpstream = "profile: upstream\nnode: {pool: inference}\n"
+	asUpstream = "profile: upstream\nnode: {pool: inference, labels: {team: payments}}\n"
 )
 
 // withEverything is a layer over baseConfig. Its mirror takes the place of the one that has a CA.
@@ -93,6 +93,8 @@ units:
       50-shop.conf: |
         [Service]
         Nice=-5
+report:
+  node: true
 `
 
 // recordingShim keeps the options that containerd hands to a shim that it starts, and then fails.
@@ -133,6 +135,7 @@ func TestWholeNode(t *testing.T) {
 		})
 	})
 	n.Step(t, "live changes", func(t *testing.T) { wholeLiveChanges(t, n) })
+	n.Step(t, "reports", func(t *testing.T) { testReports(t, n) })
 	n.Step(t, "reboots with local disks", func(t *testing.T) { localDiskReboots(t, n) })
 	n.Step(t, "the keys are dropped", func(t *testing.T) { testKeysDropped(t, n, plain) })
 	n.Step(t, "no other disk was written", func(t *testing.T) {
@@ -200,6 +203,7 @@ func everythingHolds(t *testing.T, n node, object lab.Node) {
 	n.Step(t, "containerd serves metrics", func(t *testing.T) {
 		contains(t, "metrics", n.Run("curl -fsS http://127.0.0.1:1338/v1/metrics"), "containerd_")
 	})
+	n.Step(t, "the node has reported", func(t *testing.T) { n.reported(t, "applied", "AsConfigured") })
 	n.Step(t, "verify finds nothing", func(t *testing.T) { empty(t, "findings", n.findings(t, 0)) })
 }
 

@@ -18,11 +18,11 @@ const (
 
 // Node is the part of the guest's Node object that tests look at.
 type Node struct {
-	Metadata struct{ Labels map[string]string }
+	Metadata struct{ Labels, Annotations map[string]string }
 	Spec     struct{ Taints []Taint }
 	Status   struct {
 		Capacity, Allocatable Resources
-		Conditions            []struct{ Type, Status, Message string }
+		Conditions            []struct{ Type, Status, Reason, Message string }
 		NodeInfo              struct{ BootID, KubeletVersion, ContainerRuntimeVersion string }
 	}
 }

@@ -72,9 +72,10 @@ type Timing struct {
 
 // State sums up what the state directory says of the node.
 type State struct {
-	// Applied is false before the first generation. ConfigHash is that of the current one.
+	// Applied is false before the first generation. ConfigHash and Generation are those of the current one.
 	Applied    bool
 	ConfigHash string
+	Generation int
 	// Pending is set from a change at boot until the services have been found healthy.
 	Pending bool
 	// Hold is nil unless a rollback is being held.

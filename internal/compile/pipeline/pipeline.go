@@ -72,6 +72,7 @@ func features(c *config.NodeConfig, res *Result) []entry {
 		{section: "cluster", needs: apihosts.Needs, render: apihosts.Render},
 		{section: "azure", needs: c.Azure.Needs, render: c.Azure.Render, share: c.Azure.Share},
 		{section: "verify", render: c.Verify.Render},
+		{section: "report", render: c.Report.Render, share: c.Report.Share},
 		// These two come after every feature whose paths they must keep clear of.
 		{section: "units", needs: c.Units.Needs, render: c.Units.Render, share: c.Units.Share},
 		{section: "files", needs: c.Files.Needs, render: c.Files.Render, share: c.Files.Share},

@@ -41,7 +41,7 @@ func configItems(n *agent.Snapshot) []item {
 		list = append(list, failed("config/merged.yaml", errNone))
 	default:
 		const sections = "cluster:\nnode:\nkubelet:\ncontainerd:\nregistries:\nmirrors:\ncredentials:\nproxy:\nhardening:\nauditd:\nteleport:\ndisks:\nazure:\n" +
-			"memory:\ntrust:\ntime:\nfiles:\nunits:\n"
+			"memory:\ntrust:\ntime:\nfiles:\nunits:\nreport:\n"
 		for i, source := range n.Sources {
 			name := fmt.Sprintf("config/%d-%s.shape", i+1, path.Base(source.Name))
 			list = append(list, fixed(name, n.Redactor.Opaque(source.Data, applied, []byte(sections))))

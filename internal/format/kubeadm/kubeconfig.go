@@ -18,9 +18,9 @@ type Kubeconfig struct {
 	// CA is PEM.
 	CA []byte
 
-	caFile      string
-	certificate []byte
-	secrets     []string
+	caFile, certificateFile, keyFile string
+	certificate, key                 []byte
+	secrets                          []string
 }
 
 // ReadKubeconfig returns the zero value for a file that is missing or is no kubeconfig.
@@ -48,6 +48,9 @@ func ParseKubeconfig(content []byte) Kubeconfig {
 				Certificate string `yaml:"client-certificate-data"`
 				Key         string `yaml:"client-key-data"`
 				Token       string `yaml:"token"`
+
+				CertificateFile string `yaml:"client-certificate"`
+				KeyFile         string `yaml:"client-key"`
 			} `yaml:"user"`
 		} `yaml:"users"`
 	}
@@ -66,8 +69,21 @@ func ParseKubeconfig(content []byte) Kubeconfig {
 	for i, u := range doc.Users {
 		if i == 0 {
 			k.certificate, _ = base64.StdEncoding.DecodeString(u.User.Certificate)
+			k.key, _ = base64.StdEncoding.DecodeString(u.User.Key)
+			k.certificateFile, k.keyFile = u.User.CertificateFile, u.User.KeyFile
 		}
 		k.secrets = append(k.secrets, u.User.Key, secretHalf(u.User.Token))
 	}
 	return k
+}
+
+// KeyPair returns the user's certificate and key, as PEM. They are inline only until kubeadm has finished.
+func (k Kubeconfig) KeyPair(root nodefiles.Reader) (certificate, key []byte, err error) {
+	if k.certificateFile == "" {
+		return k.certificate, k.key, nil
+	}
+	if certificate, err = root.ReadFile(k.certificateFile); err == nil {
+		key, err = root.ReadFile(k.keyFile)
+	}
+	return certificate, key, err
 }

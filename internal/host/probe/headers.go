@@ -18,4 +18,3 @@ func (n Network) forEndpoint(e registry.Endpoint) Network {
 	}
 	return n
 }
-
