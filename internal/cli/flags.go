@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
+	"github.com/nodeagent/nodeagent/internal/format/vmsize"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -26,6 +27,7 @@ type flags struct {
 	configPaths []string
 	rootDir     string
 	stated      gather.Stated
+	sizes       []vmsize.Size
 	output      string
 	timeout     time.Duration
 	lockTimeout time.Duration
@@ -115,6 +117,7 @@ func (a *app) nodeFlags(cmd *cobra.Command) {
 	a.configFlag(cmd)
 	a.rootFlag(cmd)
 	a.factFlags(cmd)
+	a.vmSizeFlag(cmd, false)
 }
 
 func (a *app) deadlineFlags(cmd *cobra.Command) {

@@ -41,8 +41,10 @@ is a KRM function.`,
 	f.StringArrayVar(&flags.Only, "only", nil, "change only the objects whose name matches `GLOB`; repeatable")
 	f.BoolVar(&flags.Replace, "replace", false, "remove the files, units, commands and flags whose job nodeagent takes over")
 	f.BoolVar(&flags.HashNames, "hash-names", false, "name templates by their content and update the references, so that pools roll")
+	f.BoolVar(&flags.Autoscaler, "autoscaler", false, "annotate each pool with its nodes' allocatable, labels and taints, for scaling from zero")
 	f.BoolVar(&flags.check, "check", false, "print no manifests; exit 3 unless the input already is what inject would print")
 	a.factFlags(cmd)
+	a.vmSizeFlag(cmd, false)
 	flags.delivery.add(cmd)
 	flags.secrets.add(cmd)
 	return cmd
@@ -54,6 +56,9 @@ func (a *app) inject(flags injectFlags, files []string) (err error) {
 	}
 	opts := flags.Options
 	opts.Facts = gather.Offline(a.stated)
+	if len(a.sizes) > 0 {
+		opts.Size = a.sizes[0]
+	}
 	if opts.Secrets, err = flags.secrets.parse(); err != nil {
 		return err
 	}

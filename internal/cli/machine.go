@@ -20,8 +20,12 @@ import (
 )
 
 // start finds the directory given with --root, which may be yet to be made, or takes the machine's own.
-func (a *app) start(*cobra.Command, []string) error {
+func (a *app) start(cmd *cobra.Command, _ []string) error {
+	if err := cmd.ValidateFlagGroups(); err != nil { // cobra would check them too late for a usage error
+		return err
+	}
 	a.started = true
+	a.noteSizes()
 	if a.rootDir == "" {
 		a.root = tree.New("/")
 		return nil
@@ -62,6 +66,8 @@ func (a *app) openNode(*cobra.Command, []string) error {
 	switch {
 	case !a.root.Live():
 		return nil
+	case len(a.sizes) > 0:
+		return usage("--vm-size is for a directory given with --root; a node has less memory than its size says")
 	case runtime.GOOS != "linux":
 		return usage("this machine is not a Linux node; work on a directory with --root DIR")
 	case os.Geteuid() != 0:

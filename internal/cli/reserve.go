@@ -6,6 +6,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/compile/reserve"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 func reserveCommand(a *app) *cobra.Command {
@@ -15,10 +17,11 @@ func reserveCommand(a *app) *cobra.Command {
 		Use:   "reserve",
 		Short: "Show reservations and allocatable, with the arithmetic",
 		Long: `Show what a formula reserves on a machine, bracket by bracket, and what that leaves for pods.
-The machine is this one unless --cpus and --memory say otherwise. A config counts only when
-it is given with --config.`,
+The machine is this one unless --vm-size, or --cpus and --memory, say otherwise. A config counts
+only when it is given with --config.`,
 		Example: `  nodeagent reserve --cpus 4 --memory 16Gi
   nodeagent reserve --cpus 8 --memory 32Gi --max-pods 58 --formula all
+  nodeagent reserve --vm-size Standard_D4s_v5 --vm-size Standard_E16-4s_v5
   nodeagent reserve -c worker.yaml -o json`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
@@ -31,6 +34,7 @@ it is given with --config.`,
 	a.configFlag(cmd)
 	a.rootFlag(cmd)
 	a.sizeFlags(cmd)
+	a.vmSizeFlag(cmd, true)
 	a.outputFlag(cmd)
 	choiceFlag(cmd, &formula, "formula", "", "formula instead of the config's or giantswarm", reserve.Choices()...)
 	cmd.Flags().IntVar(&maxPods, "max-pods", 0, "the kubelet's maxPods (default the config's, or 110)")
@@ -50,24 +54,48 @@ func (a *app) reserve(formula string, maxPods int) (err error) {
 	if maxPods > 0 {
 		loaded.Config.Kubelet.MaxPods = maxPods
 	}
-	f := gather.Offline(a.stated)
-	if f.CPUs == 0 || f.MemoryBytes == 0 {
-		// No version matters here, and stating them keeps the programs from being asked.
-		stated := a.stated
-		stated.Kubelet, stated.Containerd = &f.Kubelet.Version, &f.Containerd.Version
-		if f, err = gather.Machine(a.context(), a.root, gather.Options{Stated: stated}); err != nil {
+	machines, err := a.machinesToExplain()
+	if err != nil {
+		return err
+	}
+	results := make([]reserve.Result, len(machines))
+	for i, f := range machines {
+		var problems diag.Problems
+		if results[i], problems = reserve.Explain(loaded.Config, f, formula); loaded.Parsed {
+			problems = loaded.Locate(problems)
+		}
+		if err := a.refuse(problems); err != nil {
 			return err
 		}
 	}
-	result, problems := reserve.Explain(loaded.Config, f, formula)
-	if loaded.Parsed {
-		problems = loaded.Locate(problems)
+	for i, result := range results {
+		if a.json() {
+			err = a.printJSON(result)
+		} else {
+			if i > 0 {
+				a.printf("\n")
+			}
+			if len(a.sizes) > 0 {
+				a.printf("%s\n", a.colour.Bold(a.sizes[i].Name))
+			}
+			err = result.WriteText(a.stdout)
+		}
+		if err != nil {
+			return err
+		}
 	}
-	if err := a.refuse(problems); err != nil {
-		return err
+	return nil
+}
+
+func (a *app) machinesToExplain() ([]facts.Facts, error) {
+	machines := a.offlineMachines()
+	f := machines[0]
+	if f.CPUs > 0 && f.MemoryBytes > 0 {
+		return machines, nil
 	}
-	if a.json() {
-		return a.printJSON(result)
-	}
-	return result.WriteText(a.stdout)
+	// No version matters here, and stating them keeps the programs from being asked.
+	stated := a.stated
+	stated.Kubelet, stated.Containerd = &f.Kubelet.Version, &f.Containerd.Version
+	this, err := gather.Machine(a.context(), a.root, gather.Options{Stated: stated})
+	return []facts.Facts{this}, err
 }

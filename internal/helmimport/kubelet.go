@@ -4,12 +4,11 @@ import (
 	"cmp"
 	"encoding/json"
 	"fmt"
-	"regexp"
 	"strconv"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
+	"github.com/nodeagent/nodeagent/internal/format/vmsize"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
@@ -93,23 +92,10 @@ func predict(k kubelet.Config, size facts.Facts) kubeletplan.Summary {
 	return k.Render(feature.Input{Facts: size}, new(desired.State), diag.NewReport())
 }
 
-// sizeOf knows the Dsv5, Dasv5, Esv5, Easv5 and Fsv2 series, in which memory is a multiple of the CPUs.
-func sizeOf(instanceType string) (size facts.Facts, known bool) {
-	size = offline()
-	match := regexp.MustCompile(`^standard_([def])(\d{1,2})a?s_(v\d)$`).FindStringSubmatch(strings.ToLower(instanceType))
-	if match == nil {
-		return size, false
-	}
-	size.CPUs, _ = strconv.Atoi(match[2])
-	gibibytes := 0
-	switch match[1] + match[3] {
-	case "dv5":
-		gibibytes = 4 * size.CPUs
-	case "ev5":
-		gibibytes = min(8*size.CPUs, 672)
-	case "fv2":
-		gibibytes = 2 * size.CPUs
-	}
-	size.MemoryBytes = int64(gibibytes) << 30
-	return size, gibibytes > 0
+func sizeOf(instanceType string) (machine facts.Facts, known bool) {
+	size, err := vmsize.Parse(instanceType)
+	machine = offline()
+	machine.CPUs = size.CPUs
+	machine.MemoryBytes = size.MemoryBytes
+	return machine, err == nil
 }

@@ -39,6 +39,9 @@ func (r *run) injectDirectly(t *target) {
 	whole := own.Current()
 	r.checkWhole(t, p, whole)
 	r.reportSize(t, r.sizeOf(t, whole))
+	if r.Autoscaler {
+		r.annotatePools(t, whole, p.identity)
+	}
 }
 
 func findFile(spec *yamledit.Node, path string) *yamledit.Node {

@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/delivery"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/format/vmsize"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -34,8 +35,10 @@ type Options struct {
 	Config []config.Source
 	For    []Layer
 	// Only, unless empty, lists the globs of which an object's name must match one.
-	Only               []string
-	Replace, HashNames bool
+	Only                           []string
+	Replace, HashNames, Autoscaler bool
+	// Size is that of --vm-size, for the pools whose manifests do not tell theirs.
+	Size vmsize.Size
 
 	// Facts are those stated on the command line. An assumed kubelet version gives way to the manifests'.
 	Facts    facts.Facts
@@ -115,6 +118,10 @@ func (r *run) injectAll(targets []*target) {
 		t.chosen++
 	}
 	for _, class := range r.stream.objects {
+		if inClass[class] != nil && r.Autoscaler {
+			r.report(withHint(class.problem(diag.Warning, nil, "--autoscaler passes over it: each Cluster chooses its pools' sizes"),
+				"annotate the pools in each Cluster's topology, with the figures of nodeagent reserve --vm-size"))
+		}
 		if inClass[class] != nil {
 			r.injectClass(class, inClass[class])
 		}

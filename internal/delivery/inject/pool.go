@@ -15,6 +15,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -52,7 +53,7 @@ func (r *run) poolOf(t *target, node *yamledit.Node, isOld func(*yamledit.Node) 
 	id := r.identityOf(t, base.Config)
 	secretFiles := r.secretFilesFor(t, own, base.SecretFiles())
 	moves, secretFiles := r.movesFor(own, &base.Config, secretFiles)
-	loaded, compiled := r.compile(t, *base.Loaded, id)
+	loaded, compiled := r.compile(t, *base.Loaded, id, r.Facts)
 	if len(compiled.Problems.Errors()) > 0 {
 		return nil, nil
 	}
@@ -160,11 +161,10 @@ func (r *run) identityOf(t *target, c config.NodeConfig) identity {
 }
 
 // compile puts the identity into its copy of the config, and reports the problems.
-func (r *run) compile(t *target, loaded config.Loaded, id identity) (*config.Loaded, *pipeline.Result) {
+func (r *run) compile(t *target, loaded config.Loaded, id identity, machine facts.Facts) (*config.Loaded, *pipeline.Result) {
 	c := &loaded.Config
 	c.Cluster.Name = cmp.Or(yamledit.Resolve(id.cluster), c.Cluster.Name)
 	c.Node.Pool, c.Node.Role = yamledit.Resolve(id.pool), id.role
-	machine := r.Facts
 	if machine.Kubelet.Assumed {
 		machine.Kubelet.Version = cmp.Or(t.kubernetes, machine.Kubelet.Version)
 	}

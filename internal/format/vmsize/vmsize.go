@@ -19,6 +19,8 @@ type Size struct {
 	// CPUs are those that the VM may use, of which a constrained size has fewer than its name first says.
 	CPUs        int
 	MemoryBytes int64
+	// Arch is amd64 or arm64.
+	Arch string
 	// NvidiaGPUs counts a share of one as one, as the VM sees it.
 	NvidiaGPUs int
 }
@@ -48,6 +50,10 @@ func Parse(name string) (Size, error) {
 		}
 		size := s.size(number)
 		size.Name = "Standard_" + family + m[2] + features + s.suffix
+		size.Arch = "amd64"
+		if strings.Contains(features, "p") {
+			size.Arch = "arm64"
+		}
 		if usable == 0 {
 			return size, nil
 		}

@@ -11,11 +11,11 @@ import (
 
 func TestParse(t *testing.T) {
 	for name, want := range map[string]Size{
-		"Standard_D4s_v5":          {"Standard_D4s_v5", 4, 16 << 30, 0},
-		"d4s_V5":                   {"Standard_D4s_v5", 4, 16 << 30, 0},
-		"Standard_DS3_v2":          {"Standard_DS3_v2", 4, 14 << 30, 0},
-		"Standard_E96-24ds_v5":     {"Standard_E96-24ds_v5", 24, 672 << 30, 0},
-		"standard_nc48ads_a100_v4": {"Standard_NC48ads_A100_v4", 48, 440 << 30, 2},
+		"Standard_D4s_v5":          {"Standard_D4s_v5", 4, 16 << 30, "amd64", 0},
+		"d4s_V5":                   {"Standard_D4s_v5", 4, 16 << 30, "amd64", 0},
+		"Standard_DS3_v2":          {"Standard_DS3_v2", 4, 14 << 30, "amd64", 0},
+		"Standard_E96-24ds_v5":     {"Standard_E96-24ds_v5", 24, 672 << 30, "amd64", 0},
+		"standard_nc48ads_a100_v4": {"Standard_NC48ads_A100_v4", 48, 440 << 30, "amd64", 2},
 	} {
 		if got, err := Parse(name); got != want {
 			t.Errorf("%s: got %+v, %v", name, got, err)
@@ -34,7 +34,7 @@ func TestLeastMemTotal(t *testing.T) {
 	}
 }
 
-// TestAgainstAzuresList needs a table of name, vCPUs, MiB and GPUs, such as the cluster autoscaler has.
+// TestAgainstAzuresList needs a table of name, vCPUs, MiB, GPUs and architecture, such as the cluster autoscaler has.
 func TestAgainstAzuresList(t *testing.T) {
 	table, err := os.ReadFile(cmp.Or(os.Getenv("NODEAGENT_SHARED"), "../../../../shared") + "/azure-sizes.tsv")
 	if err != nil {
@@ -43,7 +43,7 @@ func TestAgainstAzuresList(t *testing.T) {
 	listed := map[string]bool{}
 	right := 0
 	for line := range strings.Lines(string(table)) {
-		want := strings.Split(line, "\t")
+		want := strings.Fields(line)
 		if !strings.HasPrefix(line, "Standard_") {
 			continue
 		}
@@ -56,9 +56,9 @@ func TestAgainstAzuresList(t *testing.T) {
 		if amd := strings.Contains(size.Name, "MI300X") || strings.HasSuffix(size.Name, "as_v4"); amd {
 			want[3] = "0"
 		}
-		got := []string{size.Name, strconv.Itoa(size.CPUs), fmt.Sprint(size.MemoryBytes >> 20), strconv.Itoa(size.NvidiaGPUs)}
-		if fmt.Sprint(got) != fmt.Sprint(want[:4]) {
-			t.Errorf("got %v, want %v", got, want[:4])
+		got := []string{size.Name, strconv.Itoa(size.CPUs), fmt.Sprint(size.MemoryBytes >> 20), strconv.Itoa(size.NvidiaGPUs), size.Arch}
+		if fmt.Sprint(got) != fmt.Sprint(want) {
+			t.Errorf("got %v, want %v", got, want)
 		}
 	}
 	t.Logf("%d of %d sizes are known", right, len(listed))

@@ -1,0 +1,60 @@
+package cli
+
+import (
+	"fmt"
+
+	"github.com/spf13/cobra"
+
+	"github.com/nodeagent/nodeagent/internal/format/quantity"
+	"github.com/nodeagent/nodeagent/internal/format/vmsize"
+	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
+)
+
+// vmSizeFlag follows sizeFlags, for a command that can work without a node.
+func (a *app) vmSizeFlag(cmd *cobra.Command, repeatable bool) {
+	help := "an Azure VM size, such as Standard_D4s_v5, in place of --cpus and --memory"
+	if repeatable {
+		help += "; repeatable"
+	}
+	cmd.Flags().Var(&value{kind: "NAME", parse: func(name string) error {
+		size, err := vmsize.Parse(name)
+		switch {
+		case err != nil:
+			return fmt.Errorf("%w; state its --cpus and --memory instead", err)
+		case len(a.sizes) > 0 && !repeatable:
+			return fmt.Errorf("%s takes one size", cmd.Name())
+		}
+		a.sizes = append(a.sizes, size)
+		a.stated = a.statedAs(size)
+		return nil
+	}}, "vm-size", help)
+	cmd.MarkFlagsMutuallyExclusive("vm-size", "cpus")
+	cmd.MarkFlagsMutuallyExclusive("vm-size", "memory")
+}
+
+func (a *app) statedAs(size vmsize.Size) gather.Stated {
+	stated := a.stated
+	stated.CPUs = size.CPUs
+	stated.MemoryBytes = size.MemoryBytes
+	return stated
+}
+
+// offlineMachines returns one machine for each --vm-size, or else the one that the other flags state.
+func (a *app) offlineMachines() []facts.Facts {
+	if len(a.sizes) == 0 {
+		return []facts.Facts{gather.Offline(a.stated)}
+	}
+	var machines []facts.Facts
+	for _, size := range a.sizes {
+		machines = append(machines, gather.Offline(a.statedAs(size)))
+	}
+	return machines
+}
+
+func (a *app) noteSizes() {
+	for _, size := range a.sizes {
+		a.diagnose(fmt.Sprintf("note: %s has %d CPUs and an advertised %s; a real node has a little less memory, about %s",
+			size.Name, size.CPUs, quantity.FormatBytes(size.MemoryBytes), quantity.FormatBytes(size.LeastMemTotal())))
+	}
+}
