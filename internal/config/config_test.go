@@ -51,7 +51,7 @@ func show(problems diag.Problems) string {
 	return b.String()
 }
 
-func files(contents map[string]string) func(string) ([]byte, error) {
+func secretFiles(contents map[string]string) func(string) ([]byte, error) {
 	return func(path string) ([]byte, error) {
 		if text, ok := contents[path]; ok {
 			return []byte(text), nil
@@ -166,7 +166,7 @@ func TestSecretFileContents(t *testing.T) {
 		"\ufeffpw\r\n": "pw", "\xff\xfep\x00w\x00\r\x00\n\x00": "pw", "\x00p\x00w": "pw",
 	} {
 		l := mustLoad(t, withPassword("{file: /p}"))
-		l.ResolveSecrets(files(map[string]string{"/p": content}))
+		l.ResolveSecrets(secretFiles(map[string]string{"/p": content}))
 		if got := l.Config.Containerd.Registries["r"].Mirrors[0].Credentials.Password.Reveal(); got != want {
 			t.Errorf("%q reads as %q, want %q", content, got, want)
 		}
@@ -175,7 +175,7 @@ func TestSecretFileContents(t *testing.T) {
 
 func TestResolveSecrets(t *testing.T) {
 	text := withPassword("{file: /missing}") + "      ca: {file: /ca}\nproxy: {http: {file: /empty}}\nteleport: {joinToken: {file: /missing}}"
-	read := files(map[string]string{"/ca": "pem", "/empty": "\n"})
+	read := secretFiles(map[string]string{"/ca": "pem", "/empty": "\n"})
 
 	l := mustLoad(t, text)
 	if l.ResolveSecrets(read, "teleport"); len(l.Problems) > 0 || l.Config.Teleport.JoinToken.Known() || l.Config.Containerd.Registries["r"].CA.Known() {
@@ -199,7 +199,7 @@ a:11:9: proxy.http: the secret file /empty is empty
 func TestHashAndFingerprint(t *testing.T) {
 	resolved := func(content string) *Loaded {
 		l := mustLoad(t, withPassword("{file: /p}"))
-		l.ResolveSecrets(files(map[string]string{"/p": content}))
+		l.ResolveSecrets(secretFiles(map[string]string{"/p": content}))
 		return l
 	}
 	with := func(text string) *Loaded { return mustLoad(t, head+text) }
@@ -266,7 +266,7 @@ teleport:
   token: secret-renamed
   labels: {joinToken: secret-indented}
 `)
-	l.ResolveSecrets(files(map[string]string{"/token": "secret-file"}))
+	l.ResolveSecrets(secretFiles(map[string]string{"/token": "secret-file"}))
 	want := []string{
 		"http://me:secret-proxy@proxy.example", "secret%2Durl", "secret-anchored", "secret-file", "secret-indented", "secret-listed",
 		"secret-misspelt", "secret-nested", "secret-proxy", "secret-renamed", "secret-replaced", "secret-url",
