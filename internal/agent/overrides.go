@@ -2,12 +2,16 @@ package agent
 
 import (
 	"context"
+	"io/fs"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/nodeagent/nodeagent/internal/engine/state"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/override"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
@@ -16,7 +20,7 @@ func (r *run) findOverrides(ctx context.Context, res *Resolved) {
 	if res.Partial() {
 		return // the refused settings' files would pass for someone else's
 	}
-	res.Others = override.Find(r.agent.Root, r.liveState(ctx, res), res.Node, res.Teleport)
+	res.Others = override.Find(r.afterDropping(res), r.liveState(ctx, res), res.Node, res.Teleport)
 	if res.Others.ContainerdIgnoresUs() {
 		r.Registries = nil // nothing will be pulled that way
 	}
@@ -49,3 +53,45 @@ func (r *run) liveState(ctx context.Context, res *Resolved) override.Live {
 	}
 	return live
 }
+
+// remaining is the machine's files once those that the config has dropped are gone.
+type remaining struct {
+	tree.Root
+	// dropped holds what returns to each path.
+	dropped map[string]state.Entry
+}
+
+func (r *run) afterDropping(res *Resolved) remaining {
+	root := remaining{r.agent.Root, map[string]state.Entry{}}
+	for _, owned := range r.engine.Record().Ledger().Files {
+		// What a link will lead to is not worked out.
+		if strings.HasPrefix(owned.Sum, string(state.File)+":") && !owned.Seed && owned.Original.Kind != state.Link {
+			root.dropped[owned.Path] = owned.Original
+		}
+	}
+	for _, f := range res.Node.Files {
+		delete(root.dropped, f.Path)
+	}
+	return root
+}
+
+func (r remaining) isGone(name string) bool {
+	original, dropped := r.dropped[name]
+	return dropped && original.Kind != state.File
+}
+
+func (r remaining) ReadFile(name string) ([]byte, error) {
+	if r.isGone(name) {
+		return nil, fs.ErrNotExist
+	} else if original, dropped := r.dropped[name]; dropped {
+		return original.Content, nil
+	}
+	return r.Root.ReadFile(name)
+}
+
+func (r remaining) Glob(pattern string) ([]string, error) {
+	names, err := r.Root.Glob(pattern)
+	return slices.DeleteFunc(names, r.isGone), err
+}
+
+func (r remaining) Walk(dir string) []string { return slices.DeleteFunc(r.Root.Walk(dir), r.isGone) }
