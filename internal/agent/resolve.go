@@ -67,6 +67,7 @@ func (r *run) gather(ctx context.Context, in *input) (facts.Facts, error) {
 		return facts.Facts{}, nil
 	}
 	f, err := r.readMachine(ctx, in)
+	f.Memory.Originals = originals(r.engine.Record().Ledger())
 	if err == nil {
 		err = gather.Answer(r.agent.Root, &f, pipeline.Needs(&in.Config))
 	}

@@ -1,6 +1,7 @@
 package engine
 
 import (
+	"maps"
 	"context"
 	"slices"
 
@@ -40,6 +41,13 @@ func (e *Engine) compareLive(ctx context.Context, p *Plan, parts []*comparison) 
 		}
 		if err := c.kernel(e.opts.Live); err != nil {
 			return err
+		}
+		if _, known := units[recount.Unit]; !known && slices.Contains(c.asked, recount) {
+			more, err := e.unitStatus(ctx, []string{recount.Unit})
+			if err != nil {
+				return err
+			}
+			maps.Copy(units, more)
 		}
 		effects = c.asked
 		p.undo.NoBootWait = slices.Concat(c.old.NoBootWait, c.next.NoBootWait)

@@ -237,7 +237,7 @@ func TestSizes(t *testing.T) {
 		size, _ := sizeOf(name)
 		equal(t, name, [2]int64{int64(size.CPUs), size.MemoryBytes >> 30}, want)
 	}
-	_, report := convert(payments, sample(t), "global: {nodePools: {payments: {instanceType: Standard_NC6s_v3}}}")
+	_, report := convert(payments, sample(t), "global: {nodePools: {payments: {instanceType: Standard_M128s}}}")
 	contains(t, report, "nodeagent reserve --cpus")
 }
 

@@ -30,6 +30,8 @@ func (v verifier) changes() {
 			// The plan leaves that disk for the next boot, and so would take its units away.
 		case c.Kind == change.Sysctl:
 			v.add(judgeSysctl(c))
+		case c.Kind == change.HugePages, c.Kind == change.Memory:
+			v.add(judgeMemory(c))
 		case c.Kind == change.Module:
 			v.add(Finding{Code: fault.ModuleMissing, Subject: c.Name, Expected: "loaded", Actual: "not loaded"})
 		default:

@@ -32,9 +32,9 @@ func (n *node) judgeContainerd(ours []desired.File) {
 		o := n.containerdFlag("config", paths.ContainerdConfig, got)
 		o.Consequence = "the containerd section is not in force, not even its mirrors"
 		if readOnly(got.File) {
-			o.Fix += " For every node of a pool, replace ExecStart with a drop-in under units instead, as docs/recipes.md shows for GPUs."
+			o.Fix += " For a whole pool, see the GPU recipe in docs/recipes.md."
 		}
-		o.Fix += " Before that, add what is needed of the other config, such as a runtime, to the containerd section."
+		o.Fix += " First add what is needed of the other config to the containerd section."
 		n.add(o)
 		return
 	}

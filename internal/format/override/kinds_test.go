@@ -30,6 +30,7 @@ files: {/etc/motd: {content: x}}
 units: {a.service: {dropIns: {a.conf: ""}}}
 kubelet: {acrCredentialProvider: {enabled: true}}
 azure: {}
+report: {node: true}
 `
 
 func TestEveryRenderedFileIsOfAKnownKind(t *testing.T) {

@@ -57,7 +57,7 @@ func TestWhoWinsOverTheSystemsSettings(t *testing.T) {
 		"a preferred source":   {"chronyd", files{"/etc/chrony/sources.d/a.sources": "\nserver b.test prefer"}, "chrony's first choice | shared with a source that has the option prefer | /etc/chrony/sources.d/a.sources:2"},
 		"another ntp.conf":     {"ntpd", files{etc + "ntpd.service.d/x.conf": "[Service]\nExecStart=\nExecStart=/usr/sbin/ntpd -c/x.conf"}, "/etc/ntp.conf | ignored | " + etc + "ntpd.service.d/x.conf"},
 		"servers after ours":   {"systemd-timesyncd", files{timesyncd + "zz.conf": "[Time]\nNTP=b.test", timesyncd + "10-a.conf": "[Time]\nNTP=\nNTP=c.test"}, ""},
-		"servers in our place": {"systemd-timesyncd", files{timesyncd + "zz.conf": "[Time]\nNTP=\nNTP=b.test"}, "timesyncd NTP | <redacted> | " + timesyncd + "zz.conf"},
+		"servers in our place": {"systemd-timesyncd", files{timesyncd + "zz.conf": "[Time]\nNTP=\nNTP=b.test"}, "timesyncd NTP | b.test | " + timesyncd + "zz.conf"},
 
 		"a later install":    {"chronyd", files{modprobe + "sctp.conf": "install sctp /sbin/modprobe -i sctp\nsoftdep sctp pre: a"}, ""},
 		"an earlier denial":  {"chronyd", files{modprobe + "00-cis.conf": "install sctp /bin/true"}, ""},
