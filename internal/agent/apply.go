@@ -110,5 +110,7 @@ func (r *run) converge(ctx context.Context, in *input, res *Resolved) error {
 	}
 	r.phase("plan")
 	defer r.phase("apply")
-	return r.engine.Apply(ctx, p, commit)
+	err = r.engine.Apply(ctx, p, commit)
+	r.Effects = append(r.Effects[:0], p.Effects...) // the kubelet is left alone if the kernel grants no more pages
+	return err
 }
