@@ -8,7 +8,7 @@ export CGO_ENABLED = 0
 BUILDINFO := github.com/nodeagent/nodeagent/internal/model/buildinfo
 VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
 COMMIT ?= $(shell git rev-parse HEAD 2>/dev/null)
-TAGS := conformance,differential,e2e,release
+TAGS := conformance,differential,e2e,fleet,release
 FUZZTIME ?= 2m
 SEED ?= 1
 CASES ?= 0
@@ -16,7 +16,7 @@ FIRST ?= 0
 JUDGE ?= .
 DEMO := bin/node
 
-.PHONY: demo build test race conformance differential differential-short e2e e2e-short lint kubelet-tables fuzz bench dist test-release clean
+.PHONY: demo build test race conformance differential differential-short e2e e2e-short fleet lint kubelet-tables fuzz bench dist test-release clean
 
 # Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
@@ -55,6 +55,9 @@ e2e:
 # The guests that fit into CI's time.
 e2e-short:
 	go test -count=1 -v -timeout 20m -tags e2e -run '^Test(Ignition|ChartWorker|CloudInit|FilesPatchedAway|FirstReleasesRender)$$' ./test/e2e
+
+fleet:
+	go test -count=1 -v -timeout 30m -tags fleet ./test/fleet
 
 # The part of make differential that needs the guest. A run in pieces leaves it out.
 .PHONY: differential-guest

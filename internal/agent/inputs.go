@@ -2,6 +2,7 @@ package agent
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"io/fs"
 	"slices"
@@ -25,6 +26,8 @@ type input struct {
 	// unread is set when a file could not be read, and abandoned when the run ended while waiting for one.
 	unread    bool
 	abandoned error
+	// rollout is set for one that is not on the node yet.
+	rollout *config.Rollout
 }
 
 // readConfig reads the files named, or those in the default place. No secret file is read yet.
@@ -96,8 +99,11 @@ func loadStored(stored state.Inputs) *input {
 
 // secretFile reads a secret file. It is overridden by a new value from the command line, or by an earlier one
 // while the file still holds what it held then. The override is nil if there is none.
-func (a *Agent) secretFile(name string, earlier []state.Override, fresh []state.Source) ([]byte, *state.Override, error) {
+func (a *Agent) secretFile(name string, rollout *config.Rollout, earlier []state.Override, fresh []state.Source) ([]byte, *state.Override, error) {
 	data, err := a.Root.ReadFile(name)
+	if i := slices.IndexFunc(rollout.SecretFiles, func(s config.Source) bool { return s.Name == name }); i >= 0 {
+		data, err = rollout.SecretFiles[i].Data, nil
+	}
 	override := state.Override{Replaces: state.Sum(data)}
 	if i := slices.IndexFunc(fresh, func(s state.Source) bool { return s.Name == name }); i >= 0 {
 		override.Source = fresh[i]
@@ -113,11 +119,22 @@ func (a *Agent) secretFile(name string, earlier []state.Override, fresh []state.
 	return override.Data, &override, nil
 }
 
+// rollout is empty on a node that has none. Reading the config reports a damaged one.
+func (a *Agent) rollout() *config.Rollout {
+	rollout, _ := config.ReadRollout(a.Root)
+	return cmp.Or(rollout, new(config.Rollout))
+}
+
 // readSecrets resolves the secret files of the sections named, or of all.
 func (a *Agent) readSecrets(in *input, earlier []state.Override, fresh []state.Source, sections ...string) {
+	rollout := in.rollout
+	if rollout == nil {
+		rollout = a.rollout()
+	}
+	in.stored.SecretsRevision = rollout.SecretsRevision
 	seen := map[string]bool{}
 	in.ResolveSecrets(func(name string) ([]byte, error) {
-		data, override, err := a.secretFile(name, earlier, fresh)
+		data, override, err := a.secretFile(name, rollout, earlier, fresh)
 		if err == nil && !seen[name] {
 			in.stored.SecretFiles = append(in.stored.SecretFiles, state.Source{Name: name, Data: data})
 			if override != nil {
@@ -129,7 +146,7 @@ func (a *Agent) readSecrets(in *input, earlier []state.Override, fresh []state.S
 	}, sections...)
 	// A value outlasts its use. Otherwise the old one in its file would return with the setting that names it.
 	for _, o := range earlier {
-		if _, override, _ := a.secretFile(o.Name, earlier, nil); override != nil && !seen[o.Name] {
+		if _, override, _ := a.secretFile(o.Name, rollout, earlier, nil); override != nil && !seen[o.Name] {
 			in.stored.Overrides = append(in.stored.Overrides, *override)
 		}
 	}

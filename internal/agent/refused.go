@@ -22,7 +22,7 @@ func (r *run) runsOn(in *input) bool {
 	}
 	// What no longer decodes, or decodes otherwise, has no fingerprint to go by.
 	for _, file := range stored.SecretFiles {
-		if data, _, _ := r.agent.secretFile(file.Name, stored.Overrides, nil); !bytes.Equal(data, file.Data) {
+		if data, _, _ := r.agent.secretFile(file.Name, r.agent.rollout(), stored.Overrides, nil); !bytes.Equal(data, file.Data) {
 			return false
 		}
 	}

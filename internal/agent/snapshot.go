@@ -140,6 +140,12 @@ func (a *Agent) summary(record state.Record) report.State {
 	if s.Applied {
 		s.Generation = record.Current.Number
 	}
+	if in := record.Inputs(); len(in.SecretFiles) > 0 {
+		s.SecretsRevision = cmp.Or(in.SecretsRevision, "bootstrap")
+		if len(in.Overrides) > 0 {
+			s.SecretsRevision += "+set-secret"
+		}
+	}
 	if hold := record.Hold; hold != nil {
 		s.Hold = &report.Hold{Time: hold.Time, Reason: hold.Reason}
 	}

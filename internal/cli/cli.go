@@ -95,7 +95,7 @@ func (a *app) rootCommand() *cobra.Command {
 the kubelet, containerd, data disks, OS hardening, auditd and Teleport.
 
 Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing touched;
-3 verify, plan --exit-code or inject --check found a difference.`,
+3 verify, --exit-code or inject --check found a difference.`,
 		Example: `  nodeagent validate worker.yaml
   nodeagent plan -c worker.yaml --root /tmp/node
   nodeagent inject -c worker.yaml cluster.yaml`,
@@ -113,7 +113,7 @@ Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing to
 	addGroup("node", "On a node, or on a directory with --root:",
 		planCommand(a), applyCommand(a), rollbackCommand(a), verifyCommand(a), statusCommand(a), bundleCommand(a))
 	addGroup("anywhere", "Anywhere:",
-		validateCommand(a), reserveCommand(a), injectCommand(a), renderCommand(a), importCommand(a), schemaCommand(a), versionCommand(a))
+		validateCommand(a), diffCommand(a), reserveCommand(a), injectCommand(a), renderCommand(a), importCommand(a), schemaCommand(a), versionCommand(a))
 	root.AddCommand(hookCommand(a))
 	root.SetHelpCommandGroupID("anywhere")
 	root.SetCompletionCommandGroupID("anywhere")

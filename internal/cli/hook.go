@@ -51,7 +51,7 @@ func hookCommand(a *app) *cobra.Command {
 		}
 		cmd.AddCommand(sub)
 	}
-	cmd.AddCommand(watchJoinCommand(a), teleportRoleCommand(a), teleportReloadCommand(a), reportCommand(a), queueReportCommand(a))
+	cmd.AddCommand(watchJoinCommand(a), teleportRoleCommand(a), teleportReloadCommand(a), reportCommand(a), queueReportCommand(a), rolloutCommand(a))
 	return cmd
 }
 

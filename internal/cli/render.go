@@ -18,10 +18,10 @@ The same config and flags always give the same bytes.`,
   nodeagent render ignition -c worker.yaml --binary-url https://files.example.com/nodeagent.gz --binary-sha512 "$sum"`,
 		Args: cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			return usage("render needs a format: capi, ignition, butane or cloud-init")
+			return usage("render needs a format: capi, ignition, butane, cloud-init or rollout")
 		},
 	}
-	cmd.AddCommand(renderCAPICommand(a), renderIgnitionCommand(a), renderButaneCommand(a), renderCloudInitCommand(a))
+	cmd.AddCommand(renderCAPICommand(a), renderIgnitionCommand(a), renderButaneCommand(a), renderCloudInitCommand(a), renderRolloutCommand(a))
 	return cmd
 }
 

@@ -15,7 +15,10 @@ import (
 
 // Hash identifies the config in reports. It is blind to comments, layout, layering and the values of
 // secrets, so it can be shown, and cannot be used to guess a password.
-func (l *Loaded) Hash() string {
+func (l *Loaded) Hash() string { return l.HashOf() }
+
+// HashOf is Hash for the named sections, or for all.
+func (l *Loaded) HashOf(sections ...string) string {
 	doc := yamldoc.Encode(&l.Config)
 	yamldoc.EachSecret(&l.Config, func(at diag.Path, s *spec.Secret, _ bool) {
 		if s.File == "" && !isProxyURL(at, s) && (at[0] != "trust" || !IsPublic(at, s)) {
@@ -30,6 +33,7 @@ func (l *Loaded) Hash() string {
 		}
 	}
 	yamldoc.HidePassed(doc, reflect.TypeFor[NodeConfig]())
+	doc.Entries = slices.DeleteFunc(doc.Entries, func(e yamldoc.Entry) bool { return !inSections(e.Key, sections) })
 	sum := sha256.Sum256(appendNode(nil, doc, redact.HideUserinfo))
 	return hex.EncodeToString(sum[:6])
 }

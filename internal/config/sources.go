@@ -88,7 +88,19 @@ func readHint(err error) string {
 }
 
 func (f *finder) defaults(root Tree) {
-	if data, err := root.ReadFile(DefaultFile); !absent(err) {
+	rollout, err := ReadRollout(root)
+	if err != nil {
+		f.add(paths.Rollout, nil, err)
+		return
+	}
+	f.layers(root, rollout)
+}
+
+func (f *finder) layers(root Tree, rollout *Rollout) {
+	if rollout != nil {
+		f.add(paths.Rollout, rollout.Config, nil)
+		f.report(diag.Note, paths.Rollout, "this config came with a rollout, and "+DefaultFile+" is not read", "")
+	} else if data, err := root.ReadFile(DefaultFile); !absent(err) {
 		f.add(DefaultFile, data, err)
 	}
 	entries, err := root.ReadDir(DefaultDir)
@@ -97,7 +109,7 @@ func (f *finder) defaults(root Tree) {
 	}
 	for _, e := range entries {
 		switch name := DefaultDir + "/" + e.Name(); {
-		case !isConfigName(e.Name()):
+		case !isConfigName(e.Name()), rollout != nil && name == paths.Identity:
 		case filepath.Ext(name) == ".yaml":
 			data, err := root.ReadFile(name)
 			f.add(name, data, err)

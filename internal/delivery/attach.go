@@ -10,11 +10,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
 	// IdentityPath is the config layer that names the cluster, the pool and the role.
-	IdentityPath = "/etc/nodeagent/config.d/00-identity.yaml"
+	IdentityPath = paths.Identity
 	// ListPath names the attached files, one on each line. The gate checks them, and the next inject replaces them.
 	ListPath = "/etc/nodeagent/delivered"
 	// DownloadPath holds the download's settings. It is among them if the node downloads the binary.

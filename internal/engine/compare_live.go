@@ -1,8 +1,8 @@
 package engine
 
 import (
-	"maps"
 	"context"
+	"maps"
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"

@@ -11,11 +11,20 @@ import (
 // WriteScratch replaces a private file that is no part of the node's configuration, such as a report. It
 // takes no lock and does not sync.
 func (e *Engine) WriteScratch(name string, content []byte) error {
+	return e.writePrivate(name, content, false)
+}
+
+// WriteInput is WriteScratch for a file that must survive a power cut.
+func (e *Engine) WriteInput(name string, content []byte) error {
+	return e.writePrivate(name, content, true)
+}
+
+func (e *Engine) writePrivate(name string, content []byte, durable bool) error {
 	dir, err := e.disk.privateDir(path.Dir(name))
 	if err != nil {
 		return err
 	}
-	return e.disk.replace(path.Join(dir, path.Base(name)), content, false)
+	return e.disk.replace(path.Join(dir, path.Base(name)), content, durable)
 }
 
 // RemoveScratch removes a file that its program makes anew. It takes no lock and does not sync.

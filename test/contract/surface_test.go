@@ -96,6 +96,7 @@ func (s *surface) outputs(t *testing.T) {
 	for name, typ := range map[string]reflect.Type{
 		"plan|apply|rollback": reflect.TypeFor[report.Run](),
 		"validate":            reflect.TypeFor[cli.Validation](),
+		"diff":                reflect.TypeFor[cli.Comparison](),
 		"verify":              reflect.TypeFor[verify.Report](),
 		"status":              reflect.TypeFor[status.Report](),
 		"version":             reflect.TypeFor[buildinfo.Info](),

@@ -15,8 +15,8 @@ import (
 	"time"
 )
 
-// Cluster is a real etcd and kube-apiserver that a real kubeadm can join. It has no scheduler
-// and no controller manager; the harness signs what the latter would. Under Options.ControlPlane
+// Cluster is a real etcd and kube-apiserver that a real kubeadm can join. Until [Cluster.StartControllers] it
+// has no scheduler and no controller manager; the harness signs what the latter would. Under Options.ControlPlane
 // it is the cluster that the guest founds.
 type Cluster struct {
 	t       testing.TB
@@ -24,6 +24,8 @@ type Cluster struct {
 	version string
 	url     string
 	client  *http.Client
+
+	adminConfig, auditLog string
 
 	ready    chan struct{}
 	startErr error // set before ready closes
@@ -54,6 +56,8 @@ func startCluster(current *scope, ca *authority, version string) *Cluster {
 	must(t, os.WriteFile(in("ca.crt"), ca.pem, 0o600))
 	must(t, os.WriteFile(in("admin.crt"), admin.certificate, 0o600))
 	must(t, os.WriteFile(in("admin.key"), admin.key, 0o600))
+	must(t, os.WriteFile(in("audit.yaml"), []byte(`{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived],
+  rules: [{level: Metadata, userGroups: ["system:nodes"]}]}`), 0o600))
 
 	const etcdURL = "http://127.0.0.1:2379"
 	etcd := startProcess(t, in("etcd.log"), "etcd", "--data-dir="+in("etcd"), "--unsafe-no-fsync",
@@ -71,11 +75,13 @@ func startCluster(current *scope, ca *authority, version string) *Cluster {
 		"--enable-admission-plugins=NodeRestriction",
 		// These two leave work for the controller manager: a service account, and a taint to lift.
 		"--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+		"--audit-policy-file="+in("audit.yaml"), "--audit-log-path="+in("audit.log"),
 		"--enable-priority-and-fairness=false", "--watch-cache=false")
 	t.Cleanup(server.kill)
 
 	c := newCluster(current, ca, admin, HostIP)
 	c.version = version
+	c.auditLog = in("audit.log")
 	stopped := make(chan struct{})
 	go func() {
 		defer close(stopped)

@@ -76,6 +76,8 @@ type State struct {
 	Applied    bool
 	ConfigHash string
 	Generation int
+	// SecretsRevision says where its secret files came from, and nothing about them. It is empty if it has none.
+	SecretsRevision string
 	// Pending is set from a change at boot until the services have been found healthy.
 	Pending bool
 	// Hold is nil unless a rollback is being held.

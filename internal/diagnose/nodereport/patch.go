@@ -10,7 +10,7 @@ import (
 )
 
 // ownAnnotations are all that a report may set or remove. Others may have the same prefix.
-var ownAnnotations = []string{prefix + "config-hash", prefix + "generation", prefix + "outcome", prefix + "version"}
+var ownAnnotations = []string{prefix + "config-hash", prefix + "generation", prefix + "secrets-revision", prefix + "outcome", prefix + "version"}
 
 // patchFor returns what takes the Node to the state, and whether that is anything.
 func (s state) patchFor(node kubeapi.Node, now time.Time) (patch kubeapi.Node, needed bool) {

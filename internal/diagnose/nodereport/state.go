@@ -41,6 +41,9 @@ func stateOf(n *agent.Snapshot, verified *verify.Report) state {
 		prefix + "outcome":     "applied",
 		prefix + "version":     buildinfo.Get().Version,
 	}}
+	if n.State.SecretsRevision != "" {
+		s.annotations[prefix+"secrets-revision"] = n.State.SecretsRevision
+	}
 	if env, err := n.Root.ReadFile(kubeletflags.EnvFile); err == nil {
 		list, _ := kubeletflags.Lookup(kubeletflags.FromEnv(env, kubeletflags.ExtraArgs), kubeletflags.LabelsFlag)
 		s.labels = map[string]string{}

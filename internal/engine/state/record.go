@@ -83,6 +83,8 @@ type Inputs struct {
 	SecretFiles []Source `json:"secretFiles,omitempty"`
 	// Overrides come from apply --set-secret.
 	Overrides []Override `json:"overrides,omitempty"`
+	// SecretsRevision names the Secrets from which a rollout took the secret files.
+	SecretsRevision string `json:"secretsRevision,omitempty"`
 }
 
 // Source is a file as it was read.

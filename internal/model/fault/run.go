@@ -31,6 +31,7 @@ var (
 	Metadata       = ofRun.add("METADATA_UNAVAILABLE", "Azure's metadata service did not answer.", "Check the route to it, or take the azure section out.")
 	ProbeFailed    = ofRun.add("PROBE_FAILED", "A mirror refused its credentials or could not be asked.", "Fix the credentials or the mirror; without --probe the config is applied unasked.")
 	NotReported    = ofRun.add("NOT_REPORTED", "The node's state could not be written to its Node. No other command fails for that.", "Read `journalctl -u nodeagent-report`. The next apply, boot or timed verify tries again.")
+	NotRolledOut   = ofRun.add("NOT_ROLLED_OUT", "The node does not run its rollout pod's revision: that needs a reboot or new nodes, has failed, or would have changed all nodes at once.", "Read the pod's log. Then reboot or replace the node, or undo the rollout.")
 	Download       = ofRun.add("DOWNLOAD_FAILED", "The binary could not be downloaded, or its SHA-512 differs.", "Check --binary-url and --binary-sha512, the proxy and the CA, then render again.")
 	NotDelivered   = ofRun.add("NOT_DELIVERED", "A file of nodeagent's is missing from the bootstrap data, so kubeadm did not run.", "Find the patch or edit that replaces `files` after `nodeagent inject`, and run inject last.")
 	TooLarge       = ofRun.add("OUTPUT_TOO_LARGE", "The rendered output exceeds Azure's or Cluster API's size limit.", "Shrink the largest parts named, or bake them into the image.")

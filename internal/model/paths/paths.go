@@ -5,8 +5,12 @@ package paths
 const (
 	Config    = "/etc/nodeagent/config.yaml"
 	ConfigDir = "/etc/nodeagent/config.d"
-	StateDir  = "/var/lib/nodeagent"
-	ProxyEnv  = "/etc/default/nodeagent-proxy"
+	// Identity is the layer in which inject names the cluster, the role and the pool.
+	Identity = ConfigDir + "/00-identity.yaml"
+	// Rollout takes the place of Config and Identity once a rollout has reached the node.
+	Rollout  = StateDir + "/rollout.json"
+	StateDir = "/var/lib/nodeagent"
+	ProxyEnv = "/etc/default/nodeagent-proxy"
 )
 
 // containerd's.
