@@ -64,8 +64,8 @@ func joinNodes(t *testing.T, cluster *lab.Cluster, count int) *nodes {
 		treetest.Write(t, filepath.Join(n.dir, name), paths.Config, 0o600, base)
 		treetest.Write(t, filepath.Join(n.dir, name), facts.KubeletKubeconfig, 0o600, cluster.Kubeconfig("system:node:"+name, "system:nodes"))
 		joins.Go(func() error {
-			return errors.Join(cluster.Do(http.MethodPost, "/api/v1/nodes", `{metadata: {name: `+name+`, labels: {giantswarm.io/machine-pool: shop-payments}},
-				status: {capacity: {cpu: 4, memory: 16Gi, pods: 110}, conditions: [{type: Ready, status: "True"}]}}`, nil),
+			return errors.Join(cluster.Do(http.MethodPost, "/api/v1/nodes", `metadata: {name: `+name+`, labels: {giantswarm.io/machine-pool: shop-payments}}
+status: {capacity: {cpu: 4, memory: 16Gi, pods: 110}, conditions: [{type: Ready, status: "True"}]}`, nil),
 				n.nodeagent(name, nil, "hook", "boot"), n.nodeagent(name, nil, "hook", "report"))
 		})
 	}

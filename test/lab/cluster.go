@@ -56,8 +56,10 @@ func startCluster(current *scope, ca *authority, version string) *Cluster {
 	must(t, os.WriteFile(in("ca.crt"), ca.pem, 0o600))
 	must(t, os.WriteFile(in("admin.crt"), admin.certificate, 0o600))
 	must(t, os.WriteFile(in("admin.key"), admin.key, 0o600))
-	must(t, os.WriteFile(in("audit.yaml"), []byte(`{apiVersion: audit.k8s.io/v1, kind: Policy, omitStages: [RequestReceived],
-  rules: [{level: Metadata, userGroups: ["system:nodes"]}]}`), 0o600))
+	must(t, os.WriteFile(in("audit.yaml"), []byte(`apiVersion: audit.k8s.io/v1
+kind: Policy
+omitStages: [RequestReceived]
+rules: [{level: Metadata, userGroups: ["system:nodes"]}]`), 0o600))
 
 	const etcdURL = "http://127.0.0.1:2379"
 	etcd := startProcess(t, in("etcd.log"), "etcd", "--data-dir="+in("etcd"), "--unsafe-no-fsync",

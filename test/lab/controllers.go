@@ -18,9 +18,12 @@ import (
 func (c *Cluster) Kubeconfig(user, group string) string {
 	id := c.ca.issue(c.t, pkix.Name{CommonName: user, Organization: []string{group}})
 	encode := base64.StdEncoding.EncodeToString
-	return fmt.Sprintf(`{apiVersion: v1, kind: Config, current-context: lab, contexts: [{name: lab, context: {cluster: lab, user: lab}}],
-  clusters: [{name: lab, cluster: {server: %q, certificate-authority-data: %q}}],
-  users: [{name: lab, user: {client-certificate-data: %q, client-key-data: %q}}]}`, c.url, encode(c.ca.pem), encode(id.certificate), encode(id.key))
+	return fmt.Sprintf(`apiVersion: v1
+kind: Config
+current-context: lab
+contexts: [{name: lab, context: {cluster: lab, user: lab}}]
+clusters: [{name: lab, cluster: {server: %q, certificate-authority-data: %q}}]
+users: [{name: lab, user: {client-certificate-data: %q, client-key-data: %q}}]`, c.url, encode(c.ca.pem), encode(id.certificate), encode(id.key))
 }
 
 // StartControllers runs the real scheduler, and the real controller manager with its DaemonSet controller, until the
