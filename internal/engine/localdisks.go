@@ -85,5 +85,8 @@ func LocalDiskNotes(found facts.LocalDisks, want desired.LocalDisks) []string {
 			notes = append(notes, dir+" stays on the local disks until the next boot")
 		}
 	}
+	if len(want.Dirs) == 0 && len(found.MountPoints) > 0 {
+		notes = append(notes, "after that boot the local disks keep their array and data, unused")
+	}
 	return notes
 }

@@ -49,6 +49,7 @@ func sameResources(t *testing.T, what string, got lab.Resources, plan kubeletpla
 	if plan.EphemeralStorage == "" { // plan leaves out what it cannot know
 		got.EphemeralStorage = ""
 	}
+	want.GPUs = got.GPUs // a device plugin's
 	want.HugePages2Mi = cmp.Or(plan.HugePages["2Mi"], "0")
 	equal(t, what, got, want)
 }

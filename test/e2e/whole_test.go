@@ -7,6 +7,7 @@ import (
 	"net"
 	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -34,7 +35,8 @@ const withEverything = `kubelet:
 containerd:
   cdi: true
   rlimits:
-    nofile: {soft: 65536, hard: 524288}
+    nofile: {soft: 65536, hard: 400000}
+    memlock: {soft: 1048576, hard: unlimited}
   runtimes:
     spin:
       type: ` + spinShim + `
@@ -213,12 +215,20 @@ func sshAnswers() bool {
 }
 
 func testUnitAfterContainerd(t *testing.T, n node) {
-	s := n.starts(t)
-	s.inOrder(t, "nodeagent.service", desired.Containerd, shipper)
-	equal(t, "starts of containerd and the unit", []int{s.count(desired.Containerd), s.count(shipper)}, []int{1, 1})
+	// The journal lacks some of systemd's entries, since this config has journald restarted.
+	var times []int
+	for _, unit := range []string{desired.Nodeagent, desired.Containerd, shipper} {
+		for _, event := range []string{"InactiveExit", "ActiveEnter"} {
+			micros, err := strconv.Atoi(n.property(unit, event+"TimestampMonotonic"))
+			must(t, err)
+			times = append(times, micros)
+		}
+	}
+	if times[0] == 0 || !slices.IsSorted(times) {
+		t.Errorf("nodeagent, containerd and the unit began and were up at %v", times)
+	}
 	n.Run("test ! -e /run/systemd/system/nodeagent.service.d") // only a slow boot asks for more time
-	began, done := s.first(t, "nodeagent.service")
-	t.Logf("nodeagent.service took %v: %v", done-began, n.lastRun(t).Timings)
+	t.Logf("nodeagent.service took %v", n.lastRun(t).Timings)
 }
 
 // container returns the directory under /proc of a pod's running container.
@@ -247,7 +257,9 @@ func testWholePod(t *testing.T, n node) {
 		}
 	})
 	n.Step(t, "has its rlimit", func(t *testing.T) {
-		equal(t, "open files", n.Run("awk '/open files/ { print $4, $5 }' "+container+"/limits"), "65536 524288")
+		// The workload is a Go program, which raises its soft limit on open files.
+		equal(t, "open files and locked memory", n.Run("awk '/open files/ { print $5 } /locked memory/ { print $4, $5 }' "+container+"/limits"),
+			"400000\n1048576 unlimited")
 	})
 	n.Step(t, "has its CDI device", func(t *testing.T) { hasGPU(t, n, container) })
 	n.Step(t, "has its emptyDir, root and log on the local disks", func(t *testing.T) {

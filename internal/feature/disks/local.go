@@ -14,7 +14,7 @@ func localDirs() []desired.LocalDir {
 	return []desired.LocalDir{
 		{Name: "containerd", MountPoint: paths.ContainerdRoot, Mode: 0o711, Copy: true},
 		{Name: "pods", MountPoint: paths.KubeletRoot + "/pods", Mode: 0o750},
-		{Name: "logs", MountPoint: "/var/log/pods", Mode: 0o755},
+		{Name: "logs", MountPoint: "/var/log/pods", Mode: 0o750},
 	}
 }
 
