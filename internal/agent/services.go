@@ -55,19 +55,20 @@ func (r *run) writeStartEnv(f facts.Facts) error {
 		removed = kubeletapi.For(f.Kubelet.Version).RemovedFlags()
 	}
 	// Swap goes off only after the files have changed, and a run may be killed in between.
-	if f.Memory.Swap.On && !r.agent.kubeletAllowsSwap() {
+	if f.Memory.Swap.On && !r.agent.kubeletSettings().Is("failSwapOn", false) {
 		files[0] = kubeletflags.WithExtraFlag(files[0], kubeletflags.New("fail-swap-on", "false"))
 	}
 	return r.engine.WriteScratch(kubeletflags.StartEnvFile, kubeletflags.StartEnv(files[0], files[1], removed...))
 }
 
-func (a *Agent) kubeletAllowsSwap() bool {
-	var settings kubeletapi.Object
-	content, err := a.Root.ReadFile(kubeletflags.ConfigFile)
-	return err == nil && json.Unmarshal(content, &settings) == nil && settings.Is("failSwapOn", false)
+// kubeletSettings returns those of our drop-in, and none if it cannot be read.
+func (a *Agent) kubeletSettings() (settings kubeletapi.Object) {
+	content, _ := a.Root.ReadFile(kubeletflags.ConfigFile)
+	_ = json.Unmarshal(content, &settings)
+	return settings
 }
 
-// dropStaleCheckpoints removes a static manager's checkpoint that may stop the kubelet: one for another size of
+// dropStaleCheckpoints removes a manager's checkpoint that may stop the kubelet: one for another policy or size of
 // machine, or from before its settings changed. While containers exist, it says which CPUs and memory are theirs.
 func (r *run) dropStaleCheckpoints(f facts.Facts) error {
 	root := r.agent.Root
@@ -77,7 +78,10 @@ func (r *run) dropStaleCheckpoints(f facts.Facts) error {
 		return fault.FromOS(err)
 	}
 	settings, settingsErr := root.Stat(kubeletflags.ConfigFile)
-	for _, name := range []string{kubeletconf.CPUCheckpoint, kubeletconf.MemoryCheckpoint} {
+	for _, manager := range []struct{ checkpoint, policy string }{
+		{kubeletconf.CPUCheckpoint, "cpuManagerPolicy"}, {kubeletconf.MemoryCheckpoint, "memoryManagerPolicy"},
+	} {
+		name := manager.checkpoint
 		content, readErr := root.ReadFile(name)
 		info, statErr := root.Stat(name)
 		if readErr != nil || statErr != nil {
@@ -85,7 +89,8 @@ func (r *run) dropStaleCheckpoints(f facts.Facts) error {
 		}
 		checkpoint := kubeletconf.ParseCheckpoint(content)
 		outdated := checkpoint.Static() && settingsErr == nil && info.ModTime().Before(settings.ModTime())
-		if checkpoint.Fits(f) && !outdated {
+		policy := r.agent.kubeletSettings().Text(manager.policy)
+		if checkpoint.Fits(f) && !outdated && (policy == "" || policy == checkpoint.PolicyName) {
 			continue
 		}
 		if err := r.engine.RemoveScratch(name); err != nil {

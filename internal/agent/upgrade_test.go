@@ -174,3 +174,16 @@ func TestStaleCheckpointsGoWhileNoContainerExists(t *testing.T) {
 		})
 	}
 }
+
+func TestBootChangesAManagersPolicy(t *testing.T) {
+	onVM(t, func(t *testing.T, v *vm) {
+		v.join("")
+		v.write(kubeletconf.CPUCheckpoint, `{"policyName":"none","defaultCpuSet":""}`)
+		v.configure("kubelet: {config: {cpuManagerPolicy: static}}")
+		v.want(v.boot(), report.Changed, "")
+		v.BeforeKubelet(t.Context())
+		if v.Root.Exists(kubeletconf.CPUCheckpoint) {
+			t.Error("the checkpoint of the old policy is still there")
+		}
+	})
+}

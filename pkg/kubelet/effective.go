@@ -46,12 +46,12 @@ func (r *renderer) checkPolicy(field, byDefault, stateFile string, effective kub
 	_ = json.Unmarshal(content, &before) // no file sets no policy
 
 	const format = "%s would be %q, but %s was written under %q, and the kubelet does not start until they agree"
-	const hint = "drain the node, stop the kubelet, delete %s, apply again and start the kubelet"
 	at := r.report.At("config", field)
-	// Only a change that this config makes is refused; refusing would not correct another.
-	if got.Source == kubeletflags.ConfigFile || before[field] != nil && !kubeletconf.Overrides(got.Source, kubeletflags.MainConfig) {
-		r.refuseOrWarn(at, format, field, policy, stateFile, state.PolicyName).Hintf(hint, stateFile)
-	} else {
-		at.Warnf(format, field, policy, stateFile, state.PolicyName).Hintf(hint, stateFile)
+	ours := got.Source == kubeletflags.ConfigFile || before[field] != nil && !kubeletconf.Overrides(got.Source, kubeletflags.MainConfig)
+	switch {
+	case !ours: // refusing would not correct it
+		at.Warnf(format, field, policy, stateFile, state.PolicyName).Hintf("drain the node, stop the kubelet, delete %s and start the kubelet", stateFile)
+	case r.in.Facts.MountsFrozen: // after a boot, the start hook removes the checkpoint
+		r.refuseOrWarn(at, format, field, policy, stateFile, state.PolicyName).Hintf("instead of apply, put the config in place, drain the node and reboot it")
 	}
 }

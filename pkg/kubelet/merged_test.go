@@ -3,6 +3,7 @@ package kubelet
 import (
 	"testing"
 
+	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -38,15 +39,17 @@ func TestClashesWithKubeadmsConfig(t *testing.T) {
 
 func TestPolicyAgainstCheckpoint(t *testing.T) {
 	state := func(file, policy string) option { return withFile(file, `{"policyName":"`+policy+`","checksum":1}`) }
+	running := func(in *feature.Input) { in.Facts.MountsFrozen = true }
 	const static = `{"config": {"cpuManagerPolicy": "static"}}`
 	none, wasStatic := state(cpuManagerState, "none"), state(cpuManagerState, "static")
 	render(t, `{}`, none, state(memoryManagerState, "None")).expect()
 	render(t, static, wasStatic).expect()
-	render(t, static, none).expect("error: kubelet.config.cpuManagerPolicy")
-	render(t, static, none, lastGood).expect("warning: kubelet.config.cpuManagerPolicy")
-	render(t, `{"config": {"memoryManagerPolicy": "None"}}`, state(memoryManagerState, "Static")).expect("delete /var/lib/kubelet/memory_manager_state")
+	render(t, static, none).expect()
+	render(t, static, none, running).expect("error: kubelet.config.cpuManagerPolicy")
+	render(t, static, none, running, lastGood).expect("warning: kubelet.config.cpuManagerPolicy")
+	render(t, `{"config": {"memoryManagerPolicy": "None"}}`, state(memoryManagerState, "Static"), running).expect("drain the node and reboot it")
 
-	render(t, `{}`, wasStatic, withFile(kubeletflags.ConfigFile, `{"cpuManagerPolicy": "static"}`)).expect("error: kubelet.config.cpuManagerPolicy")
+	render(t, `{}`, wasStatic, running, withFile(kubeletflags.ConfigFile, `{"cpuManagerPolicy": "static"}`)).expect("error: kubelet.config.cpuManagerPolicy")
 	render(t, `{}`, wasStatic).expect("warning: kubelet.config.cpuManagerPolicy")
 	for _, other := range []option{
 		base("cpuManagerPolicy: static"),

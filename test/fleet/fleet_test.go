@@ -58,7 +58,7 @@ func TestFleet(t *testing.T) {
 		kubectl(string(manifests), "apply", "--filename=-")
 	}
 	done := func() {
-		kubectl("", "rollout", "status", daemonSet, "--timeout=15m")
+		kubectl("", "rollout", "status", daemonSet, "--timeout=8m")
 		nodes.idle(time.Second)
 	}
 	// states counts the Nodes by the reason of their condition, and by their generation.

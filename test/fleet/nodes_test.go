@@ -66,7 +66,7 @@ func joinNodes(t *testing.T, cluster *lab.Cluster, count int) *nodes {
 		joins.Go(func() error {
 			return errors.Join(cluster.Do(http.MethodPost, "/api/v1/nodes", `metadata: {name: `+name+`, labels: {giantswarm.io/machine-pool: shop-payments}}
 status: {capacity: {cpu: 4, memory: 16Gi, pods: 110}, conditions: [{type: Ready, status: "True"}]}`, nil),
-				n.nodeagent(name, nil, "hook", "boot"), n.nodeagent(name, nil, "hook", "report"))
+				n.nodeagent(name, nil, "apply"), n.nodeagent(name, nil, "hook", "report"))
 		})
 	}
 	must(t, joins.Wait())
