@@ -16,7 +16,7 @@ FIRST ?= 0
 JUDGE ?= .
 DEMO := bin/node
 
-.PHONY: demo build test race conformance differential differential-short e2e e2e-short fleet lint kubelet-tables fuzz bench dist test-release clean
+.PHONY: demo build test check race conformance differential differential-short e2e e2e-short fleet lint kubelet-tables fuzz bench dist test-release clean
 
 # Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
@@ -32,6 +32,9 @@ build:
 
 test:
 	go test ./...
+
+# What to run before a pull request. Beside Go it needs golangci-lint, and the race detector's C compiler.
+check: test lint race
 
 # The race detector needs a C compiler.
 race:

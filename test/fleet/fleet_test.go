@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 	"time"
@@ -43,6 +45,12 @@ func must(t *testing.T, err error) {
 	}
 }
 
+// outcome counts the nodes on which a pod was started, the pods that are ready, and the Nodes by their state.
+type outcome struct {
+	reached, ready int
+	states         map[string]int
+}
+
 func TestFleet(t *testing.T) {
 	cluster := lab.New(t, lab.Options{Kubernetes: "1.34.3"}).Cluster
 	cluster.StartControllers()
@@ -70,25 +78,30 @@ func TestFleet(t *testing.T) {
 		}
 		return counts
 	}
-	step := func(name string, act func(), want map[string]int) {
+	step := func(name string, act func(), want outcome) {
 		before, began := cluster.NodeRequests("nodeagent"), time.Now()
 		act()
 		took, requests := time.Since(began).Round(time.Second), cluster.NodeRequests("nodeagent")
 		for kind := range requests {
 			requests[kind] -= before[kind]
 		}
-		got := states()
-		t.Logf("%s: %v; pods started and deleted: %d and %d; requests of nodeagent: %v; Nodes: %v", name, took, nodes.started.Swap(0), nodes.deleted.Swap(0), requests, got)
-		if fmt.Sprint(got) != fmt.Sprint(want) {
-			t.Fatalf("want %v", want)
+		ready, err := strconv.Atoi(kubectl("", "get", daemonSet, "--output=jsonpath={.status.numberReady}"))
+		must(t, err)
+		got := outcome{reached: int(nodes.started.Swap(0)), ready: ready, states: states()}
+		t.Logf("%s: %v; %+v; pods deleted: %d; requests of nodeagent: %v", name, took, got, nodes.deleted.Swap(0), requests)
+		if !reflect.DeepEqual(got, want) {
+			t.Fatalf("want %+v", want)
 		}
 	}
 	// Longer than minReadySeconds, after which a rollout that is not halted would go on.
 	halted := func() { nodes.idle(20 * time.Second) }
+	all, batch := *size, *maxUnavailable
+	first, second := map[string]int{"AsConfigured 1": all}, map[string]int{"AsConfigured 2": all}
 
-	step("a new DaemonSet with a bad config", func() { apply(bad); halted() }, map[string]int{"AsConfigured 1": *size})
-	step("the config that the nodes run", func() { apply(base); done() }, map[string]int{"AsConfigured 1": *size})
-	step("a good change", func() { apply(good); done() }, map[string]int{"AsConfigured 2": *size})
-	step("a bad change", func() { apply(bad); halted() }, map[string]int{"AsConfigured 2": *size - *maxUnavailable, "Failed 2": *maxUnavailable})
-	step("rollout undo", func() { kubectl("", "rollout", "undo", daemonSet); done() }, map[string]int{"AsConfigured 2": *size})
+	step("a new DaemonSet with a bad config", func() { apply(bad); halted() }, outcome{all, 0, first})
+	step("the config that the nodes run", func() { apply(base); done() }, outcome{all, all, first})
+	step("a good change", func() { apply(good); done() }, outcome{all, all, second})
+	// Only a running node keeps a record of a refusal, so no Node shows this one.
+	step("a bad change", func() { apply(bad); halted() }, outcome{batch, all - batch, second})
+	step("rollout undo", func() { kubectl("", "rollout", "undo", daemonSet); done() }, outcome{batch, all, second})
 }
