@@ -116,7 +116,7 @@ func TestARevisionWaitsForItsReboot(t *testing.T) {
 }
 
 func TestADamagedRolloutStrandsNoNode(t *testing.T) {
-	onVM(t, func(t *testing.T, v *vm) {
+	onVM(t, func(_ *testing.T, v *vm) {
 		v.join("")
 		v.rollOut(2, fewPods, "")
 		v.write(paths.Rollout, `{"config": "`)

@@ -80,7 +80,7 @@ func TestACAComesAndGoes(t *testing.T) {
 }
 
 func TestAFailedChangeTakesItsCABack(t *testing.T) {
-	onVM(t, func(t *testing.T, v *vm) {
+	onVM(t, func(_ *testing.T, v *vm) {
 		_, untouched := v.withStore()
 		v.join(teleport)
 		v.configure(teleport + trustCorp + poisoned)
@@ -131,7 +131,7 @@ func TestACAGoesAfterTheStateIsLost(t *testing.T) {
 }
 
 func TestApplyRepairsTheBundle(t *testing.T) {
-	onVM(t, func(t *testing.T, v *vm) {
+	onVM(t, func(_ *testing.T, v *vm) {
 		ca, _ := v.withStore()
 		v.join(trustCorp)
 		v.write(castore.Bundle, "# theirs\n")

@@ -188,7 +188,7 @@ func everythingHolds(t *testing.T, n node, object lab.Node) {
 		contains(t, "the bundle", n.Run("cat "+bundleFile), n.Run("cat /usr/share/ca-certificates/ISRG_Root_X1.pem"))
 		n.Run("openssl verify -no-CAfile -no-CAstore -CApath /etc/ssl/certs " + caFile)
 	})
-	n.Step(t, "chrony follows the server", func(t *testing.T) { n.WaitFor(`chronyc -N sources | grep '^\^\* ` + lab.TimeServer + "'") })
+	n.Step(t, "chrony follows the server", func(*testing.T) { n.WaitFor(`chronyc -N sources | grep '^\^\* ` + lab.TimeServer + "'") })
 	n.Step(t, "a denied module does not load", func(t *testing.T) {
 		n.Run("modinfo sctp; ! modprobe sctp")
 		n.Try(`python3 -c 'import socket; socket.socket(socket.AF_INET, socket.SOCK_STREAM, socket.IPPROTO_SCTP)'`)

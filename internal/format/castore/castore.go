@@ -18,7 +18,8 @@ import (
 
 const (
 	// Dir holds the links, and Go programs read every file in it.
-	Dir    = "/etc/ssl/certs"
+	Dir = "/etc/ssl/certs"
+	// Bundle holds every trusted certificate.
 	Bundle = Dir + "/ca-certificates.crt"
 	// FlatcarBundle holds the public roots. Bundle is a link to it, with the target FlatcarLink, until someone
 	// adds a certificate.

@@ -191,12 +191,12 @@ func (r *localRig) run(ctx context.Context, timeout time.Duration, program strin
 		}
 	}
 	last := args[len(args)-1]
-	switch {
-	case program == "udevadm":
+	switch program {
+	case "udevadm":
 		return nil, nil
-	case program == "blkid", program == "wipefs":
+	case "blkid", "wipefs":
 		return r.tools(ctx, timeout, program, args...)
-	case program == "mkfs.ext4":
+	case "mkfs.ext4":
 		r.remove("/filesystem")
 		r.madeOn = r.current
 		_, err := r.rig.run(ctx, timeout, program, args...)
