@@ -42,6 +42,7 @@ race:
 
 conformance:
 	test/tools/build-programs
+	test/tools/containerd-tables --check
 	go test -count=1 -timeout 20m -tags conformance ./test/conformance/... ./internal/host/sdbus/... ./internal/host/datadisk/...
 
 # Compares validate with the real programs. CASES=0 is each judge's full count; FIRST and JUDGE run it in pieces.

@@ -12,6 +12,7 @@ var containerdClasses = []class{
 	{`\.type: .* is not a shim's name`, "a malformed shim name, which fails only when a pod starts; or a path, which we do not offer"},
 	{`\.(binary|configPath): .* (not|neither) an absolute path`, "a relative or unprintable path: containerd looks only when a pod starts"},
 	{`\.podAnnotations.* is not a pattern`, "a malformed pattern: containerd lets it match nothing"},
+	{`^containerd.rlimits`, "a malformed resource limit: only runc reads it, when a container starts"},
 
 	{`^containerd.registries: `, "a registry's name that no pull can use"},
 	{`\.endpoint: (the scheme|the host is|the port|the path|the brackets|an IPv6)|mirrors\[\d+\]: (expected a map|the required key)`, "a malformed or missing endpoint: containerd finds out on each pull, and goes on to the next"},

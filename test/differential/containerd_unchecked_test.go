@@ -86,7 +86,7 @@ func (u unchecked) daemonConfig(section table, version facts.Version) table {
 			with(rt.renamed("type", "runtime_type", "podAnnotations", "pod_annotations", "privilegedWithoutHostDevices", "privileged_without_host_devices"))
 	}
 	runtimes := table{"runtimes": handlers}.with(section.renamed("defaultRuntime", "default_runtime_name"))
-	runtime := table{"containerd": runtimes}.with(section.renamed("enableSELinux", "enable_selinux"))
+	runtime := table{"containerd": runtimes}.with(section.renamed("enableSELinux", "enable_selinux", "cdi", "enable_cdi"))
 	images := table{"registry": table{"config_path": certsDir, "configs": u.logins}}.
 		with(section.renamed("maxConcurrentDownloads", "max_concurrent_downloads"))
 	discard := section.renamed("discardUnpackedLayers", "discard_unpacked_layers")
@@ -118,7 +118,7 @@ func (u unchecked) addRegistry(name string, entry table) {
 
 // hostSettings also writes the certificates of a registry or a mirror, and notes its credentials.
 func (u unchecked) hostSettings(dir, host string, entry table) table {
-	settings := entry.renamed("skipVerify", "skip_verify", "overridePath", "override_path")
+	settings := entry.renamed("skipVerify", "skip_verify", "overridePath", "override_path", "dialTimeout", "dial_timeout", "headers", "header")
 	write := func(key string, content any) {
 		name := fmt.Sprintf("%s/%d.pem", dir, len(u.files))
 		u.files[name] = fmt.Append(nil, content)

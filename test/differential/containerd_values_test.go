@@ -14,13 +14,14 @@ func containerdGenerator() generator {
 	pair := pairOf(cert, private)
 	const entry = "containerd.registries.*."
 	return generator{
-		places: asWholes(schemaPlaces("containerd"), entry+"credentials", entry+"clientCertificate"),
+		places: asWholes(schemaPlaces("containerd"), entry+"credentials", entry+"clientCertificate", "containerd.rlimits.*"),
 		keys: map[string]values{
 			"containerd.registries": {
 				quoted("r.test", "docker.io", "r.test:5000", "_default"),
 				quoted("localhost", "localhost:5000", "127.0.0.1:80", "[fd00::7]:5000", "[::1]", "R.test", "r.test:443", "Hub", "hub:1", "a_b.test", longName(253)),
 				quoted("hub", "*", "index.docker.io", "https://r.test", "r.test/team", "r.test.", "a_b.test:5000", "r.test:0", "r.test:65536", "fd00::7", "a b", ""),
 			},
+			"containerd.rlimits":  {quoted("nofile", "memlock"), quoted("as", "rttime"), quoted("NOFILE", "RLIMIT_NOFILE", "files", "")},
 			"containerd.runtimes": {quoted("extra"), quoted("runc", "0", "untrusted", strings.Repeat("a", 63)), quoted("Kata", "a.b", "a b", `a"b`, "")},
 		},
 		values: map[string]values{
@@ -31,6 +32,11 @@ func containerdGenerator() generator {
 			},
 			"containerd.defaultRuntime":         {`"runc"`, `"", "extra"`, `"Runc", "absent", ["runc"]`},
 			"containerd.maxConcurrentDownloads": {`1, 10`, `2147483647, 9223372036854775807`, `0, -1, 1.5, "many"`},
+			"containerd.rlimits.*": {
+				`{"soft": 1024, "hard": 65536}`,
+				`{"soft": 0, "hard": 0}, {"soft": "unlimited", "hard": "unlimited"}, {"soft": 1, "hard": 18446744073709551614}`,
+				`{"soft": 1}, {"soft": 2, "hard": 1}, {"soft": -1, "hard": -1}, {"soft": "1k", "hard": "1k"}`,
+			},
 			"containerd.runtimes.*.type": {
 				quoted("io.containerd.kata.v2", "io.containerd.runsc.v1", "io.containerd.runc.v2"),
 				quoted("", "a.b", "io.containerd.runhcs.v1"),
@@ -56,6 +62,9 @@ func containerdGenerator() generator {
 		recipes: inContainerd(
 			`"runtimes": {"extra": {"binary": "/opt/bin/absent"}}, "defaultRuntime": "extra"`,
 			`"runtimes": {"extra": {"type": "io.containerd.runsc.v1", "configPath": "/etc/runsc.toml"}}`,
+			`"runtimes": {"extra": {"options": {"NoNewKeyring": true, "IoUid": 5}}}`,
+			`"runtimes": {"extra": {"type": "/opt/bin/shim", "options": {"a b": {"c": [1, 2]}}}}`,
+			`"config": {"plugins": {"io.containerd.grpc.v1.cri": {"image_pull_progress_timeout": "10m"}}}`,
 			`"registries": {"r.test": {"mirrors": [{"endpoint": "m.test"}], "fallback": false}}`,
 			`"registries": {"_default": {"mirrors": [{"endpoint": "m.test"}], "ca": `+quoted(cert)+`}, "r.test": {}}`,
 			`"registries": {"[fd00::7]:5000": {"credentials": {"identityToken": "token"}}}`,
@@ -123,9 +132,10 @@ func mirrorValues(ca, pair string) values {
 	return values{
 		good: alone("m.test", "https://m.test:5000/hub", "http://10.0.0.7:5000") + many(3) + `,
 			[{"endpoint": "m.test", ` + login + `}], [{"endpoint": "m.test", "ca": ` + ca + `, "clientCertificate": ` + pair + `}],
-			[{"endpoint": "m.test/api", "overridePath": true}]`,
+			[{"endpoint": "m.test/api", "overridePath": true}], [{"endpoint": "m.test", "dialTimeout": "1s", "headers": {"X-Team": "a"}}]`,
 		borderline: alone("m.test.", "http://my_mirror:5000", "httpd.test", "HTTPS://M.TEST", "m.test:443", "http://m.test:443", "http://m.test:80", "m.test/v2",
 			"m.test/v2/hub", "m.test//a//", "m.test/a+b=c:d~", "docker.io", "r.test", "http://r.test", "localhost:5000", "http://[fd00::7]:5000", "[::1]", longName(253)) + many(64) + `,
+			[{"endpoint": "m.test", "dialTimeout": "2562047h"}], [{"endpoint": "m.test", "headers": {"x.a~b": "é '\"\\"}}],
 			[], [{"endpoint": "m.test", "overridePath": true}], [{"endpoint": "m.test", "skipVerify": true}],
 			[{"endpoint": "z.test"}, {"endpoint": "[fd00::7]", ` + login + `}, {"endpoint": "a.test", "ca": ` + ca + `}],
 			[{"endpoint": "http://m.test"}, {"endpoint": "m.test"}, {"endpoint": "m.test", "overridePath": true}],
@@ -135,6 +145,7 @@ func mirrorValues(ca, pair string) values {
 			"m.test", ["m.test"], [{}], [{"endpoint": "m.test"}, {"endpoint": "m.test"}], [{"endpoint": "m.test"}, {"endpoint": "https://m.test/v2"}],
 			[{"endpoint": "m.test", "skip_verify": true}], [{"endpoint": "m.test", "ca": "none"}], [{"endpoint": "http://m.test", "ca": ` + ca + `}],
 			[{"endpoint": "http://m.test", ` + login + `}],
+			[{"endpoint": "m.test", "dialTimeout": "soon"}], [{"endpoint": "m.test", "headers": {"a b": "c"}}], [{"endpoint": "m.test", "headers": {"X-Team": "a\nb"}}],
 			[{"endpoint": "m.test/a", ` + login + `}, {"endpoint": "m.test/b", "credentials": {"identityToken": "token"}}]`,
 	}
 }

@@ -21,10 +21,10 @@ const (
 	Dir = "/etc/ssl/certs"
 	// Bundle holds every trusted certificate.
 	Bundle = Dir + "/ca-certificates.crt"
-	// FlatcarBundle holds the public roots. Bundle is a link to it, with the target FlatcarLink, until someone
-	// adds a certificate.
+	// FlatcarBundle holds the public roots.
 	FlatcarBundle = "/usr/share/ca-certificates/ca-certificates.crt"
-	FlatcarLink   = "../../.." + FlatcarBundle
+	// FlatcarLink is where Bundle points until someone adds a certificate.
+	FlatcarLink = "../../.." + FlatcarBundle
 	// DebianConfig lists the public roots.
 	DebianConfig = "/etc/ca-certificates.conf"
 

@@ -6,7 +6,6 @@ import (
 	"encoding/binary"
 	"testing"
 
-	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
 
@@ -29,7 +28,7 @@ func memberSuperblock(name, uuid string) string {
 
 func TestRealLocalSignatures(t *testing.T) {
 	r, image := realRig(t, "ext4")
-	h := host{root: r.root, run: command.Run, kernel: r}
+	h := host{root: r.root, run: r.run, kernel: r}
 	d, err := h.localDevice("the local disk", "/dev/sdc")
 	r.must(err)
 	examine := func() signature {

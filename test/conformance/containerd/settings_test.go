@@ -24,13 +24,6 @@ import (
 
 var lastPort atomic.Int64
 
-// The keys, and the spec that the limits are added to, are those that each release's own code gives today.
-func TestTablesAreCurrent(t *testing.T) {
-	if out, err := exec.Command("../../tools/containerd-tables", "--check").CombinedOutput(); err != nil {
-		t.Errorf("%v; run test/tools/containerd-tables\n%s", err, out)
-	}
-}
-
 func TestEitherSpellingOfASettingTakesEffect(t *testing.T) {
 	for version, plugins := range map[string]string{
 		"2": `{io.containerd.grpc.v1.cri: {containerd: {snapshotter: native}, cni: {conf_dir: /opt/net.d}, drain_exec_sync_io_timeout: 7s,
