@@ -1,7 +1,6 @@
 package delivery
 
 import (
-	"bytes"
 	"cmp"
 	"crypto/sha256"
 	_ "embed"
@@ -12,7 +11,6 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-	"text/template"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -32,26 +30,16 @@ const (
 	GenerationVariable = "NODEAGENT_POD_GENERATION"
 )
 
-//go:embed rollout.yaml.tmpl
-var rolloutTemplate string
+// rolloutSkeleton is not for text/template, which keeps the linker from dropping unused methods, 1 MB of the download.
+//
+//go:embed rollout.yaml.in
+var rolloutSkeleton string
 
 // Rollout is a DaemonSet that brings running nodes to a config. Its pods need no API token and no image of ours.
 type Rollout struct {
 	Name, Namespace, Image, MaxUnavailable string
 	Selector                               map[string]string
 	Secrets                                Secrets
-}
-
-// rolloutObjects is what the template is given.
-type rolloutObjects struct {
-	Rollout
-	ConfigMap, ConfigHash, SecretsRevision string
-	// Config is text, or else Encoded is its base64.
-	Config  []string
-	Encoded string
-	Keys    []SecretKey
-	Command []string
-	Binary  string
 }
 
 // Render returns the manifests, and warnings that never hold a secret.
@@ -65,31 +53,51 @@ func (r Rollout) Render(loaded *config.Loaded, compiled *pipeline.Result) ([]byt
 		return nil, nil, cmp.Or(err, refuse(fault.Usage, "write its secrets as {file: PATH}", "a rollout cannot take the config itself from a Secret"))
 	}
 	sum := sha256.Sum256(in.Config) // unlike the config's hash, it follows an inline secret
-	o := rolloutObjects{
-		Rollout: r, ConfigMap: fmt.Sprintf("%s-%x", r.Name, sum[:5]), ConfigHash: loaded.Hash(), Binary: systemd.Binary,
-		Command: []string{"/nodeagent", "hook", "rollout", "--host=/host", "--from=/revision"},
-	}
+	configMap := quoted(fmt.Sprintf("%s-%x", r.Name, sum[:5]))
+	data := "binaryData:\n  config.yaml: " + base64.StdEncoding.EncodeToString(in.Config)
 	if isPlain(in.Config) {
-		o.Config = slices.Collect(strings.Lines(string(in.Config)))
-	} else {
-		o.Encoded = base64.StdEncoding.EncodeToString(in.Config)
+		data = "data:\n  config.yaml: |\n    " + indented(4, strings.Split(strings.TrimSuffix(string(in.Config), "\n"), "\n"))
 	}
-	var names []string
-	for _, file := range slices.Sorted(maps.Keys(sources)) {
-		o.Keys, names = append(o.Keys, sources[file]), append(names, sources[file].Name)
-		o.Command = append(o.Command, "--secret-file="+strings.ReplaceAll(file, "$", "$$")) // the kubelet expands $(NAME)
+	var command, selector, names []string
+	addArguments := func(args ...string) {
+		for _, arg := range args {
+			command = append(command, "- "+quoted(arg))
+		}
 	}
-	if o.SecretsRevision = strings.Join(sortedSet(names), ","); len(names) > 0 {
-		o.Command = append(o.Command, "--secrets-revision="+o.SecretsRevision)
+	addArguments("/nodeagent", "hook", "rollout", "--host=/host", "--from=/revision")
+	volume := []string{"- configMap: {name: " + configMap + "}"}
+	for i, file := range slices.Sorted(maps.Keys(sources)) {
+		secret := sources[file]
+		names = append(names, secret.Name)
+		volume = append(volume, fmt.Sprintf(`- secret: {name: %s, items: [{key: %s, path: "%d"}]}`, quoted(secret.Name), quoted(secret.Key), i))
+		addArguments("--secret-file=" + strings.ReplaceAll(file, "$", "$$")) // the kubelet expands $(NAME)
 	}
+	annotations := []string{"nodeagent.io/config-hash: " + quoted(loaded.Hash())}
+	if revision := strings.Join(sortedSet(names), ","); revision != "" {
+		annotations = append(annotations, "nodeagent.io/secrets-revision: "+quoted(revision))
+		addArguments("--secrets-revision=" + revision)
+	}
+	for _, key := range slices.Sorted(maps.Keys(r.Selector)) {
+		selector = append(selector, quoted(key)+": "+quoted(r.Selector[key]))
+	}
+	manifests := strings.NewReplacer(
+		"@NAME@", quoted(r.Name), "@NAMESPACE@", quoted(r.Namespace), "@CONFIGMAP@", configMap, "@DATA@", data,
+		"@MAXUNAVAILABLE@", r.MaxUnavailable, "@IMAGE@", quoted(r.Image), "@BINARY@", systemd.Binary,
+		"@ANNOTATIONS@", indented(8, annotations), "@SELECTOR@", indented(8, selector), "@SOURCES@", indented(14, volume),
+		"@COMMAND@", indented(12, command), "@PROBE@", indented(16, append(command, `- "--check"`)),
+	).Replace(rolloutSkeleton)
+	return []byte(manifests), rolloutWarnings(in, sources), nil
+}
 
-	quote := func(text string) (string, error) {
-		quoted, err := json.Marshal(text)
-		return string(quoted), err
-	}
-	var out bytes.Buffer
-	err = template.Must(template.New("").Funcs(template.FuncMap{"quote": quote}).Parse(rolloutTemplate)).Execute(&out, o)
-	return out.Bytes(), rolloutWarnings(in, sources), err
+// quoted returns a YAML string.
+func quoted(text string) string {
+	encoded, _ := json.Marshal(text) // text always encodes
+	return string(encoded)
+}
+
+// indented joins lines for a place that is already at that depth.
+func indented(depth int, lines []string) string {
+	return strings.Join(lines, "\n"+strings.Repeat(" ", depth))
 }
 
 // complete fills in the defaults, and refuses what the API server would.
