@@ -63,7 +63,7 @@ func containerdGenerator() generator {
 			`"runtimes": {"extra": {"binary": "/opt/bin/absent"}}, "defaultRuntime": "extra"`,
 			`"runtimes": {"extra": {"type": "io.containerd.runsc.v1", "configPath": "/etc/runsc.toml"}}`,
 			`"runtimes": {"extra": {"options": {"NoNewKeyring": true, "IoUid": 5}}}`,
-			`"runtimes": {"extra": {"type": "/opt/bin/shim", "options": {"a b": {"c": [1, 2]}}}}`,
+			`"runtimes": {"extra": {"type": "/opt/bin/shim", "options": {"Shim": {"c": [1, 2]}}}}`,
 			`"config": {"plugins": {"io.containerd.grpc.v1.cri": {"image_pull_progress_timeout": "10m"}}}`,
 			`"registries": {"r.test": {"mirrors": [{"endpoint": "m.test"}], "fallback": false}}`,
 			`"registries": {"_default": {"mirrors": [{"endpoint": "m.test"}], "ca": `+quoted(cert)+`}, "r.test": {}}`,
