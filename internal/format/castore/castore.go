@@ -28,8 +28,9 @@ const (
 	// DebianConfig lists the public roots.
 	DebianConfig = "/etc/ca-certificates.conf"
 
-	// Prefix starts the names of nodeagent's files, and Header their content.
+	// Prefix starts the names of nodeagent's files.
 	Prefix = "nodeagent-"
+	// Header starts their content.
 	Header = "# Written by nodeagent. Change the NodeConfig instead.\n"
 
 	// Files and DebianFiles match nodeagent's files.
