@@ -33,8 +33,9 @@ const (
 	// Header starts their content.
 	Header = "# Written by nodeagent. Change the NodeConfig instead.\n"
 
-	// Files and DebianFiles match nodeagent's files.
-	Files       = Dir + "/" + Prefix + "*.pem"
+	// Files matches nodeagent's files.
+	Files = Dir + "/" + Prefix + "*.pem"
+	// DebianFiles matches their copies for update-ca-certificates.
 	DebianFiles = debianDir + "/" + Prefix + "*.crt"
 	debianDir   = "/usr/local/share/ca-certificates"
 )

@@ -2,6 +2,7 @@ package redact
 
 import (
 	"bytes"
+	"index/suffixarray"
 	"slices"
 	"strconv"
 	"strings"
@@ -40,6 +41,8 @@ func Problems(problems diag.Problems, secrets, doubted []string) {
 // the vouched text has them too. It is asked for only if there is such a word.
 func Borrowed(problems diag.Problems, files [][]byte, vouched func() string) {
 	vouched = sync.OnceValue(vouched)
+	// With a search for each word, the time would grow with the square of a large input.
+	index := sync.OnceValue(func() *suffixarray.Index { return suffixarray.New(bytes.ToLower(bytes.Join(files, []byte("\n")))) })
 	var doubted []string
 	seen := map[string]bool{}
 	for _, p := range problems {
@@ -49,8 +52,7 @@ func Borrowed(problems diag.Problems, files [][]byte, vouched func() string) {
 				continue
 			}
 			seen[word] = true
-			inFile := func(file []byte) bool { return bytes.Contains(bytes.ToLower(file), []byte(strings.ToLower(word))) }
-			if !strings.Contains(vouched(), word) && slices.ContainsFunc(files, inFile) {
+			if len(index().Lookup([]byte(strings.ToLower(word)), 1)) > 0 && !strings.Contains(vouched(), word) {
 				doubted = append(doubted, word)
 			}
 		}
