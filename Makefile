@@ -13,10 +13,11 @@ FUZZTIME ?= 2m
 SEED ?= 1
 CASES ?= 0
 FIRST ?= 0
+ROUNDS ?= 5
 JUDGE ?= .
 DEMO := bin/node
 
-.PHONY: demo build test check race conformance differential differential-short e2e e2e-short fleet lint kubelet-tables fuzz bench dist test-release clean
+.PHONY: demo build test check race conformance differential differential-short e2e e2e-short fleet lint kubelet-tables fuzz bench bench-boot dist test-release clean
 
 # Injects the example manifests, and applies a config to a scratch directory, with made-up secrets, as for a Standard_D4s_v5.
 demo: build
@@ -92,6 +93,10 @@ fuzz:
 
 bench: build
 	go run ./test/bench bin/nodeagent examples/worker.yaml
+
+# Not in CI: it boots twelve guests in each round, and needs an idle machine.
+bench-boot:
+	go test -v -timeout 0 -tags e2e -run '^$$' -bench Boot -benchtime 1x ./test/e2e -rounds $(ROUNDS)
 
 # Without a tag on HEAD this makes a snapshot. Nothing is published.
 # GoReleaser drops the commit and its date in a checkout that has no remote, so such a one is named as its own.

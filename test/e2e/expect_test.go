@@ -9,28 +9,28 @@ import (
 	"testing"
 )
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func equal[T any](t *testing.T, what string, got, want T) {
+func equal[T any](t testing.TB, what string, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("%s:\n got %+v\nwant %+v", what, got, want)
 	}
 }
 
-func empty[T any](t *testing.T, what string, list []T) {
+func empty[T any](t testing.TB, what string, list []T) {
 	t.Helper()
 	if len(list) > 0 {
 		t.Errorf("%s: got %+v, want none", what, list)
 	}
 }
 
-func contains(t *testing.T, what, text string, parts ...string) {
+func contains(t testing.TB, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -39,7 +39,7 @@ func contains(t *testing.T, what, text string, parts ...string) {
 	}
 }
 
-func lacks(t *testing.T, what, text string, parts ...string) {
+func lacks(t testing.TB, what, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if strings.Contains(text, part) {
@@ -49,7 +49,7 @@ func lacks(t *testing.T, what, text string, parts ...string) {
 }
 
 // sameLines shows only the lines that differ.
-func sameLines(t *testing.T, what, got, want string) {
+func sameLines(t testing.TB, what, got, want string) {
 	t.Helper()
 	only := func(a, b string) []string {
 		others := strings.Split(b, "\n")

@@ -27,7 +27,7 @@ type entry struct {
 }
 
 // journal returns this boot's entries that have the fields given.
-func (n node) journal(t *testing.T, matches string) []entry {
+func (n node) journal(t testing.TB, matches string) []entry {
 	t.Helper()
 	var entries []entry
 	for line := range strings.Lines(n.Run("journalctl --sync; journalctl -b --all -o json " + matches)) {
@@ -41,7 +41,7 @@ func (n node) journal(t *testing.T, matches string) []entry {
 // starts are the beginnings and ends of this boot's start jobs, in order.
 type starts []entry
 
-func (n node) starts(t *testing.T) starts {
+func (n node) starts(t testing.TB) starts {
 	t.Helper()
 	return n.journal(t, "_PID=1 JOB_TYPE=start")
 }
@@ -52,7 +52,7 @@ func (s starts) count(unit string) int {
 }
 
 // first returns when the unit's first job began and when it succeeded.
-func (s starts) first(t *testing.T, unit string) (began, done time.Duration) {
+func (s starts) first(t testing.TB, unit string) (began, done time.Duration) {
 	t.Helper()
 	i := slices.IndexFunc(s, func(e entry) bool { return e.Unit == unit })
 	j := slices.IndexFunc(s, func(e entry) bool { return e.Unit == unit && e.JobResult == "done" })
@@ -63,7 +63,7 @@ func (s starts) first(t *testing.T, unit string) (began, done time.Duration) {
 }
 
 // inOrder fails unless each unit had started before the next began to.
-func (s starts) inOrder(t *testing.T, units ...string) {
+func (s starts) inOrder(t testing.TB, units ...string) {
 	t.Helper()
 	for i, unit := range units[1:] {
 		_, done := s.first(t, units[i])
@@ -73,7 +73,7 @@ func (s starts) inOrder(t *testing.T, units ...string) {
 	}
 }
 
-func (n node) noOrderingCycle(t *testing.T) {
+func (n node) noOrderingCycle(t testing.TB) {
 	t.Helper()
 	// What systemd says while it plans the boot reaches the journal through the kernel's log.
 	log := n.Run("journalctl -b -o cat SYSLOG_IDENTIFIER=systemd")

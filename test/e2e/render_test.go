@@ -93,7 +93,7 @@ func secrets(l *lab.Lab) map[string]string {
 }
 
 // deliveryFlags give render or inject baseConfig, its layers and the binary. Without a binary, the image must have one.
-func deliveryFlags(t *testing.T, binary *lab.Download, layers []string) []string {
+func deliveryFlags(t testing.TB, binary *lab.Download, layers []string) []string {
 	t.Helper()
 	var flags []string
 	for _, config := range append([]string{baseConfig}, layers...) {
@@ -122,7 +122,7 @@ func render(t *testing.T, l *lab.Lab, format string, binary *lab.Download, layer
 }
 
 // inject returns a file of testdata with nodeagent in it, and the Secret that it then needs.
-func inject(t *testing.T, l *lab.Lab, manifests string, layers []string, flags ...string) string {
+func inject(t testing.TB, l *lab.Lab, manifests string, layers []string, flags ...string) string {
 	t.Helper()
 	args := slices.Concat([]string{"inject", "--secret-name", secretName}, deliveryFlags(t, download(l), layers),
 		flags, []string{filepath.Join("testdata", manifests)})
@@ -149,21 +149,21 @@ func testLargeBundle(t *testing.T, n node) {
 	contains(t, "containerd's CAs", n.Run("cat /etc/containerd/certs.d/large.lab.test/ca-*.pem"), strings.TrimSpace(largeBundle(n.Lab)))
 }
 
-func testdata(t *testing.T, name string) string {
+func testdata(t testing.TB, name string) string {
 	t.Helper()
 	content, err := os.ReadFile(filepath.Join("testdata", name))
 	must(t, err)
 	return string(content)
 }
 
-func tempFile(t *testing.T, name, content string) string {
+func tempFile(t testing.TB, name, content string) string {
 	t.Helper()
 	name = filepath.Join(t.TempDir(), name)
 	must(t, os.WriteFile(name, []byte(content), 0o600))
 	return name
 }
 
-func onHost(t *testing.T, program string, args ...string) string {
+func onHost(t testing.TB, program string, args ...string) string {
 	t.Helper()
 	var stderr strings.Builder
 	cmd := exec.Command(program, args...)

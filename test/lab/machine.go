@@ -37,6 +37,8 @@ type Disk struct {
 	NVMe bool
 	// Image is a raw image on the host, which the guest changes in place. Empty means a blank 4 GiB.
 	Image string
+	// Label has a SCSI disk formatted as ext4 in the initramfs, as Ignition would. It needs Machine.Ignition.
+	Label string
 }
 
 // Machine describes a new VM. With neither Ignition nor CloudConfig it boots unprovisioned.
@@ -83,6 +85,13 @@ func (g *Guest) firstBootArguments() []string {
 	if m.Azure {
 		args = append(args, "lab_azure=1")
 	}
+	var labels []string
+	for _, d := range m.Disks {
+		if d.Label != "" {
+			labels = append(labels, fmt.Sprintf("%d:%s", d.LUN, d.Label))
+		}
+	}
+	args = append(args, "lab_format="+strings.Join(labels, ","))
 	var configs []string
 	for i, config := range m.Ignition {
 		configs = append(configs, l.platform.Add(fmt.Sprintf("%d.ign", i), []byte(config)).URL)

@@ -97,6 +97,11 @@ func (c *Cluster) DeleteNode() {
 	must(c.t, c.Do(http.MethodDelete, nodePath, "", nil))
 }
 
+// KubeletHealth returns nil if the kubelet's /healthz answers that it is healthy.
+func (c *Cluster) KubeletHealth() error {
+	return c.Do(http.MethodGet, nodePath+"/proxy/healthz", "", nil)
+}
+
 // Configz decodes the running kubelet's effective KubeletConfiguration into out.
 func (c *Cluster) Configz(out any) {
 	c.t.Helper()
