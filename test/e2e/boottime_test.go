@@ -70,7 +70,9 @@ func compareBoots(b *testing.B, formatted []lab.Disk, layers ...string) {
 	for round := range *rounds {
 		for i := range ways {
 			w := ways[(round+i)%len(ways)]
-			w.measure(b, l)
+			for !w.measure(b, l) {
+				fmt.Printf("round %d, %s: repeated, because QEMU crashed the guest's kernel\n", round+1, w.name)
+			}
 			fmt.Printf("round %d, %s: first boot %.1f s, reboot %.1f s\n", round+1, w.name, w.first[round].took.Seconds(), w.reboot[round].took.Seconds())
 		}
 	}
@@ -78,22 +80,40 @@ func compareBoots(b *testing.B, formatted []lab.Disk, layers ...string) {
 	printBoots(b, "Power-on to a healthy kubelet, on a reboot", ways, func(w *way) []timedBoot { return w.reboot })
 }
 
-func (w *way) measure(b *testing.B, l *lab.Lab) {
-	n := node{l, l.PowerOn(w.machine)}
-	w.first = append(w.first, n.timeBoot(b, w, func() error {
+// measure adds one first boot and one reboot, or neither.
+func (w *way) measure(b *testing.B, l *lab.Lab) bool {
+	registered := func() error {
 		_, err := l.Cluster.Node()
 		return err
-	}))
-	n.Reboot()
-	w.reboot = append(w.reboot, n.timeBoot(b, w, l.Cluster.KubeletHealth))
-	n.PowerCut()
-	l.Cluster.DeleteNode()
+	}
+	n := node{l, l.PowerOn(w.machine)}
+	defer func() {
+		n.PowerCut()
+		if registered() == nil {
+			l.Cluster.DeleteNode()
+		}
+	}()
+	first, ok := n.timeBoot(b, w, registered)
+	if !ok {
+		return false
+	}
+	n.Shutdown()
+	n.Guest.PowerOn()
+	reboot, ok := n.timeBoot(b, w, l.Cluster.KubeletHealth)
+	if ok {
+		w.first = append(w.first, first)
+		w.reboot = append(w.reboot, reboot)
+	}
+	return ok
 }
 
 // timeBoot asks only the API server until the boot has arrived, so that measuring costs the guest nothing.
 // It then checks that this way has done the same work as the others.
-func (n node) timeBoot(b *testing.B, w *way, arrived func() error) timedBoot {
+func (n node) timeBoot(b *testing.B, w *way, arrived func() error) (timedBoot, bool) {
 	for err := arrived(); err != nil; err = arrived() {
+		if strings.Contains(n.Console(), "Oops: int3") { // see lab's kernelCommandLine
+			return timedBoot{}, false
+		}
 		if n.Uptime() > 3*time.Minute {
 			b.Fatalf("%s: %v", w.name, err)
 		}
@@ -111,9 +131,9 @@ func (n node) timeBoot(b *testing.B, w *way, arrived func() error) timedBoot {
 	}
 	n.Run(script)
 	if f := os.Getenv("DUMP"); f != "" { // TEMP
-		_ = os.WriteFile(fmt.Sprintf("%s/%d-%s-%d%d", f, len(w.machine.Disks), w.name, len(w.first), len(w.reboot)), []byte(fmt.Sprintln(took)+n.Run("cat /run/nodeagent/*.json | grep -A40 timings | tr -d ' \n' || true; journalctl -b -o short-monotonic | cut -c-220")), 0o644)
+		_ = os.WriteFile(fmt.Sprintf("%s/%d-%s-%d%d", f, len(w.machine.Disks), w.name, len(w.first), len(strings.Split(n.Console(), "reboot: Power down"))-1), []byte(fmt.Sprintln(took)+n.Run("cat /run/nodeagent/*.json | grep -A40 timings | tr -d ' \n' || true; journalctl -b -o short-monotonic | cut -c-220")), 0o644)
 	}
-	return timedBoot{took, n.starts(b)}
+	return timedBoot{took, n.starts(b)}, true
 }
 
 // printBoots prints medians: the whole time with its range, and when each unit's first start began and ended.

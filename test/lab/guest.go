@@ -49,8 +49,14 @@ func (l *Lab) PowerOn(m Machine) *Guest {
 // Start boots a stopped guest again from its disks, and returns as Boot does.
 func (g *Guest) Start() {
 	g.t.Helper()
-	g.launch(nil)
+	g.PowerOn()
 	g.waitForAgent()
+}
+
+// PowerOn is Start without the wait.
+func (g *Guest) PowerOn() {
+	g.t.Helper()
+	g.launch(nil)
 }
 
 // Shutdown stops the guest cleanly.

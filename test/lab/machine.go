@@ -130,7 +130,9 @@ func (g *Guest) qemuArguments(kernelArguments []string) []string {
 	// syncs, while what was still in the guest's page cache is lost, as in a power cut.
 	const drive = "if=none,cache=unsafe,"
 	args := []string{
-		"-accel", "tcg,thread=multi,tb-size=1024", "-machine", "pc", "-cpu", "qemu64",
+		"-accel", "tcg,thread=multi,tb-size=1024", "-machine", "pc",
+		// Without RDRAND, which Azure's CPUs have, the first program to want random bytes waits a second for them.
+		"-cpu", "qemu64,+rdrand",
 		"-smp", strconv.Itoa(cmp.Or(size.CPUs, 2)), "-m", strconv.Itoa(cmp.Or(size.MemoryMiB, 4096)),
 		"-nodefaults", "-display", "none", "-no-reboot",
 		"-kernel", filepath.Join(image, "vmlinuz"), "-initrd", filepath.Join(image, "initrd"),
