@@ -35,6 +35,7 @@ func (l *Lab) PowerOn(m Machine) *Guest {
 	l.t.Helper()
 	g := &Guest{t: l.t, lab: l, machine: m, dir: l.t.TempDir()}
 	must(g.t, runOnHost("qemu-img", "create", "-f", "qcow2", "-F", "raw", "-b", filepath.Join(l.image, "root.img"), g.path("root.qcow2")))
+	must(g.t, os.WriteFile(g.path("console.log"), nil, 0o600)) // Console may be asked before QEMU has opened it
 	g.launch(g.firstBootArguments())
 	l.guest = g
 	g.t.Cleanup(func() {
