@@ -72,7 +72,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		out.Files = append(out.Files, route.files(rules)...)
 	}
 	if len(c.Rlimits) > 0 {
-		out.Files = append(out.Files, baseSpecFile(rules, c.rlimits(in.Sysctls, r.At("rlimits"))))
+		out.Files = append(out.Files, baseSpecFile(rules, c.rlimits(in, r.At("rlimits"))))
 	}
 	out.Files = append(out.Files, c.configFile(rules, logins, more), dropIn(len(in.Proxy) > 0))
 }

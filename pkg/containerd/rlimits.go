@@ -8,6 +8,7 @@ import (
 	"strconv"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
@@ -33,7 +34,7 @@ type ociRlimit struct {
 	Soft uint64 `json:"soft"`
 }
 
-func (c Config) rlimits(sysctls map[string]string, r diag.Report) []ociRlimit {
+func (c Config) rlimits(in feature.Input, r diag.Report) []ociRlimit {
 	var limits []ociRlimit
 	for _, name := range slices.Sorted(maps.Keys(c.Rlimits)) {
 		if !slices.Contains(rlimitNames, name) {
@@ -47,7 +48,7 @@ func (c Config) rlimits(sysctls map[string]string, r diag.Report) []ociRlimit {
 		case soft > hard:
 			r.At(name, "soft").Errorf("the soft limit is above the hard one, so no container could start").Hintf("lower it, or raise hard")
 		case name == "nofile":
-			checkOpenFiles(hard, sysctls, r.At(name, "hard"))
+			checkOpenFiles(hard, in, r.At(name, "hard"))
 		}
 		limits = append(limits, ociRlimit{Type: "RLIMIT_" + strings.ToUpper(name), Hard: hard, Soft: soft})
 	}
@@ -66,14 +67,14 @@ func parseLimit(text string, r diag.Report) (limit uint64, ok bool) {
 }
 
 // checkOpenFiles guards the one limit that even root cannot raise at will.
-func checkOpenFiles(hard uint64, sysctls map[string]string, r diag.Report) {
-	configured, err := strconv.ParseUint(sysctls["fs.nr_open"], 10, 64)
+func checkOpenFiles(hard uint64, in feature.Input, r diag.Report) {
+	sysctl, configured := in.Sysctl("fs.nr_open")
 	switch {
 	case hard > mostOpenFiles:
 		r.Errorf("no kernel allows so many open files, so no container could start").Hintf("write a number such as %d", defaultOpenFiles)
-	case err == nil && hard > configured:
+	case sysctl != "" && hard > uint64(configured):
 		r.Errorf("this is above fs.nr_open in hardening.sysctls, so no container could start").Hintf("lower it, or raise that sysctl")
-	case err != nil && hard > defaultOpenFiles:
+	case sysctl == "" && hard > defaultOpenFiles:
 		r.Warnf("no container starts if this is above the sysctl fs.nr_open, which is %d unless the image raises it", defaultOpenFiles).
 			Hintf("set fs.nr_open in hardening.sysctls")
 	}
