@@ -175,10 +175,7 @@ func relayOnce(problems diag.Problems, r diag.Report) {
 	for _, p := range problems {
 		if id := p.Key + " " + p.String(); !seen[id] {
 			seen[id] = true
-			relayed := r.At(p.Path...).Key(p.Key).Errorf("%s", p.Message)
-			relayed.Severity = p.Severity
-			relayed.Hint = p.Hint
-			relayed.Known = p.Known
+			r.Relay(p)
 		}
 	}
 }

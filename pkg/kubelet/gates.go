@@ -24,14 +24,14 @@ func (r *renderer) featureGates() {
 		checks := diag.NewReport()
 		r.release.CheckGate(name, r.cfg.FeatureGates[name], checks)
 		for _, p := range checks.Problems() {
-			place := at.At(p.Path...).Key(p.Key)
 			// Where the version is a guess, the nodes' kubelet may well be a later one.
-			if p.Severity != diag.Error || r.in.Facts.Kubelet.Assumed && r.release.GateIsYetToCome(name) {
-				place.Warnf("%s", p.Message).Hint = p.Hint
-				continue
+			if r.in.Facts.Kubelet.Assumed && r.release.GateIsYetToCome(name) {
+				p.Severity = diag.Warning
 			}
-			r.refuseOrOmit(place, "%s", p.Message).Hint = p.Hint
-			delete(r.dropIn.FeatureGates, name)
+			r.relay(p, at)
+			if p.Severity == diag.Error {
+				delete(r.dropIn.FeatureGates, name)
+			}
 		}
 	}
 	if len(r.dropIn.FeatureGates) > 0 {

@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
+	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
 var newer = minor(kubeletapi.Newest + 1)
@@ -124,4 +125,15 @@ func TestANewerKubelet(t *testing.T) {
 	r := render(t, `{"config": {"newField": 1}, "featureGates": {"NewGate": true}}`, newer).
 		expect("is newer", "warning: kubelet.featureGates", "warning: kubelet.config")
 	equal(t, r.setting("newField")+r.setting("featureGates.NewGate"), "1true")
+}
+
+func TestAMisspeltNameIsNotTakenForASecret(t *testing.T) {
+	for typo, config := range map[string]string{
+		"KMSv2KDFx":    `{"featureGates": {"KMSv2KDFx": true}}`,
+		"kubeAPIQPSqx": `{"config": {"kubeAPIQPSqx": 5}}`,
+	} {
+		r := render(t, config)
+		redact.Problems(r.problems, nil, []string{typo})
+		r.expect(`"` + typo + `" is not a`)
+	}
 }

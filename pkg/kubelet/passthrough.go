@@ -44,14 +44,14 @@ func (r *renderer) passThrough() {
 			r.release.Check(name, r.passed[name], checks)
 		}
 	}
-	r.relay(checks.Problems(), at)
+	r.dropRefused(checks.Problems(), at)
 
 	// Leaving one field out may leave another without its partner.
 	for before := -1; before != len(r.passed); {
 		before = len(r.passed)
 		checks = diag.NewReport()
 		r.release.CheckCombinations(r.passed, r.gates(), checks)
-		r.relay(checks.Problems(), at)
+		r.dropRefused(checks.Problems(), at)
 		if !r.in.Lenient {
 			break
 		}
@@ -64,15 +64,13 @@ func (r *renderer) passThrough() {
 	r.warnOfWeakening(at)
 }
 
-// relay reports problems whose paths start at kubelet.config, and drops each field that has an error.
-func (r *renderer) relay(problems diag.Problems, config diag.Report) {
+// dropRefused reports problems whose paths start at kubelet.config, and drops each field that has an error.
+func (r *renderer) dropRefused(problems diag.Problems, config diag.Report) {
 	for _, p := range problems {
-		at := config.At(p.Path...).Key(p.Key)
+		r.relay(p, config)
 		if p.Severity != diag.Error {
-			at.Warnf("%s", p.Message).Hint = p.Hint
 			continue
 		}
-		r.refuseOrOmit(at, "%s", p.Message).Hint = p.Hint
 		field := p.Key
 		if len(p.Path) > 0 {
 			field = p.Path[0]

@@ -90,11 +90,13 @@ func (r *renderer) checkVersion() {
 	}
 }
 
+const leftOut = "; it is left out"
+
 // refuseOrOmit reports what this machine or kubelet cannot take. A joined node that has fallen back on its
 // last good config must come up, so there it is a warning, and the caller leaves the setting out.
 func (r *renderer) refuseOrOmit(at diag.Report, format string, args ...any) *diag.Problem {
 	if r.in.Lenient {
-		format += "; it is left out"
+		format += leftOut
 	}
 	return r.refuseOrWarn(at, format, args...)
 }
@@ -105,6 +107,15 @@ func (r *renderer) refuseOrWarn(at diag.Report, format string, args ...any) *dia
 		return at.Warnf(format, args...)
 	}
 	return at.Errorf(format, args...)
+}
+
+// relay records a problem that kubeletapi has found, and treats an error as refuseOrOmit does.
+func (r *renderer) relay(p diag.Problem, at diag.Report) {
+	if r.in.Lenient && p.Severity == diag.Error {
+		p.Severity = diag.Warning
+		p.Message += leftOut
+	}
+	at.Relay(p)
 }
 
 func restartKubelet() []desired.Effect {

@@ -137,6 +137,12 @@ func (r Report) Warnf(format string, args ...any) *Problem { return r.add(Warnin
 // Notef records something that the operator should know.
 func (r Report) Notef(format string, args ...any) *Problem { return r.add(Note, format, args) }
 
+// Relay records a problem of another report, whose paths start at r.
+func (r Report) Relay(p Problem) {
+	p.Path = r.path.Child(p.Path...)
+	*r.list = append(*r.list, &p)
+}
+
 func (r Report) add(s Severity, format string, args []any) *Problem {
 	p := &Problem{Severity: s, Path: r.path, Key: r.key, Message: fmt.Sprintf(format, args...)}
 	*r.list = append(*r.list, p)
