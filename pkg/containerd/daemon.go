@@ -173,7 +173,7 @@ func (c Config) handlers() map[string]handlerTable {
 			h.Path = rt.shimPath()
 		}
 		if len(c.Rlimits) > 0 {
-			h.BaseSpec = baseSpecPath
+			h.BaseSpec = paths.ContainerdBaseSpec
 		}
 		h.Options.BinaryName = rt.Binary
 		h.Options.TypeURL = rt.optionsType()
@@ -185,7 +185,7 @@ func (c Config) handlers() map[string]handlerTable {
 }
 
 func (l logins) table(rules rules, spell func(spec.Secret) string) registryTable {
-	table := sectionedRegistry{ConfigPath: certsDir, Configs: make(map[string]hostLogin, len(l))}
+	table := sectionedRegistry{ConfigPath: paths.ContainerdHosts, Configs: make(map[string]hostLogin, len(l))}
 	for host, c := range l {
 		var login hostLogin
 		login.Auth.Username, login.Auth.Password = c.Username, spell(c.Password)

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -27,7 +28,7 @@ type hostTable struct {
 // files returns the registry's certificates, then the hosts.toml that names them. containerd reads them for
 // each pull, so they have no effects.
 func (rt route) files(rules rules) []desired.File {
-	dir := certsDir + "/" + rt[0].Registry + "/"
+	dir := paths.ContainerdHosts + "/" + rt[0].Registry + "/"
 	var files []desired.File
 	add := func(name string, file desired.File) {
 		file.Path = dir + name
@@ -41,7 +42,7 @@ func (rt route) files(rules rules) []desired.File {
 		add(table.Client, desired.File{
 			Mode:    0o600,
 			Content: clientBundle(h.ClientCertificate, h.ClientKey),
-			Display: []byte(spec.Redacted + "\n"),
+			Display: []byte(desired.AllSecret),
 		})
 	}
 	hosts := desired.File{Mode: 0o644, Content: rt.hostsFile(rules, spec.Secret.Reveal)}

@@ -179,7 +179,7 @@ func TestSupportTable(t *testing.T) {
 func TestReferrersOnlyWhereContainerdKnowsIt(t *testing.T) {
 	c := Config{Registries: registries{"r.example": {Mirrors: mirrors("m.example")}}}
 	for minor, want := range map[int]int{1: 0, 2: 2} {
-		if hosts := string(mustRender(t, c, on(2, minor))[certsDir+"/r.example/hosts.toml"].Content); strings.Count(hosts, "referrers") != want {
+		if hosts := string(mustRender(t, c, on(2, minor))[paths.ContainerdHosts+"/r.example/hosts.toml"].Content); strings.Count(hosts, "referrers") != want {
 			t.Errorf("2.%d gets\n%s", minor, hosts)
 		}
 	}

@@ -14,11 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/pkg/node"
 )
 
-const (
-	certsDir = "/etc/containerd/certs.d"
-
-	header = "# Written by nodeagent. Edits are lost on its next run.\n"
-)
+const header = desired.WrittenBy + " Edits are lost on its next run.\n"
 
 // Endpoints returns what containerd asks for images: sorted by registry, and for each in the order tried.
 // It is meaningful only for a config in which Render finds no error.

@@ -146,7 +146,7 @@ host."https://z.example/v2/proxy".override_path = true
 host."http://[fd00::7]:5000".capabilities = ['pull', 'resolve']
 `},
 	} {
-		if diff := cmp.Diff(tc.want, string(mustRender(t, c, tc.in)[certsDir+"/docker.io/hosts.toml"].Content)); diff != "" {
+		if diff := cmp.Diff(tc.want, string(mustRender(t, c, tc.in)[paths.ContainerdHosts+"/docker.io/hosts.toml"].Content)); diff != "" {
 			t.Error(diff)
 		}
 	}
@@ -158,13 +158,13 @@ func TestConfigFile(t *testing.T) {
 	for major, want := range map[int]map[string]string{
 		1: {
 			"version": "2", "imports": "[]", "oom_score": "-999",
-			v2 + "sandbox_image": "r.example/pause", v2 + "registry/config_path": certsDir,
+			v2 + "sandbox_image": "r.example/pause", v2 + "registry/config_path": paths.ContainerdHosts,
 			v2 + "max_concurrent_downloads": "7", v2 + "containerd/discard_unpacked_layers": "true",
 			v2 + "containerd/runtimes/runc/options/SystemdCgroup": "true", v2 + "containerd/runtimes/nvidia/options/BinaryName": "/bin/nv",
 		},
 		2: {
 			"version": "3", "imports": "[]", "oom_score": "-999",
-			images + "pinned_images/sandbox": "r.example/pause:latest", images + "registry/config_path": certsDir,
+			images + "pinned_images/sandbox": "r.example/pause:latest", images + "registry/config_path": paths.ContainerdHosts,
 			images + "max_concurrent_downloads": "7", images + "discard_unpacked_layers": "true",
 			runtime + "containerd/runtimes/runc/options/SystemdCgroup": "true", runtime + "containerd/runtimes/nvidia/options/BinaryName": "/bin/nv",
 		},
@@ -214,7 +214,7 @@ func TestSecretsAndRestartsStayInTheirFiles(t *testing.T) {
 		if leaks(f.Display) || leaks(f.Content) != (f.Mode == 0o600 && f.Display != nil) {
 			t.Errorf("%s: mode %o, shown as %q", name, f.Mode, f.Display)
 		}
-		if restarts := len(f.Effects) > 0; restarts == strings.HasPrefix(name, certsDir) {
+		if restarts := len(f.Effects) > 0; restarts == strings.HasPrefix(name, paths.ContainerdHosts) {
 			t.Errorf("%s: effects %v", name, f.Effects)
 		}
 	}

@@ -11,11 +11,10 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
-	baseSpecPath = "/etc/containerd/nodeagent-base-spec.json"
-
 	unlimited = math.MaxUint64
 	// The default of the sysctl fs.nr_open, and the most that a 64-bit kernel lets it be.
 	defaultOpenFiles, mostOpenFiles = 1 << 20, math.MaxInt32 &^ 63
@@ -90,5 +89,5 @@ func baseSpecFile(rules rules, limits []ociRlimit) desired.File {
 	process["rlimits"], _ = json.Marshal(limits)
 	spec["process"], _ = json.Marshal(process)
 	content, _ := json.MarshalIndent(spec, "", "  ")
-	return desired.File{Path: baseSpecPath, Mode: 0o644, Content: append(content, '\n'), Effects: restart()}
+	return desired.File{Path: paths.ContainerdBaseSpec, Mode: 0o644, Content: append(content, '\n'), Effects: restart()}
 }

@@ -64,7 +64,7 @@ func (a Audit) Render(in feature.Input, out *desired.State, r diag.Report) {
 
 func ruleFile(name, text string) desired.File {
 	// The empty line ends the last line of the file before, which augenrules would join with ours.
-	content := []byte("\n" + header + text)
+	content := []byte("\n" + desired.Header + text)
 	return desired.File{
 		Path: name, Mode: 0o640, Content: content, Effects: []desired.Effect{{Action: desired.LoadAuditRules}},
 		RepeatAfterMount: true, // a watch stays on the directory that a mount has hidden

@@ -42,7 +42,7 @@ func (a Audit) daemonConfig(r diag.Report) desired.File {
 	if files < 2 || files > maxLogFiles {
 		r.At("maxLogFiles").Errorf("%d is not from 2 to %d", files, maxLogFiles).Hintf("auditd needs two files to rotate its log")
 	}
-	content := fmt.Appendf([]byte(header), auditdConfig, size, files)
+	content := fmt.Appendf([]byte(desired.Header), auditdConfig, size, files)
 	// auditd refuses a restart, and reads its config again on SIGHUP.
 	return desired.File{Path: paths.AuditdConfig, Mode: 0o640, Content: content, Effects: []desired.Effect{{Action: desired.Hangup, Unit: desired.Auditd}}}
 }

@@ -42,7 +42,7 @@ func (c Config) renderDenied(f facts.Facts, out *desired.State, r diag.Report) {
 	if len(denied) == 0 {
 		return
 	}
-	content := []byte(header)
+	content := []byte(desired.Header)
 	for _, id := range denied {
 		content = fmt.Appendf(content, denial, id)
 	}

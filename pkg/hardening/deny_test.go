@@ -14,7 +14,7 @@ import (
 func TestDeniedModules(t *testing.T) {
 	got := render(Config{DenyModules: []string{"usb-storage", "usb_storage"}}, nil)
 	got.Expect(t)
-	if f := got.File(paths.DeniedModules); !f.Deliver || string(f.Content) != header+"blacklist usb_storage\ninstall usb_storage /bin/false\nsoftdep usb_storage pre:\n" {
+	if f := got.File(paths.DeniedModules); !f.Deliver || string(f.Content) != desired.Header+"blacklist usb_storage\ninstall usb_storage /bin/false\nsoftdep usb_storage pre:\n" {
 		t.Errorf("delivered: %v\n%s", f.Deliver, f.Content)
 	}
 

@@ -25,7 +25,7 @@ func render(c Config, files pairs) featuretest.Result {
 func TestDefaults(t *testing.T) {
 	got := render(Config{}, nil)
 	got.Expect(t)
-	want := header + `kernel.keys.root_maxbytes = 25000000
+	want := desired.Header + `kernel.keys.root_maxbytes = 25000000
 kernel.keys.root_maxkeys = 1000000
 kernel.kptr_restrict = 2
 kernel.panic = 10
@@ -219,7 +219,7 @@ func TestAcceptedSysctlsReadBack(t *testing.T) {
 func TestModules(t *testing.T) {
 	got := render(Config{KernelModules: []string{"ip_vs", "br_netfilter", "ip-vs"}}, nil)
 	got.Expect(t)
-	if got.Text(modulesFile) != header+"ip_vs\nbr_netfilter\n" || !slices.Equal(got.Modules, []string{"ip_vs", "br_netfilter"}) {
+	if got.Text(modulesFile) != desired.Header+"ip_vs\nbr_netfilter\n" || !slices.Equal(got.Modules, []string{"ip_vs", "br_netfilter"}) {
 		t.Errorf("got %q and %q", got.Text(modulesFile), got.Modules)
 	}
 }

@@ -15,7 +15,7 @@ const (
 )
 
 func renderModules(names []string, out *desired.State, r diag.Report) {
-	content := []byte(header)
+	content := []byte(desired.Header)
 	seen := map[string]bool{}
 	for i, name := range names {
 		if !checkModuleName(name, r.Index(i)) {

@@ -9,8 +9,6 @@ import (
 	"github.com/nodeagent/nodeagent/pkg/node"
 )
 
-const header = "# Written by nodeagent. Change the NodeConfig instead.\n"
-
 // Needs names the other people's files that Render looks at.
 func (c Config) Needs() facts.Needs {
 	needs := facts.Needs{Read: []string{facts.ImageGroups}}

@@ -18,7 +18,7 @@ const maxSysctlValue = 4095
 
 func (c Config) renderSysctls(in feature.Input, out *desired.State, r diag.Report) {
 	sysctls := c.sysctls(r)
-	content := []byte(header)
+	content := []byte(desired.Header)
 	for _, s := range sysctls {
 		if s.spelling != "" {
 			s.checkFit(in, r.At("sysctls", s.spelling))

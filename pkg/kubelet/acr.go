@@ -16,11 +16,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-const (
-	acrProviderName = "acr-credential-provider"
-	// providerConfigFile is outside /var/lib/kubelet, where a disk could hide it.
-	providerConfigFile = "/etc/kubernetes/nodeagent-credential-provider.json"
-)
+const acrProviderName = "acr-credential-provider"
 
 type providerConfig struct {
 	APIVersion string     `json:"apiVersion"`
@@ -85,9 +81,9 @@ func (r *renderer) credentialProvider() []kubeletflags.Flag {
 	}
 
 	content := marshal(providerConfig{APIVersion: "kubelet.config.k8s.io/v1", Kind: "CredentialProviderConfig", Providers: []provider{p}})
-	r.out.Files = append(r.out.Files, desired.File{Path: providerConfigFile, Mode: 0o644, Content: content, Effects: restartKubelet()})
+	r.out.Files = append(r.out.Files, desired.File{Path: paths.CredentialProviders, Mode: 0o644, Content: content, Effects: restartKubelet()})
 	return []kubeletflags.Flag{
-		kubeletflags.New("image-credential-provider-config", providerConfigFile),
+		kubeletflags.New("image-credential-provider-config", paths.CredentialProviders),
 		kubeletflags.New("image-credential-provider-bin-dir", a.binDir()),
 	}
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 func TestDefaults(t *testing.T) {
@@ -145,7 +146,7 @@ func TestACRProvider(t *testing.T) {
 		in.Facts.Existing = []string{"/etc/kubernetes/azure.json", "/opt/bin/acr-credential-provider"}
 	}
 	r := render(t, `{"acrCredentialProvider": {"enabled": true, "binDir": "/opt/bin/", "registryMirrors": {"mcr.example": "a.azurecr.io"}}}`, live, installed).expect()
-	content := strings.Join(strings.Fields(string(r.file(providerConfigFile).Content)), "")
+	content := strings.Join(strings.Fields(string(r.file(paths.CredentialProviders).Content)), "")
 	for _, want := range []string{`"*.azurecr.us","*.*.geo.azurecr.io"`, `"mcr.example"]`, `["/etc/kubernetes/azure.json","--registry-mirror=mcr.example:a.azurecr.io"]`} {
 		if !strings.Contains(content, want) {
 			t.Errorf("%s lacks %s", content, want)

@@ -7,6 +7,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
@@ -63,7 +64,7 @@ func (c Config) encode(in feature.Input, r diag.Report) ([]byte, error) {
 		join.Azure.ClientID = c.AzureClientID
 	}
 	static := c.staticLabels(in, r)
-	content := bytes.NewBufferString("# Written by nodeagent. Change the NodeConfig instead.\n")
+	content := bytes.NewBufferString(desired.Header)
 	encoder := yaml.NewEncoder(content)
 	encoder.SetIndent(2)
 	err := encoder.Encode(file{

@@ -12,7 +12,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
-	"github.com/nodeagent/nodeagent/internal/model/spec"
 	"github.com/nodeagent/nodeagent/pkg/node"
 	"github.com/nodeagent/nodeagent/systemd"
 )
@@ -65,7 +64,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	if c.JoinMethod != methodAzure {
 		out.Files = append(out.Files, desired.File{
 			Path: paths.TeleportToken, Mode: 0o600, Seed: true, Effects: reload,
-			Content: c.token(in.Facts.Offline, r.At("joinToken")), Display: []byte(spec.Redacted + "\n"),
+			Content: c.token(in.Facts.Offline, r.At("joinToken")), Display: []byte(desired.AllSecret),
 		})
 	}
 	if len(in.Proxy) > 0 {

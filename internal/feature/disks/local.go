@@ -13,8 +13,8 @@ import (
 func localDirs() []desired.LocalDir {
 	return []desired.LocalDir{
 		{Name: "containerd", MountPoint: paths.ContainerdRoot, Mode: 0o711, Copy: true},
-		{Name: "pods", MountPoint: paths.KubeletRoot + "/pods", Mode: 0o750},
-		{Name: "logs", MountPoint: "/var/log/pods", Mode: 0o750},
+		{Name: "pods", MountPoint: paths.KubeletPods, Mode: 0o750},
+		{Name: "logs", MountPoint: paths.PodLogs, Mode: 0o750},
 	}
 }
 
@@ -47,7 +47,7 @@ func (l Local) dirs(disks []entry, r diag.Report) []desired.LocalDir {
 
 func checkBeside(dir desired.LocalDir, disks []entry, r diag.Report) {
 	for _, d := range disks {
-		if len(d.MountPoint) > 1 && (isWithin(dir.MountPoint, d.MountPoint) || isWithin(d.MountPoint, dir.MountPoint)) {
+		if len(d.MountPoint) > 1 && paths.Overlap(dir.MountPoint, d.MountPoint) {
 			r.Errorf("%s overlaps %q, where the disk at LUN %d is mounted", dir.MountPoint, d.MountPoint, d.LUN).
 				Hintf("take %s out of this list, or that disk out of disks.data or disks.controlPlane", dir.Name)
 		}

@@ -91,7 +91,7 @@ func checkOptions(d entry) {
 			nosymfollow = -1
 		}
 	}
-	if nosymfollow >= 0 && isWithin(paths.KubeletRoot+"/pods", d.MountPoint) {
+	if nosymfollow >= 0 && paths.Within(paths.KubeletPods, d.MountPoint) {
 		d.at.At("options").Index(nosymfollow).
 			Warnf("the files of ConfigMaps, Secrets and service accounts are symbolic links, which no pod could then follow").Hintf("remove this option")
 	}
@@ -101,14 +101,13 @@ func checkOptions(d entry) {
 }
 
 func checkNoexec(dir string, r diag.Report) {
-	overlaps := func(other string) bool { return isWithin(dir, other) || isWithin(other, dir) }
 	switch {
-	case overlaps(paths.ContainerdRoot):
+	case paths.Overlap(dir, paths.ContainerdRoot):
 		r.Errorf("%s holds the containers' programs, so it cannot be noexec", dir).
 			Hintf("remove this option: an overlay ignores it, and what is mounted without one cannot run")
-	case overlaps("/opt/cni/bin"):
+	case paths.Overlap(dir, "/opt/cni/bin"):
 		r.Errorf("%s holds the network plugins, so it cannot be noexec", dir).Hintf("remove this option")
-	case overlaps(paths.KubeletRoot + "/pods"):
+	case paths.Overlap(dir, paths.KubeletPods):
 		r.Warnf("with noexec on %s, no pod can run a program from an emptyDir, a ConfigMap or a Secret, and the kubelet no credential provider from there", dir).
 			Hintf("remove this option, unless nothing does that")
 	}

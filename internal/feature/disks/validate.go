@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
@@ -108,12 +109,8 @@ func isInUse(dir string) bool {
 		"/teleport", "/usr", "/var/lib/nodeagent", "/var/lib/systemd", "/var/lock", "/var/log/audit",
 		"/var/log/journal", "/var/run",
 	}
-	return dir == "/" || dir == "/tmp" || slices.ContainsFunc(trees, func(tree string) bool {
-		return isWithin(dir, tree) || isWithin(tree, dir)
-	})
+	return dir == "/" || dir == "/tmp" || slices.ContainsFunc(trees, func(tree string) bool { return paths.Overlap(dir, tree) })
 }
-
-func isWithin(dir, tree string) bool { return strings.HasPrefix(dir+"/", tree+"/") }
 
 func validateOption(option string, r diag.Report) {
 	name, _, _ := strings.Cut(option, "=")

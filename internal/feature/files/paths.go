@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
@@ -22,7 +23,7 @@ var claims = []struct {
 	owner, hint string
 	patterns    []string
 }{
-	{"nodeagent's", "use the containerd section", []string{paths.ContainerdConfig, "/etc/containerd/certs.d"}},
+	{"nodeagent's", "use the containerd section", []string{paths.ContainerdConfig, paths.ContainerdHosts}},
 	{"nodeagent's", "use the teleport section", []string{paths.TeleportConfig, paths.TeleportToken, paths.TeleportCADir}},
 	{"the system's bundle", "use the trust section", []string{castore.Bundle}},
 	{"edited line by line, by nodeagent and the system", "accounts belong in the KubeadmConfig's users, and names in DNS", []string{
@@ -39,9 +40,9 @@ var claims = []struct {
 		"/etc/kubernetes/manifests/kube-scheduler.yaml",
 	}},
 	{"kubeadm's", "use the kubelet section", []string{
-		paths.KubeletConfig, paths.KubeletRoot + "/instance-config.yaml", paths.KubeletRoot + "/kubeadm-flags.env",
+		paths.KubeletConfig, paths.KubeletRoot + "/instance-config.yaml", facts.KubeadmFlags,
 	}},
-	{"the kubelet's", elsewhere, []string{paths.KubeletRoot + "/pki", paths.KubeletRoot + "/pods"}},
+	{"the kubelet's", elsewhere, []string{paths.KubeletRoot + "/pki", paths.KubeletPods}},
 	{"containerd's", elsewhere, []string{paths.ContainerdRoot}},
 }
 
@@ -100,7 +101,7 @@ func (c Config) conflict(name string, others []desired.File) (why, hint string) 
 		switch {
 		case other.Path == name:
 			return "is nodeagent's: another section of this config writes it", "make the setting in that section"
-		case paths.Within(name, other.Path), paths.Within(other.Path, name):
+		case paths.Overlap(name, other.Path):
 			return "is in the way of " + other.Path + ", which nodeagent writes", elsewhere
 		}
 	}

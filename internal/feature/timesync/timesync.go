@@ -14,8 +14,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
-const header = "# Written by nodeagent. Change the NodeConfig instead.\n"
-
 // ntpSettings are those of Flatcar's ntp.conf, which has no drop-ins.
 const ntpSettings = `driftfile /var/lib/ntp/ntp.drift
 restrict default nomodify nopeer noquery notrap limited kod
@@ -49,7 +47,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	none := !slices.ContainsFunc(c.Needs().Exist, in.Facts.Exists)
 	write := func(file, unit, text string) {
 		out.Files = append(out.Files, desired.File{
-			Path: file, Mode: 0o644, Content: []byte(header + text), Effects: []desired.Effect{{Action: desired.Restart, Unit: unit}},
+			Path: file, Mode: 0o644, Content: []byte(desired.Header + text), Effects: []desired.Effect{{Action: desired.Restart, Unit: unit}},
 		})
 	}
 	lines := func(options string) string {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/feature/featuretest"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
@@ -27,7 +28,7 @@ func TestEachInstalledDaemonGetsTheServers(t *testing.T) {
 		{paths.NTPConfig, "ntpd.service", "server ntp.example.com iburst\nserver fd00::1 iburst\n" + ntpSettings},
 		{paths.TimesyncdDropIn, "systemd-timesyncd.service", "[Time]\nNTP=\nNTP=ntp.example.com fd00::1\n"},
 	} {
-		if f := flatcar.File(want.file); string(f.Content) != header+want.text || f.Effects[0].String() != "restart "+want.unit {
+		if f := flatcar.File(want.file); string(f.Content) != desired.Header+want.text || f.Effects[0].String() != "restart "+want.unit {
 			t.Errorf("%s: %v\n%s", want.file, f.Effects, f.Content)
 		}
 	}

@@ -19,11 +19,11 @@ const (
 
 // Flatcar's unit makes the bundle anew at boot only if its directory is newer. An update brings its roots in the
 // lower layer of /etc, which need not change that time.
-const refresh = castore.Header + `[Service]
+const refresh = desired.Header + `[Service]
 # Has the bundle made anew on each boot, so that it follows the image's public roots.
 ExecStartPre=/usr/bin/touch --no-create --date=@0 ` + castore.Bundle + "\n"
 
-const teleportEnv = castore.Header + "[Service]\nEnvironment=SSL_CERT_DIR=" + castore.Dir + ":" + paths.TeleportCADir + "\n"
+const teleportEnv = desired.Header + "[Service]\nEnvironment=SSL_CERT_DIR=" + castore.Dir + ":" + paths.TeleportCADir + "\n"
 
 // Effects follow any change of a certificate. Go programs read the roots only once.
 func Effects() []desired.Effect {

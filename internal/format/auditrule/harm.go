@@ -52,7 +52,7 @@ func (r Rule) busyDir() string {
 			return "" // narrowed, as to one user or program
 		}
 	}
-	for _, dir := range []string{paths.ContainerdRoot, paths.ContainerdState, paths.KubeletRoot + "/pods", "/var/log/pods"} {
+	for _, dir := range []string{paths.ContainerdRoot, paths.ContainerdState, paths.KubeletPods, paths.PodLogs} {
 		if watched != "" && strings.HasPrefix(dir+"/", watched) {
 			return dir
 		}

@@ -13,6 +13,7 @@ import (
 	"regexp"
 	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
@@ -31,7 +32,7 @@ const (
 	// Prefix starts the names of nodeagent's files.
 	Prefix = "nodeagent-"
 	// Header starts their content.
-	Header = "# Written by nodeagent. Change the NodeConfig instead.\n"
+	Header = desired.Header
 
 	// Files matches nodeagent's files.
 	Files = Dir + "/" + Prefix + "*.pem"

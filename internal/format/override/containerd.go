@@ -31,7 +31,7 @@ func (n *node) judgeContainerd(ours []desired.File) {
 	if got := ContainerdConfig(command); !n.leadsTo(got.Text, paths.ContainerdConfig) {
 		o := n.containerdFlag("config", paths.ContainerdConfig, got)
 		o.Consequence = "the containerd section is not in force, not even its mirrors"
-		if readOnly(got.File) {
+		if paths.ReadOnly(got.File) {
 			o.Fix += " For a whole pool, see the GPU recipe in docs/recipes.md."
 		}
 		o.Fix += " First add what is needed of the other config to the containerd section."

@@ -3,6 +3,8 @@ package override
 import (
 	"fmt"
 	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // fix says how to make an edit to someone else's file, wherever that lies. edit and then are imperatives.
@@ -12,19 +14,14 @@ func (n *node) fix(file, edit, then string) string {
 	switch replacement := replacementFor(file); {
 	case replacement != "":
 		return fmt.Sprintf("That file is read-only, so hide it with a copy: `install -D -m 644 %s %s`. %s", file, replacement, edit)
-	case readOnly(file):
+	case paths.ReadOnly(file):
 		return "That file is read-only, so copy it to /etc and have the unit read the copy. " + edit
-	case readOnly(target):
+	case paths.ReadOnly(target):
 		return fmt.Sprintf("That is a link to a read-only file, so make it a copy: `cp --remove-destination %s %s`. %s", target, file, edit)
 	case strings.HasPrefix(file, "/run/"):
 		return edit + " Whatever writes that file may do so again at the next boot."
 	}
 	return edit
-}
-
-// readOnly follows Flatcar, whose /usr is the image and its system extensions.
-func readOnly(file string) bool {
-	return strings.HasPrefix(file, "/usr/") || strings.HasPrefix(file, "/lib/")
 }
 
 // replacementFor returns the path in /etc whose file is read in place of a read-only one, or "".

@@ -23,7 +23,7 @@ func kinds() []kind {
 		{[]string{desired.UnitDir + "/*.*", desired.UnitDir + "/*.d/*.conf"}, (*node).judgeUnits},
 		{[]string{"/etc/systemd/*.conf.d/*.conf"}, (*node).judgeDaemonDropIns},
 		{[]string{paths.ContainerdConfig}, (*node).judgeContainerd},
-		{[]string{certsDir + "/*/*"}, (*node).judgeRegistries},
+		{[]string{paths.ContainerdHosts + "/*/*"}, (*node).judgeRegistries},
 		{[]string{kubeletflags.ConfigFile, kubeletflags.EnvFile}, (*node).judgeKubelet},
 		{[]string{"/etc/sysctl.d/*.conf"}, (*node).judgeSysctls},
 		{[]string{"/etc/modules-load.d/*.conf"}, (*node).judgeModules},
@@ -35,9 +35,9 @@ func kinds() []kind {
 		// Environment files are judged with the units that read them.
 		{patterns: []string{"/etc/default/nodeagent-*"}},
 		// Each is the only file of its program, and is named by a unit's command or a kubelet flag, which are judged.
-		{patterns: []string{paths.TeleportConfig, paths.TeleportToken, paths.TeleportCADir + "/*", "/etc/kubernetes/nodeagent-credential-provider.json"}},
+		{patterns: []string{paths.TeleportConfig, paths.TeleportToken, paths.TeleportCADir + "/*", paths.CredentialProviders}},
 		// Only config.toml names it.
-		{patterns: []string{"/etc/containerd/nodeagent-base-spec.json"}},
+		{patterns: []string{paths.ContainerdBaseSpec}},
 		// auditd has no drop-ins. SELinux's mode is set in the kernel on every boot, whatever its command line says.
 		{patterns: []string{paths.AuditdConfig, paths.SELinuxConfig}},
 		// Only nodeagent reads these.

@@ -1,6 +1,7 @@
 package override
 
 import (
+	"bytes"
 	"path"
 	"strings"
 
@@ -8,9 +9,8 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
-
-const certsDir = "/etc/containerd/certs.d"
 
 // judgeRegistries finds the directories that containerd prefers to ours. For an image it takes the first that
 // exists, even an empty one, of HOST_PORT_, HOST:PORT and _default.
@@ -19,7 +19,7 @@ func (n *node) judgeRegistries(files []desired.File) {
 	for _, file := range files {
 		ours[path.Base(path.Dir(file.Path))] = true
 	}
-	dirs, _ := n.root.Glob(certsDir + "/*")
+	dirs, _ := n.root.Glob(paths.ContainerdHosts + "/*")
 	for _, dir := range dirs {
 		name := registryOf(path.Base(dir))
 		// No image is named after a directory such as Spegel's _backup.
@@ -32,12 +32,12 @@ func (n *node) judgeRegistries(files []desired.File) {
 		switch {
 		case ours[name]:
 			n.add(Override{
-				Code: fault.FileOverridden, Subject: certsDir + "/" + name, Expected: "read", Actual: "ignored", By: dir,
+				Code: fault.FileOverridden, Subject: paths.ContainerdHosts + "/" + name, Expected: "read", Actual: "ignored", By: dir,
 				Fix: "Delete that directory.",
 			})
 		case ours[registry.Default]:
 			n.add(Override{
-				Code: fault.FileOverridden, Severity: diag.Warning, Subject: certsDir + "/" + registry.Default, Expected: "read", Actual: "ignored for " + name, By: dir,
+				Code: fault.FileOverridden, Severity: diag.Warning, Subject: paths.ContainerdHosts + "/" + registry.Default, Expected: "read", Actual: "ignored for " + name, By: dir,
 				Consequence: "that registry may be pulled from outside these mirrors, even with fallback: false",
 				Fix:         "Give the registry an entry in containerd.registries, or delete that directory.",
 			})
@@ -54,6 +54,4 @@ func registryOf(dir string) string {
 	return dir
 }
 
-func writtenByUs(content []byte) bool {
-	return strings.HasPrefix(string(content), "# Written by nodeagent.")
-}
+func writtenByUs(content []byte) bool { return bytes.HasPrefix(content, []byte(desired.WrittenBy)) }

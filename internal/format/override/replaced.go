@@ -32,7 +32,7 @@ func (n *node) remarkOnReplaced(ours desired.File) {
 	settings, _ := containerdconf.Parse(ours.Content) // it was just encoded
 	for _, name := range names {
 		if content, err := n.root.ReadFile(name); err == nil {
-			r := replacement{node: n, ours: settings, old: "the " + name + " that nodeagent replaces", isStock: readOnly(name), said: map[string]bool{}}
+			r := replacement{node: n, ours: settings, old: "the " + name + " that nodeagent replaces", isStock: paths.ReadOnly(name), said: map[string]bool{}}
 			r.compare(content)
 		}
 	}
@@ -198,7 +198,7 @@ func (r replacement) mirrors(name string, endpoints []string) {
 		address, err := registry.ParseAddress(endpoint, false)
 		return err != nil || address != registry.Upstream(name)
 	})
-	if mirrored && !r.owns(certsDir+"/"+strings.Replace(name, "*", registry.Default, 1)+"/hosts.toml") {
+	if mirrored && !r.owns(paths.ContainerdHosts+"/"+strings.Replace(name, "*", registry.Default, 1)+"/hosts.toml") {
 		r.warn("list them under containerd.registries", "has mirrors for %q; the new one does not", redact.URL(name))
 	}
 }

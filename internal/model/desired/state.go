@@ -80,6 +80,13 @@ type File struct {
 	Custom bool
 }
 
+const (
+	// WrittenBy starts each file of nodeagent's that has a header, so that it is recognised without the state.
+	WrittenBy = "# Written by nodeagent."
+	// Header is the usual first line.
+	Header = WrittenBy + " Change the NodeConfig instead.\n"
+)
+
 // AllSecret is the Display of a file that is one secret. Nothing is shown of whatever stands at its path.
 const AllSecret = spec.Redacted + "\n"
 

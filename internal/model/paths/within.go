@@ -8,6 +8,9 @@ import (
 // Within reports whether name is dir, or lies below it.
 func Within(name, dir string) bool { return name == dir || strings.HasPrefix(name, dir+"/") }
 
+// Overlap reports whether either path is within the other.
+func Overlap(a, b string) bool { return Within(a, b) || Within(b, a) }
+
 // ReadOnly reports whether a path belongs to Flatcar's read-only image.
 func ReadOnly(name string) bool { return withinAny(name, "/bin", "/lib", "/lib64", "/sbin", "/usr") }
 
