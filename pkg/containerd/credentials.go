@@ -2,9 +2,9 @@ package containerd
 
 import (
 	"strings"
-	"unicode"
 	"unicode/utf8"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -88,7 +88,7 @@ func (c Credentials) check(r diag.Report) {
 	case c.Password.IsZero():
 		r.Errorf("a username needs a password").Hintf("add password, as a string or as {file: PATH}")
 	default:
-		if !isOneLine(c.Username) || strings.Contains(c.Username, ":") {
+		if !charset.NoControl(c.Username) || strings.Contains(c.Username, ":") {
 			r.At("username").Errorf("HTTP cannot carry a username with a colon or a control character").
 				Hintf("the password has a key of its own")
 		}
@@ -104,8 +104,4 @@ func checkSecret(s spec.Secret, r diag.Report) {
 	case !utf8.ValidString(s.Reveal()):
 		r.Errorf("the value is not UTF-8, so config.toml cannot hold it").Hintf("check the file's encoding, or give it in base64 as auth")
 	}
-}
-
-func isOneLine(s string) bool {
-	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
 }

@@ -4,6 +4,7 @@ import (
 	"path"
 	"slices"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -23,7 +24,7 @@ type program struct{ key, path string }
 func (c Config) defaultPrograms() []program {
 	rt := c.Runtimes[c.defaultRuntime()]
 	return slices.DeleteFunc([]program{{"type", rt.Type}, {"binary", rt.Binary}}, func(p program) bool {
-		return !path.IsAbs(p.path) || !isOneLine(p.path)
+		return !path.IsAbs(p.path) || !charset.NoControl(p.path)
 	})
 }
 

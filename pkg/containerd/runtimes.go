@@ -82,15 +82,15 @@ func (rt Runtime) check(name string, r diag.Report) {
 	case shim == runcShim && rt.Binary == "" && name != runc && rt.shimPath() == "" && len(rt.Options) == 0:
 		r.Warnf("this runtime is plain runc under another name").Hintf("set binary or type")
 	}
-	if !isOneLine(rt.Binary) || strings.Contains(rt.Binary, "/") && !path.IsAbs(rt.Binary) {
+	if !charset.NoControl(rt.Binary) || strings.Contains(rt.Binary, "/") && !path.IsAbs(rt.Binary) {
 		r.At("binary").Errorf("%q is neither an absolute path nor a program's name", rt.Binary).
 			Hintf("write it like /usr/bin/nvidia-container-runtime")
 	}
-	if rt.ConfigPath != "" && (!isOneLine(rt.ConfigPath) || !path.IsAbs(rt.ConfigPath)) {
+	if rt.ConfigPath != "" && (!charset.NoControl(rt.ConfigPath) || !path.IsAbs(rt.ConfigPath)) {
 		r.At("configPath").Errorf("%q is not an absolute path", rt.ConfigPath).Hintf("start it with /")
 	}
 	for i, pattern := range rt.PodAnnotations {
-		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || !isOneLine(pattern) {
+		if _, err := path.Match(pattern, ""); err != nil || pattern == "" || !charset.NoControl(pattern) {
 			r.At("podAnnotations").Index(i).Errorf("%q is not a pattern", pattern).Hintf("write it like io.katacontainers.*")
 		}
 	}
@@ -102,4 +102,6 @@ func isShim(s string) bool {
 	return len(parts) >= 2 && !slices.Contains(parts, "") && charset.Only(s, "._-")
 }
 
-func isProgramPath(s string) bool { return path.IsAbs(s) && isOneLine(s) && !strings.HasSuffix(s, "/") }
+func isProgramPath(s string) bool {
+	return path.IsAbs(s) && charset.NoControl(s) && !strings.HasSuffix(s, "/")
+}

@@ -29,7 +29,7 @@ func renderGroups(configured map[string][]string, f facts.Facts, out *desired.St
 		for _, group := range slices.Compact(slices.Sorted(slices.Values(leave[user]))) {
 			m := desired.Membership{User: user, Group: group}
 			out.LeaveGroups = append(out.LeaveGroups, m)
-			if isMember(imageGroups, m) {
+			if accounts.IsMember(imageGroups, user, group) {
 				out.KeptGroups = append(out.KeptGroups, m)
 				kept = append(kept, group)
 			}
@@ -39,14 +39,4 @@ func renderGroups(configured map[string][]string, f facts.Facts, out *desired.St
 				Hintf("treat a login as %s as a login as root; to accept that, set hardening.leaveGroups.%[1]s to []", user)
 		}
 	}
-}
-
-func isMember(groupFile []byte, m desired.Membership) bool {
-	for line := range strings.Lines(string(groupFile)) {
-		fields := strings.Split(strings.TrimSpace(line), ":")
-		if len(fields) == 4 && fields[0] == m.Group && slices.Contains(strings.Split(fields[3], ","), m.User) {
-			return true
-		}
-	}
-	return false
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
@@ -82,7 +83,7 @@ var sysctlRanges = map[string]struct{ from, to int64 }{
 // numberSysctls are the much-tuned keys that take nothing but numbers, beside those of sysctlRanges.
 var numberSysctls = []string{
 	"net.ipv4.ip_forward", portRange, "net.ipv4.ping_group_range", "net.ipv4.tcp_mem", "net.ipv4.tcp_rmem", "net.ipv4.tcp_wmem",
-	"net.ipv4.udp_mem", "kernel.printk", "kernel.sem", "vm.nr_hugepages", "vm.nr_hugepages_mempolicy", minFree,
+	"net.ipv4.udp_mem", "kernel.printk", "kernel.sem", desired.DefaultPool, desired.DefaultPoolByPolicy, minFree,
 }
 
 const portRange, minFree = "net.ipv4.ip_local_port_range", "vm.min_free_kbytes"

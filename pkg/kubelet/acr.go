@@ -7,9 +7,8 @@ import (
 	"path"
 	"slices"
 	"strings"
-	"unicode"
-	"unicode/utf8"
 
+	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -129,7 +128,7 @@ func isHostName(s string) bool {
 }
 
 func checkPath(name string, at diag.Report) bool {
-	ok := path.IsAbs(name) && utf8.ValidString(name) && !strings.ContainsFunc(name, unicode.IsControl)
+	ok := path.IsAbs(name) && charset.NoControl(name)
 	if !ok {
 		at.Errorf("%q is not an absolute path", name).Hintf("start it with / and keep it on one line")
 	}

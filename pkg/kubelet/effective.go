@@ -10,12 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
-const (
-	dropInPattern = kubeletflags.ConfigDir + "/**.conf"
-
-	cpuManagerState    = kubeletconf.CPUCheckpoint
-	memoryManagerState = kubeletconf.MemoryCheckpoint
-)
+const dropInPattern = kubeletflags.ConfigDir + "/**.conf"
 
 // checkEffective judges what the kubelet ends up with, once every file and then every flag is merged.
 func (r *renderer) checkEffective(settings kubeletapi.Object, given ...fileFlags) {
@@ -28,8 +23,8 @@ func (r *renderer) checkEffective(settings kubeletapi.Object, given ...fileFlags
 		}
 	}
 	effective.Settings.MergeFlags(flags)
-	r.checkPolicy("cpuManagerPolicy", "none", cpuManagerState, effective.Settings)
-	r.checkPolicy("memoryManagerPolicy", "None", memoryManagerState, effective.Settings)
+	r.checkPolicy("cpuManagerPolicy", "none", kubeletconf.CPUCheckpoint, effective.Settings)
+	r.checkPolicy("memoryManagerPolicy", "None", kubeletconf.MemoryCheckpoint, effective.Settings)
 }
 
 // checkPolicy compares a manager's policy with its checkpoint, since the kubelet exits when they differ.

@@ -13,6 +13,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 const (
@@ -102,15 +103,7 @@ func (r *renderer) keptImageFlags(image fileFlags, ours []kubeletflags.Flag, set
 		case r.removed(f.Name):
 			r.drop(f, image.file, "kubelet "+r.release.String()+" no longer has it")
 		case f.Name == gatesFlag:
-			others, contested := r.splitGates(f.Value)
-			if contested != "" {
-				r.drop(kubeletflags.New(gatesFlag, contested), image.file, "kubelet.featureGates sets this")
-			}
-			others, settled := r.splitSettledGates(others)
-			if settled != "" {
-				r.drop(kubeletflags.New(gatesFlag, settled), image.file, "kubelet "+r.release.String()+" no longer lets this be set")
-			}
-			if others != "" {
+			if others := r.keptImageGates(f.Value, image.file); others != "" {
 				kept = append(kept, kubeletflags.New(gatesFlag, others))
 			}
 		case isOurs:
@@ -122,6 +115,40 @@ func (r *renderer) keptImageFlags(image fileFlags, ours []kubeletflags.Flag, set
 		}
 	}
 	return kept
+}
+
+// keptImageGates returns what stays of the value of the image's --feature-gates. Unlike other maps, gates merge by name.
+func (r *renderer) keptImageGates(value, file string) string {
+	gates := kubeletflags.Pairs(value)
+	dropIf := func(reason string, unwanted func(name, text string) bool) {
+		dropped := map[string]string{}
+		for name, text := range gates {
+			if unwanted(name, text) {
+				dropped[name] = text
+				delete(gates, name)
+			}
+		}
+		if len(dropped) > 0 {
+			r.drop(kubeletflags.New(gatesFlag, joinPairs(dropped)), file, reason)
+		}
+	}
+	dropIf("kubelet.featureGates sets this", r.contradictsOurGate)
+	dropIf("kubelet "+r.release.String()+" no longer lets this be set", r.isFatalGate)
+	return joinPairs(gates)
+}
+
+func (r *renderer) contradictsOurGate(name, text string) bool {
+	ours, isOurs := r.dropIn.FeatureGates[name]
+	on, err := strconv.ParseBool(text)
+	return isOurs && (err != nil || on != ours)
+}
+
+// isFatalGate reports whether a gate stops this kubelet, because it has removed or locked it.
+func (r *renderer) isFatalGate(name, text string) bool {
+	on, _ := strconv.ParseBool(text)
+	checks := diag.NewReport()
+	r.release.CheckGate(name, on, checks)
+	return !r.in.Facts.Kubelet.Assumed && r.release.GateLocked(name) && len(checks.Problems().Errors()) > 0
 }
 
 func (r *renderer) removed(flag string) bool { return slices.Contains(r.release.RemovedFlags(), flag) }
@@ -141,20 +168,6 @@ func settingKey(flag string, settings kubeletapi.Object) string {
 		return "kubelet.config." + field
 	}
 	return ""
-}
-
-// splitGates parts a flag's gates into those that contradict ours and the others. Unlike other maps, gates
-// merge by name.
-func (r *renderer) splitGates(value string) (others, contested string) {
-	theirs, against := kubeletflags.Pairs(value), map[string]string{}
-	for name, text := range theirs {
-		ours, isOurs := r.dropIn.FeatureGates[name]
-		if on, err := strconv.ParseBool(text); isOurs && (err != nil || on != ours) {
-			against[name] = text
-			delete(theirs, name)
-		}
-	}
-	return joinPairs(theirs), joinPairs(against)
 }
 
 func joinPairs(pairs map[string]string) string {

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"slices"
 	"strconv"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -68,13 +67,12 @@ func readBrackets(given []Bracket, at diag.Report, end func(string, diag.Report)
 }
 
 func readBasisPoints(text string, at diag.Report) (int, bool) {
-	integer, fraction, _ := strings.Cut(strings.TrimSuffix(text, "%"), ".")
-	points, err := strconv.ParseUint(integer+(fraction + "00")[:2], 10, 16)
-	if err != nil || integer+fraction == "" || len(fraction) > 2 || points > 10_000 {
+	points, ok := quantity.BasisPoints(text)
+	if !ok || points > 10_000 {
 		at.Errorf("%q is not a percentage", text).Hintf("write a number from 0 to 100 with up to two decimals, such as 0.25")
 		return 0, false
 	}
-	return int(points), true
+	return points, true
 }
 
 func coresEnd(text string, at diag.Report) (int64, bool) {

@@ -3,7 +3,6 @@ package kubelet
 import (
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
@@ -122,20 +121,4 @@ func (r *renderer) gateToBlame(d kubeletapi.Dependency) string {
 
 func gateList(names []string) string {
 	return strings.Join(slices.Compact(slices.Sorted(slices.Values(names))), ", ")
-}
-
-// splitSettledGates parts a flag's gates into those that stop this kubelet, because it has removed or locked them,
-// and the others.
-func (r *renderer) splitSettledGates(value string) (others, settled string) {
-	theirs, fatal := kubeletflags.Pairs(value), map[string]string{}
-	for name, text := range theirs {
-		on, _ := strconv.ParseBool(text)
-		checks := diag.NewReport()
-		r.release.CheckGate(name, on, checks)
-		if !r.in.Facts.Kubelet.Assumed && r.release.GateLocked(name) && len(checks.Problems().Errors()) > 0 {
-			fatal[name] = text
-			delete(theirs, name)
-		}
-	}
-	return joinPairs(theirs), joinPairs(fatal)
 }

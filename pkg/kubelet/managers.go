@@ -63,11 +63,11 @@ func (r *renderer) reserveStaticMemory(memory *budget) {
 // removes it.
 func (r *renderer) warnOfMemoryCheckpoint(reserved, hugePages int64) {
 	f := r.in.Facts
-	content, _ := f.File(memoryManagerState)
+	content, _ := f.File(kubeletconf.MemoryCheckpoint)
 	state := kubeletconf.ParseCheckpoint(content)
 	if f.MountsFrozen && state.Static() && (state.ReservedMemory() != reserved || hugePages != f.HugePagesBytes) {
 		r.report.At("config", "memoryManagerPolicy").
-			Warnf("the reserved memory or the huge pages would differ from %s, and the kubelet does not restart with that", memoryManagerState).
+			Warnf("the reserved memory or the huge pages would differ from %s, and the kubelet does not restart with that", kubeletconf.MemoryCheckpoint).
 			Hintf("instead of apply, put the config in place, drain the node and reboot it")
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"testing"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
@@ -41,13 +42,13 @@ func TestPolicyAgainstCheckpoint(t *testing.T) {
 	state := func(file, policy string) option { return withFile(file, `{"policyName":"`+policy+`","checksum":1}`) }
 	running := func(in *feature.Input) { in.Facts.MountsFrozen = true }
 	const static = `{"config": {"cpuManagerPolicy": "static"}}`
-	none, wasStatic := state(cpuManagerState, "none"), state(cpuManagerState, "static")
-	render(t, `{}`, none, state(memoryManagerState, "None")).expect()
+	none, wasStatic := state(kubeletconf.CPUCheckpoint, "none"), state(kubeletconf.CPUCheckpoint, "static")
+	render(t, `{}`, none, state(kubeletconf.MemoryCheckpoint, "None")).expect()
 	render(t, static, wasStatic).expect()
 	render(t, static, none).expect()
 	render(t, static, none, running).expect("error: kubelet.config.cpuManagerPolicy")
 	render(t, static, none, running, lastGood).expect("warning: kubelet.config.cpuManagerPolicy")
-	render(t, `{"config": {"memoryManagerPolicy": "None"}}`, state(memoryManagerState, "Static"), running).expect("drain the node and reboot it")
+	render(t, `{"config": {"memoryManagerPolicy": "None"}}`, state(kubeletconf.MemoryCheckpoint, "Static"), running).expect("drain the node and reboot it")
 
 	render(t, `{}`, wasStatic, running, withFile(kubeletflags.ConfigFile, `{"cpuManagerPolicy": "static"}`)).expect("error: kubelet.config.cpuManagerPolicy")
 	render(t, `{}`, wasStatic).expect("warning: kubelet.config.cpuManagerPolicy")

@@ -8,6 +8,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
@@ -19,7 +20,7 @@ import (
 
 // Needs names the files of the image and of kubeadm that Render looks at.
 func (c Config) Needs() facts.Needs {
-	files := []string{kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags, dropInPattern, cpuManagerState, memoryManagerState}
+	files := []string{kubeletflags.EnvFile, kubeletflags.MainConfig, facts.KubeadmFlags, dropInPattern, kubeletconf.CPUCheckpoint, kubeletconf.MemoryCheckpoint}
 	needs := facts.Needs{Read: slices.Concat(files, unitconf.Patterns(desired.Kubelet), imageEnvFiles, facts.KubeadmConfigs())}
 	if acr := c.ACRCredentialProvider; acr.Enabled {
 		needs.Exist = []string{acr.binary(), acr.cloudConfig()}

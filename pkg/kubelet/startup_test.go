@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/kubeletconf"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
@@ -170,7 +171,7 @@ func TestReservedMemoryFollowsTheFormula(t *testing.T) {
 	equal(t, render(t, `{"kubeReserved": {"memory": "1Gi"}}`, kubeadms).expect().setting("reservedMemory"), "null")
 	equal(t, render(t, `{"kubeReserved": {"memory": "2Gi"}}`, kubeadms).expect().setting("reservedMemory"), onNodeZero("2248Mi"))
 
-	checkpoint := withFile(memoryManagerState, `{"policyName": "Static", "machineState": {"0": {"memoryMap": {"memory": {"systemReserved": 2345664512}}}}}`)
+	checkpoint := withFile(kubeletconf.MemoryCheckpoint, `{"policyName": "Static", "machineState": {"0": {"memoryMap": {"memory": {"systemReserved": 2345664512}}}}}`)
 	running := func(in *feature.Input) { in.Facts.MountsFrozen = true }
 	render(t, static, size(4, 16*gib), checkpoint, running).expect()
 	render(t, static, size(4, 32*gib), checkpoint, running).expect("drain the node and reboot it")

@@ -3,8 +3,6 @@ package memory
 import (
 	"cmp"
 	"maps"
-	"math"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
@@ -107,8 +105,6 @@ func readPageSize(name string, at diag.Report) (int64, bool) {
 	return 0, false
 }
 
-var percentage = regexp.MustCompile(`^[0-9]{1,3}(\.[0-9]{1,2})?%$`)
-
 // readPages returns the number of pages and, for a percentage, its basis points. A percentage is rounded down.
 func readPages(text string, size, memory int64, at diag.Report) (pages, share int64, ok bool) {
 	page := quantity.FormatBytes(size)
@@ -124,12 +120,12 @@ func readPages(text string, size, memory int64, at diag.Report) (pages, share in
 		}
 		return bytes / size, 0, ok
 	}
-	if !percentage.MatchString(text) {
+	points, ok := quantity.BasisPoints(text)
+	if !ok {
 		at.Errorf("%q is not a percentage", text).Hintf("write it like 10%% or 2.5%%, with up to two decimals")
 		return 0, 0, false
 	}
-	percent, _ := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64) // the pattern has checked it
-	share = int64(math.Round(percent * 100))
+	share = min(int64(points), whole) // the caller refuses so much
 	memory = min(memory, maxBytes)
 	pages = (memory/whole*share + memory%whole*share/whole) / size
 	if pages == 0 && share > 0 && memory > 0 {

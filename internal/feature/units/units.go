@@ -190,8 +190,8 @@ func (u unit) last(name string) string {
 
 // is reads a boolean as systemd does.
 func (u unit) is(name string, otherwise bool) bool {
-	if text := strings.ToLower(u.last(name)); text != "" {
-		return slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, text)
+	if text := u.last(name); text != "" {
+		return unitconf.IsTrue(text)
 	}
 	return otherwise
 }

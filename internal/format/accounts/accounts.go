@@ -2,6 +2,7 @@
 package accounts
 
 import (
+	"slices"
 	"strconv"
 	"strings"
 
@@ -21,6 +22,17 @@ func ID(file []byte, name string) (id int, ok bool) {
 		}
 	}
 	return 0, false
+}
+
+// IsMember reports whether a group file lists a user in a group.
+func IsMember(file []byte, user, group string) bool {
+	for line := range strings.Lines(string(file)) {
+		fields := strings.Split(strings.TrimSpace(line), ":")
+		if len(fields) == 4 && fields[0] == group && slices.Contains(strings.Split(fields[3], ","), user) {
+			return true
+		}
+	}
+	return false
 }
 
 // Number reads an ID that is written as a number.

@@ -83,8 +83,8 @@ func Compare(wanted, loaded []Rule) (missing, discarding []Rule) {
 // Discards reports whether r drops the events of the rules after it wholesale.
 func (r Rule) Discards() bool { return !r.isControl() && r.normal().discards() }
 
-// DiscardsOnlyDenials reports whether r drops SELinux's denials, and leaves the records of system calls.
-func (r Rule) DiscardsOnlyDenials() bool {
+// discardsOnlyDenials reports whether r drops SELinux's denials, and leaves the records of system calls.
+func (r Rule) discardsOnlyDenials() bool {
 	n := r.normal()
 	return n.excludes(denialRecord) && !n.excludes(syscallRecord)
 }

@@ -18,7 +18,7 @@ func (r Rule) Harm() string {
 		return "stops all auditing"
 	case text == "-c":
 		return "makes one rejected rule fail the loading, and auditd with it"
-	case r.DiscardsOnlyDenials():
+	case r.discardsOnlyDenials():
 		return "discards SELinux's denials"
 	case r.Discards() && list == "task":
 		return "hides every process from the other rules"

@@ -26,6 +26,11 @@ func OneLine(s string) bool {
 	})
 }
 
+// NoControl reports whether s is UTF-8 text without control characters, so without line breaks and tabs too.
+func NoControl(s string) bool {
+	return utf8.ValidString(s) && !strings.ContainsFunc(s, unicode.IsControl)
+}
+
 // Collapse makes one line of a text, with one space between its words and none around them.
 func Collapse(s string) string { return strings.Join(strings.Fields(s), " ") }
 

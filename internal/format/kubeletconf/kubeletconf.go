@@ -37,7 +37,7 @@ func Load(files nodefiles.Reader, flags []Flag) Config {
 	}
 	if dir, _ := Lookup(flags, "config-dir"); dir.Value != "" {
 		names := files.Walk(dir.Value)
-		slices.SortFunc(names, WalkOrder)
+		slices.SortFunc(names, walkOrder)
 		for _, name := range names {
 			if path.Ext(name) == ".conf" {
 				content, err := files.ReadFile(name)

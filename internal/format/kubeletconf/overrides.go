@@ -8,12 +8,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 )
 
-// WalkOrder compares two paths by the order in which the kubelet walks its config directory.
-func WalkOrder(a, b string) int { return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/")) }
+// walkOrder compares two paths by the order in which the kubelet walks its config directory.
+func walkOrder(a, b string) int { return slices.Compare(strings.Split(a, "/"), strings.Split(b, "/")) }
 
 // Overrides reports whether a source comes after our drop-in.
 func Overrides(source, mainConfig string) bool {
-	return strings.HasPrefix(source, "--") || source != mainConfig && WalkOrder(source, kubeletflags.ConfigFile) > 0
+	return strings.HasPrefix(source, "--") || source != mainConfig && walkOrder(source, kubeletflags.ConfigFile) > 0
 }
 
 // Overriding returns the sorted keys at which something later than our drop-in changes ours, or adds to what

@@ -45,11 +45,6 @@ func kinds() []kind {
 	}
 }
 
-// Covers reports whether Find knows who else could defeat a file at this path.
-func Covers(name string) bool {
-	return slices.ContainsFunc(kinds(), func(k kind) bool { return k.has(name) })
-}
-
 func (k kind) has(name string) bool {
 	return slices.ContainsFunc(k.patterns, func(pattern string) bool {
 		ok, _ := path.Match(pattern, name)

@@ -88,7 +88,7 @@ func winner(ours unitconf.Option, isList bool, later []unitconf.Option) (theirs 
 func satisfies(ours unitconf.Option, theirs string) bool {
 	switch {
 	case ours.Text == "yes":
-		return slices.Contains([]string{"yes", "y", "true", "t", "on", "1"}, strings.ToLower(theirs))
+		return unitconf.IsTrue(theirs)
 	case ours.Name == "InhibitDelayMaxSec": // a limit, within which the kubelet asks for its own time
 		need, _ := unitconf.Timespan(ours.Text)
 		limit, ok := unitconf.Timespan(theirs)

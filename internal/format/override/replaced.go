@@ -73,11 +73,10 @@ func (r replacement) compare(content []byte) {
 
 // keyOf is the same in every config version. The CRI plugin's tables are all called cri there.
 func keyOf(s containerdconf.Setting) []string {
-	switch s.Plugin {
-	case "":
+	switch {
+	case s.Plugin == "":
 		return s.Keys
-	case "cri", "io.containerd.grpc.v1.cri", "io.containerd.cri.v1.images", "io.containerd.cri.v1.runtime":
-	default:
+	case s.Plugin != "cri" && !containerdconf.IsCRI(s.Plugin):
 		return append([]string{"plugins", s.Plugin}, s.Keys...)
 	}
 	switch s.Name() {

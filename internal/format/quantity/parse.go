@@ -79,6 +79,13 @@ func Count(s string) (int64, error) { return parse(s, 1, countHint) }
 // Thousandths is Count in units of a thousandth.
 func Thousandths(s string) (int64, error) { return parse(s, 1000, countHint) }
 
+// BasisPoints reads a percentage with up to two decimals, with or without its sign, as hundredths of a percent.
+func BasisPoints(s string) (points int, ok bool) {
+	integer, fraction, _ := strings.Cut(strings.TrimSuffix(s, "%"), ".")
+	n, err := strconv.ParseUint(integer+(fraction + "00")[:2], 10, 31)
+	return int(n), err == nil && integer+fraction != "" && len(fraction) <= 2
+}
+
 // parse returns the value of s times scale, rounded up.
 func parse(s string, scale int64, hint string) (int64, error) {
 	if len(s) > maxLength {

@@ -60,6 +60,4 @@ func (u UnitStatus) Up() bool { return u.Active == "active" || u.Active == "relo
 
 // Running reports whether the unit has a process that has read its files, or is about to get another
 // after a crash.
-func (u UnitStatus) Running() bool {
-	return u.Active == "active" || u.Active == "reloading" || u.Active == "activating"
-}
+func (u UnitStatus) Running() bool { return u.Up() || u.Active == "activating" }

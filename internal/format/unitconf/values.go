@@ -2,6 +2,7 @@ package unitconf
 
 import (
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -46,4 +47,9 @@ func timeUnit(name string) time.Duration {
 		return 7 * 24 * time.Hour
 	}
 	return 0
+}
+
+// IsTrue reads a boolean.
+func IsTrue(text string) bool {
+	return slices.Contains([]string{"1", "yes", "y", "true", "t", "on"}, strings.ToLower(text))
 }
