@@ -60,7 +60,7 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		r.At("maxConcurrentDownloads").Errorf("%d is negative", c.MaxConcurrentDownloads).Hintf("leave it out for 3")
 	}
 	c.checkRuntimes(r)
-	c.reportNode(in.Facts, r)
+	c.warnOfMissingPrograms(in.Facts, r)
 	c.warnOfDialTimeouts(rules, r.At("registries"))
 	more := slices.Concat(c.cdi(rules, r.At("cdi")), c.shimOptions(in, rules, r.At("runtimes")), c.passThrough(in, rules, r.At("config")))
 

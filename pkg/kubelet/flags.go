@@ -4,16 +4,13 @@ import (
 	"bytes"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
-	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
-	"github.com/nodeagent/nodeagent/internal/model/diag"
 )
 
 const (
@@ -90,84 +87,10 @@ func (r *renderer) environment(flags []kubeletflags.Flag) (content, display []by
 	return envfile.Encode(vars)
 }
 
-// keptImageFlags returns the image's flags that stay, and names the others in the summary. Labels and taints
-// are neither: registration merges them with ours.
-func (r *renderer) keptImageFlags(image fileFlags, ours []kubeletflags.Flag, settings kubeletapi.Object) []kubeletflags.Flag {
-	var kept []kubeletflags.Flag
-	for _, f := range image.flags {
-		ourValue, isOurs := kubeletflags.Lookup(ours, f.Name)
-		switch key := settingKey(f.Name, settings); {
-		case f.Name == kubeletflags.LabelsFlag || f.Name == kubeletflags.TaintsFlag || isOurs && f.Value == ourValue:
-		case f.Name == "":
-			r.drop(f, image.file, "it is not a flag")
-		case r.removed(f.Name):
-			r.drop(f, image.file, "kubelet "+r.release.String()+" no longer has it")
-		case f.Name == gatesFlag:
-			if others := r.keptImageGates(f.Value, image.file); others != "" {
-				kept = append(kept, kubeletflags.New(gatesFlag, others))
-			}
-		case isOurs:
-			r.drop(f, image.file, "nodeagent sets it to "+ourValue)
-		case key != "":
-			r.drop(f, image.file, "it would override "+key)
-		default:
-			kept = append(kept, f)
-		}
-	}
-	return kept
-}
-
-// keptImageGates returns what stays of the value of the image's --feature-gates. Unlike other maps, gates merge by name.
-func (r *renderer) keptImageGates(value, file string) string {
-	gates := kubeletflags.Pairs(value)
-	dropIf := func(reason string, unwanted func(name, text string) bool) {
-		dropped := map[string]string{}
-		for name, text := range gates {
-			if unwanted(name, text) {
-				dropped[name] = text
-				delete(gates, name)
-			}
-		}
-		if len(dropped) > 0 {
-			r.drop(kubeletflags.New(gatesFlag, joinPairs(dropped)), file, reason)
-		}
-	}
-	dropIf("kubelet.featureGates sets this", r.contradictsOurGate)
-	dropIf("kubelet "+r.release.String()+" no longer lets this be set", r.isFatalGate)
-	return joinPairs(gates)
-}
-
-func (r *renderer) contradictsOurGate(name, text string) bool {
-	ours, isOurs := r.dropIn.FeatureGates[name]
-	on, err := strconv.ParseBool(text)
-	return isOurs && (err != nil || on != ours)
-}
-
-// isFatalGate reports whether a gate stops this kubelet, because it has removed or locked it.
-func (r *renderer) isFatalGate(name, text string) bool {
-	on, _ := strconv.ParseBool(text)
-	checks := diag.NewReport()
-	r.release.CheckGate(name, on, checks)
-	return !r.in.Facts.Kubelet.Assumed && r.release.GateLocked(name) && len(checks.Problems().Errors()) > 0
-}
-
 func (r *renderer) removed(flag string) bool { return slices.Contains(r.release.RemovedFlags(), flag) }
 
 func (r *renderer) drop(f kubeletflags.Flag, file, reason string) {
 	r.summary.DroppedFlags = append(r.summary.DroppedFlags, kubeletplan.DroppedFlag{Flag: f.Redacted().String(), File: file, Reason: reason})
-}
-
-// settingKey returns the config key whose effect a flag would override, or "".
-func settingKey(flag string, settings kubeletapi.Object) string {
-	field := kubeletapi.FieldOfFlag(flag)
-	if key := managedKey(field); key != "" {
-		return key
-	}
-	// reservedSystemCPUs replaces the reserved CPU even when we do not set it.
-	if field == "reservedSystemCPUs" || field != "" && settings.Get(field) != nil {
-		return "kubelet.config." + field
-	}
-	return ""
 }
 
 func joinPairs(pairs map[string]string) string {
@@ -176,50 +99,4 @@ func joinPairs(pairs map[string]string) string {
 		list = append(list, key+"="+pairs[key])
 	}
 	return strings.Join(list, ",")
-}
-
-// registration returns the flags for labels and taints, ours laid over the image's.
-func (r *renderer) registration(image fileFlags) []kubeletflags.Flag {
-	labels := map[string]string{}
-	for _, f := range image.flags {
-		if f.Name == kubeletflags.LabelsFlag {
-			maps.Copy(labels, kubeletflags.Pairs(f.Value))
-		}
-	}
-	for _, key := range slices.Sorted(maps.Keys(labels)) {
-		if !label.KubeletAccepts(key, labels[key]) {
-			r.drop(kubeletflags.New(kubeletflags.LabelsFlag, key+"="+labels[key]), image.file, "the kubelet does not start with this label")
-			delete(labels, key)
-		}
-	}
-	maps.Copy(labels, r.in.Labels())
-
-	imageTaints, _ := kubeletflags.Lookup(image.flags, kubeletflags.TaintsFlag)
-	lists := []string{imageTaints}
-	for _, t := range r.in.Node.Taints {
-		lists = append(lists, t.String())
-	}
-	r.summary.Labels, r.summary.Taints = labels, kubeletflags.MergeTaints(lists...)
-
-	flags := []kubeletflags.Flag{
-		kubeletflags.New(kubeletflags.LabelsFlag, joinPairs(labels)),
-		kubeletflags.New(kubeletflags.TaintsFlag, strings.Join(r.summary.Taints, ",")),
-	}
-	if !r.in.LabelsInPlace {
-		r.noteRegistered(flags[0], "labels", "label")
-	}
-	r.noteRegistered(flags[1], "taints", "taint")
-	return slices.DeleteFunc(flags, func(f kubeletflags.Flag) bool { return f.Value == "" })
-}
-
-// noteRegistered says so when a change comes too late for the Node.
-func (r *renderer) noteRegistered(f kubeletflags.Flag, key, verb string) {
-	if !r.in.Facts.Joined {
-		return
-	}
-	current, _ := r.in.Facts.File(kubeletflags.EnvFile)
-	if old, _ := kubeletflags.Lookup(kubeletflags.FromEnv(current, kubeletflags.ExtraArgs), f.Name); old != f.Value {
-		r.report.Top().At("node", key).Notef("%s apply only when a node registers, and this one has joined; nothing restarts for them", key).
-			Hintf("change the Node with kubectl %s, or replace the machine", verb)
-	}
 }

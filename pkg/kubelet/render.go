@@ -1,6 +1,7 @@
 package kubelet
 
 import (
+	"errors"
 	"path"
 	"slices"
 	"time"
@@ -16,6 +17,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/pkg/node"
 )
 
 // Needs names the files of the image and of kubeadm that Render looks at.
@@ -35,6 +37,14 @@ func (c Config) Needs() facts.Needs {
 		needs.Exist = append(needs.Exist, numaNodeDir(entry))
 	}
 	return needs
+}
+
+// Files returns the kubelet's config drop-in, flags and unit settings, or all that is wrong with the config.
+func (c Config) Files(m node.Machine) ([]node.File, error) {
+	if m.CPUs <= 0 || m.MemoryBytes <= 0 {
+		return nil, errors.New("the kubelet's reservations need the machine's CPUs and MemoryBytes")
+	}
+	return feature.Files(m, func(in feature.Input, out *desired.State, r diag.Report) { c.Render(in, out, r) })
 }
 
 // renderer is one run of Render. Each step adds to the drop-in, the state or the summary.

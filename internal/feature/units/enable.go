@@ -1,11 +1,9 @@
 package units
 
 import (
-	"path"
 	"slices"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -48,19 +46,4 @@ func enable(name string, enabled bool, loaded unit, machine facts.Facts, r diag.
 		r.Notef("Alias= is not followed; other units must call this one %s", name)
 	}
 	return u, true
-}
-
-// staysUp reports whether something is wrong when the unit is down. A plain service may be a script that has ended.
-func (u unit) staysUp(name string) bool {
-	conditional := slices.ContainsFunc(u.options, func(o unitconf.Option) bool {
-		return strings.HasPrefix(o.Name, "Condition") || o.Name == "ExecCondition"
-	})
-	switch {
-	case conditional || u.is("StopWhenUnneeded", false):
-		return false
-	case path.Ext(name) != ".service":
-		return u.is("RemainAfterElapse", true)
-	}
-	return u.is("RemainAfterExit", false) || u.last("Restart") == "always" ||
-		slices.Contains([]string{"notify", "notify-reload", "dbus"}, u.last("Type"))
 }

@@ -33,8 +33,3 @@ func checkText(name, text string, r diag.Report) {
 		}
 	}
 }
-
-// hasCommand follows service_verify in systemd's service.c.
-func (u unit) hasCommand() bool {
-	return u.last("ExecStart") != "" || u.last("ExecStop") != "" || u.last("SuccessAction") != ""
-}

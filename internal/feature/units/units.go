@@ -9,7 +9,6 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
-	"github.com/nodeagent/nodeagent/internal/format/nodefiles"
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -144,54 +143,4 @@ func (c Config) restarts(name string, loaded unit, machine facts.Facts, r diag.R
 		effects = append(effects, desired.Effect{Action: desired.Restart, Unit: name})
 	}
 	return effects
-}
-
-// unit is a unit as systemd will load it.
-type unit struct {
-	found   bool
-	options []unitconf.Option
-}
-
-func load(machine facts.Facts, name string) unit {
-	root := nodefiles.List(machine.Files)
-	files := unitconf.Files(root, name)
-	if template := unitfile.Template(name); template != "" && !hasFile(files, name) {
-		files = append(unitconf.Files(root, template), files...)
-		name = template
-	}
-	return unit{found: hasFile(files, name), options: unitconf.Options(files...)}
-}
-
-func hasFile(files []facts.File, name string) bool {
-	return len(files) > 0 && path.Base(files[0].Path) == name
-}
-
-// list returns the words of an option that adds up, and that an empty assignment clears.
-func (u unit) list(name string) []string {
-	var words []string
-	for _, o := range u.options {
-		if o.Name == name && o.Text == "" {
-			words = nil
-		} else if o.Name == name {
-			words = append(words, strings.Fields(o.Text)...)
-		}
-	}
-	return words
-}
-
-func (u unit) last(name string) string {
-	for _, o := range slices.Backward(u.options) {
-		if o.Name == name {
-			return o.Text
-		}
-	}
-	return ""
-}
-
-// is reads a boolean as systemd does.
-func (u unit) is(name string, otherwise bool) bool {
-	if text := u.last(name); text != "" {
-		return unitconf.IsTrue(text)
-	}
-	return otherwise
 }

@@ -1,48 +1,11 @@
 package auditrule
 
 import (
-	"iter"
 	"path"
 	"slices"
 	"strconv"
 	"strings"
 )
-
-// ParseListing reads the lines of `auditctl -l`, in which a path may have bare spaces. It checks nothing,
-// since the kernel has accepted these rules.
-func ParseListing(lines []string) []Rule {
-	isFlag := func(word string) bool {
-		return len(word) == 2 && word[0] == '-' && strings.ContainsAny(word[1:], "aAwpkSFC")
-	}
-	var rules []Rule
-	for _, line := range lines {
-		var joined []string
-		for _, word := range words(line) {
-			if last := len(joined) - 1; last > 0 && !isFlag(word) && !isFlag(joined[last]) {
-				joined[last] += " " + word
-			} else {
-				joined = append(joined, word)
-			}
-		}
-		if rule, err := options(joined); err == nil && !rule.isControl() {
-			rules = append(rules, rule)
-		}
-	}
-	return rules
-}
-
-// ParseFile yields the watches and filters of a rules file with their line numbers. It passes over all else.
-func ParseFile(content []byte) iter.Seq2[int, Rule] {
-	return func(yield func(int, Rule) bool) {
-		for i, line := range strings.Split(string(content), "\n") {
-			if rule, err := Parse(strings.TrimSpace(line)); err == nil && !rule.isControl() && !yield(i+1, rule) {
-				return
-			}
-		}
-	}
-}
-
-func (r Rule) isControl() bool { return !slices.Contains([]string{"-w", "-a", "-A"}, r[0].Flag) }
 
 // Compare returns the wanted rules that are not loaded, and the others' rules that discard their events.
 func Compare(wanted, loaded []Rule) (missing, discarding []Rule) {
@@ -78,20 +41,6 @@ func Compare(wanted, loaded []Rule) (missing, discarding []Rule) {
 		}
 	}
 	return missing, discarding
-}
-
-// Discards reports whether r drops the events of the rules after it wholesale.
-func (r Rule) Discards() bool { return !r.isControl() && r.normal().discards() }
-
-// discardsOnlyDenials reports whether r drops SELinux's denials, and leaves the records of system calls.
-func (r Rule) discardsOnlyDenials() bool {
-	n := r.normal()
-	return n.excludes(denialRecord) && !n.excludes(syscallRecord)
-}
-
-// DiscardsAs reports whether r discards events, and is the rule that auditctl lists as listed.
-func (r Rule) DiscardsAs(listed Rule) bool {
-	return r.Discards() && r.normal().is(listed.normal())
 }
 
 // normalRule is a rule apart from its spelling. auditctl lists what the kernel holds in words of its own: it
@@ -202,57 +151,4 @@ func (f field) is(g field) bool {
 func isNumber(s string) bool {
 	_, err := strconv.ParseInt(s, 0, 64)
 	return err == nil
-}
-
-// The types of the records that a watch or a rule on execve produces, and that of an SELinux denial.
-const (
-	syscallRecord = 1300
-	pathRecord    = 1302
-	execveRecord  = 1309
-	denialRecord  = 1400
-)
-
-// discards reports whether the rule drops the events of the others wholesale. A narrower exception is
-// someone's choice.
-func (r normalRule) discards() bool {
-	if slices.ContainsFunc([]int64{syscallRecord, pathRecord, execveRecord, denialRecord}, r.excludes) {
-		return true
-	}
-	if r.action != "never" || slices.ContainsFunc(r.fields, func(f field) bool { return f.name != "arch" && f.name != "key" }) {
-		return false
-	}
-	return r.list == "task" || r.list == "exit" && (len(r.syscalls) == 0 || slices.Contains(r.syscalls, "all") || slices.Contains(r.syscalls, "execve"))
-}
-
-// excludes reports whether the rule drops every record of a type. The kernel ignores the action on that list.
-func (r normalRule) excludes(record int64) bool {
-	return r.list == "exclude" && !slices.ContainsFunc(r.fields, func(f field) bool { return !f.selects(record) })
-}
-
-// selects reports whether the field is known to hold for every record of a type.
-func (f field) selects(record int64) bool {
-	if f.name != "msgtype" {
-		return f.name == "key"
-	}
-	n, known := recordType(f.value)
-	if !known {
-		return f.op == "!="
-	}
-	return record == n && f.op != "!=" && strings.HasSuffix(f.op, "=") ||
-		record < n && (f.op == "!=" || strings.HasPrefix(f.op, "<")) ||
-		record > n && (f.op == "!=" || strings.HasPrefix(f.op, ">"))
-}
-
-// recordTypes has the names of our own records, and those at which a range usually starts.
-var recordTypes = map[string]int64{
-	"USER_AUTH": 1100, "DAEMON_START": 1200, "CONFIG_CHANGE": 1305,
-	"SYSCALL": syscallRecord, "PATH": pathRecord, "EXECVE": execveRecord, "AVC": denialRecord,
-}
-
-func recordType(name string) (int64, bool) {
-	if n, ok := recordTypes[strings.ToUpper(name)]; ok {
-		return n, true
-	}
-	n, err := strconv.ParseInt(name, 0, 64)
-	return n, err == nil
 }

@@ -4,6 +4,7 @@ package auditrule
 import (
 	"errors"
 	"fmt"
+	"iter"
 	"path"
 	"regexp"
 	"slices"
@@ -118,3 +119,39 @@ func (r Rule) Dirs() []string {
 	}
 	return dirs
 }
+
+// ParseListing reads the lines of `auditctl -l`, in which a path may have bare spaces. It checks nothing,
+// since the kernel has accepted these rules.
+func ParseListing(lines []string) []Rule {
+	isFlag := func(word string) bool {
+		return len(word) == 2 && word[0] == '-' && strings.ContainsAny(word[1:], "aAwpkSFC")
+	}
+	var rules []Rule
+	for _, line := range lines {
+		var joined []string
+		for _, word := range words(line) {
+			if last := len(joined) - 1; last > 0 && !isFlag(word) && !isFlag(joined[last]) {
+				joined[last] += " " + word
+			} else {
+				joined = append(joined, word)
+			}
+		}
+		if rule, err := options(joined); err == nil && !rule.isControl() {
+			rules = append(rules, rule)
+		}
+	}
+	return rules
+}
+
+// ParseFile yields the watches and filters of a rules file with their line numbers. It passes over all else.
+func ParseFile(content []byte) iter.Seq2[int, Rule] {
+	return func(yield func(int, Rule) bool) {
+		for i, line := range strings.Split(string(content), "\n") {
+			if rule, err := Parse(strings.TrimSpace(line)); err == nil && !rule.isControl() && !yield(i+1, rule) {
+				return
+			}
+		}
+	}
+}
+
+func (r Rule) isControl() bool { return !slices.Contains([]string{"-w", "-a", "-A"}, r[0].Flag) }

@@ -1,10 +1,6 @@
 package facts
 
-import (
-	"context"
-
-	"github.com/nodeagent/nodeagent/internal/model/desired"
-)
+import "context"
 
 // Observer reads the live state of a running node. Every call is bounded in time, even without a
 // deadline in its context.
@@ -35,29 +31,3 @@ type Observer interface {
 func SELinuxMode(enforce string) string {
 	return map[string]string{"0": "permissive", "1": "enforcing"}[enforce]
 }
-
-// MountedDisk says where a data disk was found, and what was done to it. Mounted is false for a disk that
-// was mounted already.
-type MountedDisk struct {
-	Disk      desired.Disk
-	Device    string
-	Formatted bool
-	Mounted   bool
-}
-
-// UnitStatus is a unit's state in systemd's words.
-type UnitStatus struct {
-	Name   string `json:"name"`
-	Load   string `json:"load"`
-	Active string `json:"active"`
-	Sub    string `json:"sub"`
-	// Job is the type of the queued job, such as "start", or empty.
-	Job string `json:"job,omitempty"`
-}
-
-// Up reports whether the unit has started, and has not stopped since.
-func (u UnitStatus) Up() bool { return u.Active == "active" || u.Active == "reloading" }
-
-// Running reports whether the unit has a process that has read its files, or is about to get another
-// after a crash.
-func (u UnitStatus) Running() bool { return u.Up() || u.Active == "activating" }

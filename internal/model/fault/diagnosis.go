@@ -12,6 +12,8 @@ var (
 	FileOverridden     = ofVerify.add("FILE_OVERRIDDEN", "Someone else's file keeps a program from following one of nodeagent's.", "Remove the setting there. If the file is read-only, do so in a copy of the same name below /etc.")
 	SysctlOverridden   = ofVerify.add("SYSCTL_OVERRIDDEN", "Someone else's sysctl.d file sets another value than the node needs, which wins whenever systemd-sysctl runs.", "Remove that line. If the file is read-only, do so in a copy of the same name in /etc/sysctl.d.")
 	ModuleMissing      = ofVerify.add("MODULE_MISSING", "A kernel module of the config is not loaded.", apply)
+	ModuleLoaded       = ofVerify.add("MODULE_LOADED", "A kernel module that the config denies was loaded before, or is built into the kernel.", "Reboot, or unload it with `modprobe -r`. One that is built in cannot be denied.")
+	MemoryDiffers      = ofVerify.add("MEMORY_DIFFERS", "The swap file or the mode of transparent huge pages is not the config's.", apply)
 	MountMissing       = ofVerify.add("MOUNT_MISSING", "A data disk or the local disks are not mounted, so a directory lies on the root disk.", "Drain the node and reboot it: a disk is not mounted under running services.")
 	UnitNotEnabled     = ofVerify.add("UNIT_NOT_ENABLED", "A unit will not start at the next boot.", apply)
 	UnitNotMasked      = ofVerify.add("UNIT_NOT_MASKED", "A unit that the config masks can be started.", apply)

@@ -23,6 +23,8 @@ var (
 	UnitFailed     = ofRun.add("UNIT_FAILED", "systemd could not start, stop or reload a unit.", "Read `journalctl -u UNIT`.")
 	Unhealthy      = ofRun.add("SERVICE_UNHEALTHY", "containerd's CRI or the kubelet's health check did not answer.", "Read the unit's log lines for the setting that it rejects.")
 	Sysctl         = ofRun.add("SYSCTL_FAILED", "The kernel refused a sysctl.", "Check the key and value; a key that belongs to a module needs it in hardening.kernelModules.")
+	HugePages      = ofRun.add("HUGE_PAGES_DIFFER", "The kernel holds fewer huge pages than the config asks for, because memory is in use or fragmented, or more, because pods use them. For apply this is only a warning.", "Drain the node and reboot it. If a boot gets too few as well, ask for fewer or smaller pages.")
+	Swap           = ofRun.add("SWAP_FAILED", "The swap file could not be made, switched on or switched off.", "Read the tool's message, and `dmesg`. To take swap away from a busy node, put the config in place, drain the node and reboot it.")
 	Module         = ofRun.add("MODULE_FAILED", "A kernel module could not be loaded.", "Check its name with `modinfo`.")
 	Audit          = ofRun.add("AUDIT_FAILED", "The audit rules could not be loaded.", "Run `augenrules --load` to see why; rules locked with `-e 2` need a reboot.")
 	DiskMissing    = ofRun.add("DISK_MISSING", "No device appeared for a data disk's LUN, or for a local disk's controller.", "Attach the disk at that LUN in the machine template, or take it out of the config. For a local disk, replace the VM.")

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/format/charset"
-	"github.com/nodeagent/nodeagent/internal/format/modprobeconf"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
@@ -80,19 +79,5 @@ func (n *node) remarkOnStrictFilters(all sysctlconf.Config) {
 		warned[theirs.File] = true
 		n.remarks.Warnf("%s sets %s to 1, and strict reverse-path filtering drops Cilium's traffic", atLine(theirs.File, theirs.Line), theirs.Key).
 			Hintf("if the cluster runs Cilium, set it to 0 in a file of /etc/sysctl.d that sorts later")
-	}
-}
-
-// judgeModules finds the commands that modprobe runs in place of loading a module, as hardening guides set
-// them up. A blacklist does not count: nodeagent loads its modules by name on each boot.
-func (n *node) judgeModules([]desired.File) {
-	all := modprobeconf.Load(n)
-	for _, name := range n.modules {
-		if install, ok := all.First("install", name); ok && !install.Loads() {
-			n.add(Override{
-				Code: fault.FileOverridden, Severity: diag.Warning, Subject: name, Expected: "loaded", Actual: "disabled",
-				By: atLine(install.File, install.Number), Fix: n.fix(install.File, "Remove the line", "run `nodeagent apply`"),
-			})
-		}
 	}
 }

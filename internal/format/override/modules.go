@@ -12,6 +12,20 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
+// judgeModules finds the commands that modprobe runs in place of loading a module, as hardening guides set
+// them up. A blacklist does not count: nodeagent loads its modules by name on each boot.
+func (n *node) judgeModules([]desired.File) {
+	all := modprobeconf.Load(n)
+	for _, name := range n.modules {
+		if install, ok := all.First("install", name); ok && !install.Loads() {
+			n.add(Override{
+				Code: fault.FileOverridden, Severity: diag.Warning, Subject: name, Expected: "loaded", Actual: "disabled",
+				By: atLine(install.File, install.Number), Fix: n.fix(install.File, "Remove the line", "run `nodeagent apply`"),
+			})
+		}
+	}
+}
+
 // judgeDeniedModules finds the modules that are in the kernel, or can get there, although they are denied.
 func (n *node) judgeDeniedModules([]desired.File) {
 	all := modprobeconf.Load(n)

@@ -34,3 +34,12 @@ type MountedLocalDisks struct {
 	// Warnings name the directories that start empty although they were to be copied.
 	Warnings []error
 }
+
+// MountedDisk says where a data disk was found, and what was done to it. Mounted is false for a disk that
+// was mounted already.
+type MountedDisk struct {
+	Disk      desired.Disk
+	Device    string
+	Formatted bool
+	Mounted   bool
+}
