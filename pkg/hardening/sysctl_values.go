@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/feature"
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
@@ -172,14 +173,17 @@ func (s sysctl) isNumeric() bool {
 	})
 }
 
+var unreadable = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`^(?i:yes|no|true|false|\d+(\.\d+|e\d+|(_\d+)+|[kmgt]i?b?|%)|0b[01]+|0o[0-7]+|\+\d+)$`)
+})
+
 // checkNumbers finds the numbers that a person reads in one way and the kernel in another, or not at all.
 func checkNumbers(value string, r diag.Report) bool {
-	unreadable := regexp.MustCompile(`^(?i:yes|no|true|false|\d+(\.\d+|e\d+|(_\d+)+|[kmgt]i?b?|%)|0b[01]+|0o[0-7]+|\+\d+)$`)
 	for word := range strings.FieldsSeq(value) {
 		decimal, notDecimal := strconv.ParseInt(word, 10, 64)
 		read, notRead := strconv.ParseInt(word, 0, 64)
 		switch {
-		case unreadable.MatchString(word):
+		case !isDecimal(word) && unreadable().MatchString(word):
 			r.Errorf("the kernel does not read %q as a number", word).Hintf("write plain digits, without a unit; 1 is on and 0 is off")
 			return false
 		case notDecimal != nil:

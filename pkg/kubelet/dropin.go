@@ -91,9 +91,9 @@ func (d dropIn) object() (o kubeletapi.Object) {
 	return o
 }
 
-// writeDropIn returns the settings in the file. It is JSON, in which no string can pass for another type.
-func (r *renderer) writeDropIn() kubeletapi.Object {
-	settings := r.dropIn.object()
+// writeDropIn returns the file, and the settings in it. It is JSON, in which no string can pass for another type.
+func (r *renderer) writeDropIn() (settings kubeletapi.Object, content []byte) {
+	settings = r.dropIn.object()
 	settings.Merge(r.passed)
 	if !r.release.Has(kubeletapi.DropInKeepsZeros) { // this kubelet puts in its own defaults
 		zeros, _ := kubeletapi.Object(r.cfg.Config).Zeros()
@@ -109,7 +109,7 @@ func (r *renderer) writeDropIn() kubeletapi.Object {
 		}
 	}
 	r.out.Files = append(r.out.Files, file)
-	return settings
+	return settings, file.Content
 }
 
 // marshal encodes this package's own types and checked JSON, neither of which can fail.

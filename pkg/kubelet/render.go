@@ -81,9 +81,9 @@ func (c Config) Render(in feature.Input, out *desired.State, report diag.Report)
 	r.imageCollection(eviction)
 	r.gracefulShutdown()
 
-	settings := r.writeDropIn()
+	settings, content := r.writeDropIn()
 	command, extra := r.writeFlags(settings, r.credentialProvider())
-	r.checkEffective(settings, command, r.checkKubeadm(), extra)
+	r.checkCheckpoints(content, command, r.checkKubeadm(), extra)
 	r.writeUnits()
 
 	out.Dirs = append(out.Dirs, desired.Dir{Path: paths.KubeletRoot, Mode: 0o750})

@@ -49,8 +49,6 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 		r.Warnf("%s is missing, so Teleport cannot start", binary).Hintf("put Teleport into the image, or download it there at first boot")
 	}
 
-	c.noteMove(in.Facts, r.At("proxyServer"))
-
 	// A reload keeps open sessions, among them that of whoever runs apply.
 	reload := []desired.Effect{{Action: desired.Reload, Unit: paths.TeleportUnit}}
 	restart := []desired.Effect{{Action: desired.Restart, Unit: paths.TeleportUnit}}
@@ -58,6 +56,9 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 	content, err := c.encode(in, r)
 	if err != nil {
 		r.Errorf("cannot write %s: %v", paths.TeleportConfig, err)
+	}
+	if old, ok := in.Facts.File(paths.TeleportConfig); ok && !bytes.Equal(old, content) {
+		c.noteMove(old, r.At("proxyServer"))
 	}
 	// Ours holds no secret, but the file that it replaces may hold a token.
 	out.Files = append(out.Files, desired.File{Path: paths.TeleportConfig, Mode: 0o600, Content: content, Display: content, Effects: reload})
@@ -84,14 +85,13 @@ func (c Config) Render(in feature.Input, out *desired.State, r diag.Report) {
 }
 
 // noteMove says what a new proxy does not do. Only Teleport could tell whether it belongs to another cluster.
-func (c Config) noteMove(f facts.Facts, r diag.Report) {
-	content, _ := f.File(paths.TeleportConfig)
+func (c Config) noteMove(oldConfig []byte, r diag.Report) {
 	var old struct {
 		Teleport struct {
 			ProxyServer string `yaml:"proxy_server"`
 		} `yaml:"teleport"`
 	}
-	_ = yaml.Unmarshal(content, &old) // a broken file names no proxy, and is about to be replaced
+	_ = yaml.Unmarshal(oldConfig, &old) // a broken file names no proxy, and is about to be replaced
 	before, _, ok := netname.Split(old.Teleport.ProxyServer)
 	if after, _, _ := netname.Split(c.ProxyServer); ok && !strings.EqualFold(before, after) {
 		r.Notef("Teleport keeps the identity that it got through %s, and does not join again. If the new proxy belongs to another "+

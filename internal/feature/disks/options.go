@@ -43,8 +43,15 @@ const (
 // optionTable is a list of the patterns above.
 type optionTable string
 
+// allows compiles only the patterns of the option's name, since the whole table is slow to compile.
 func (t optionTable) allows(option string) bool {
-	return regexp.MustCompile("^(" + strings.Join(strings.Fields(string(t)), "|") + ")$").MatchString(option)
+	name, _, _ := strings.Cut(option, "=")
+	for pattern := range strings.FieldsSeq(string(t)) {
+		if optionName, _, _ := strings.Cut(pattern, "="); optionName == name && regexp.MustCompile("^"+pattern+"$").MatchString(option) {
+			return true
+		}
+	}
+	return false
 }
 
 func (t optionTable) names() []string {

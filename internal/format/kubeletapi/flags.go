@@ -48,7 +48,8 @@ func FieldOfFlag(name string) string {
 	}
 	bare := strings.ReplaceAll(name, "-", "")
 	for _, f := range fields {
-		if strings.EqualFold(strings.ReplaceAll(f.path, ".", ""), bare) {
+		// Comparing the lengths first spares a copy of nearly every path.
+		if len(f.path)-strings.Count(f.path, ".") == len(bare) && strings.EqualFold(strings.ReplaceAll(f.path, ".", ""), bare) {
 			return f.path
 		}
 	}

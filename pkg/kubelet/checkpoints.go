@@ -12,9 +12,14 @@ import (
 
 const dropInPattern = kubeletflags.ConfigDir + "/**.conf"
 
-// checkEffective judges what the kubelet ends up with, once every file and then every flag is merged.
-func (r *renderer) checkEffective(settings kubeletapi.Object, given ...fileFlags) {
-	own := facts.File{Path: kubeletflags.ConfigFile, Content: marshal(settings)}
+// checkCheckpoints judges the policies that the kubelet ends up with, once every file and then every flag is merged.
+func (r *renderer) checkCheckpoints(ours []byte, given ...fileFlags) {
+	_, hasCPUs := r.in.Facts.File(kubeletconf.CPUCheckpoint)
+	_, hasMemory := r.in.Facts.File(kubeletconf.MemoryCheckpoint)
+	if !hasCPUs && !hasMemory {
+		return
+	}
+	own := facts.File{Path: kubeletflags.ConfigFile, Content: ours}
 	effective := kubeletconf.Load(append(r.otherFiles(), own), kubeletconf.StandardFlags())
 	var flags []kubeletconf.Flag
 	for _, s := range given {
@@ -38,7 +43,7 @@ func (r *renderer) checkPolicy(field, byDefault, stateFile string, effective kub
 	}
 	var before kubeletapi.Object
 	content, _ = r.in.Facts.File(kubeletflags.ConfigFile)
-	_ = json.Unmarshal(content, &before) // no file sets no policy
+	_ = json.Unmarshal(content, &before) // a missing file sets no policy
 
 	const format = "%s would be %q, but %s was written under %q, and the kubelet does not start until they agree"
 	at := r.report.At("config", field)
