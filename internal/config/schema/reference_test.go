@@ -50,16 +50,37 @@ func TestReferenceIsCurrent(t *testing.T) {
 
 func reference() string {
 	var top, sections strings.Builder
+	var links []string
 	for _, f := range yamldoc.Fields(reflect.TypeFor[config.NodeConfig]()) {
 		if f.Type.Kind() == reflect.String {
 			writeRow(&top, f.Name, f)
 			continue
 		}
-		fmt.Fprintf(&top, "| [`%s`](#%[1]s) | section | %s |\n", f.Name, f.Doc)
+		links = append(links, fmt.Sprintf("[`%s`](#%[1]s)", f.Name))
 		fmt.Fprintf(&sections, "\n## %s\n\n%s\n%s", f.Name, f.Doc, tableHead)
-		eachField(f.Type, "", func(path string, f yamldoc.Field) { writeRow(&sections, path[1:], f) })
+		writeSection(&sections, f.Type)
 	}
-	return referenceHead + tableHead + top.String() + sections.String()
+	contents := "\nThe other top-level keys are the sections below:\n" + strings.Join(links, ",\n") + ".\n"
+	return referenceHead + tableHead + top.String() + contents + sections.String()
+}
+
+// writeSection lists an object's keys where its type first appears, and refers to that place after it.
+func writeSection(b *strings.Builder, section reflect.Type) {
+	firstPath := map[reflect.Type]string{}
+	var repeated string
+	eachField(section, "", func(path string, f yamldoc.Field) {
+		path = path[1:]
+		if repeated != "" && (strings.HasPrefix(path, repeated+".") || strings.HasPrefix(path, repeated+"[]")) {
+			return
+		}
+		if first, seen := firstPath[f.Type]; seen {
+			f.Doc += " It has the same keys as `" + first + "`."
+			repeated = path
+		} else if strings.HasSuffix(typeName(f.Type), "object") {
+			firstPath[f.Type] = path
+		}
+		writeRow(b, path, f)
+	})
 }
 
 func writeRow(b *strings.Builder, path string, f yamldoc.Field) {
