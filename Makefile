@@ -82,7 +82,7 @@ lint:
 		(cd $$module && go vet ./... && golangci-lint run --config $(CURDIR)/.golangci.yml ./...) || exit; \
 	done
 
-# Not in CI: it builds Kubernetes' packages for every release. docs/kubelet.md says how to add a release.
+# Not in CI: it builds Kubernetes' packages for every release. docs/testing.md says how to add a release.
 kubelet-tables:
 	go run -C test/tools/kubelet-tables . -o $(CURDIR)/internal/format/kubeletapi/tables_gen.go
 	go test -count=1 -tags conformance -run Tables ./test/conformance/kubelet

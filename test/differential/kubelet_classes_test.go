@@ -2,7 +2,7 @@
 
 package differential_test
 
-// kubeletClasses are also in docs/testing.md.
+// kubeletClasses are the reasons for which only validate may refuse a config.
 var kubeletClasses = []class{
 	{
 		`^node\.|^kubelet\.kubeReserved\.(formula|brackets)|^kubelet\.config: nodeagent manages|^kubelet\.maxPods: 0 means`,

@@ -25,7 +25,7 @@ var pins = map[string]map[string]string{"v1.29.6": {"k8s.io/apiserver": "v0.29.6
 // Those only show which gates a patch release added.
 type release []version
 
-// releases has every minor version, oldest first. docs/kubelet.md says how to add one.
+// releases has every minor version, oldest first. docs/testing.md says how to add one.
 var releases = []release{
 	{{"v1.29.6", "v0.29.3"}},
 	{{"v1.30.14", "v0.30.14"}, {"v1.30.4", "v0.30.4"}},
