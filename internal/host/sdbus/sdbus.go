@@ -17,7 +17,12 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
-const defaultTimeout = 10 * time.Second
+const (
+	defaultTimeout = 10 * time.Second
+	// systemd sends every signal to each connection on its own socket, which costs both sides much of a busy
+	// boot. So a connection that is not used is dropped. Whoever waits for a job's signal polls more often.
+	idleTimeout = time.Second
+)
 
 // Bus is the way to one systemd. It is safe for concurrent use; calls take turns.
 type Bus struct {
@@ -28,6 +33,8 @@ type Bus struct {
 
 	mu   sync.Mutex
 	conn connection
+	// used is when the last call ended.
+	used time.Time
 }
 
 // New returns the way to this machine's systemd. Root prefers systemd's own socket, which works before the bus
@@ -45,6 +52,14 @@ func (b *Bus) Close() {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	b.drop()
+}
+
+func (b *Bus) dropIfIdle() {
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if time.Since(b.used) >= idleTimeout {
+		b.drop()
+	}
 }
 
 func (b *Bus) drop() {
@@ -98,6 +113,8 @@ func (b *Bus) call(ctx context.Context, what string, timeout time.Duration, meth
 	defer cancel()
 	keep := context.AfterFunc(ctx, b.conn.sever)
 	err := method(ctx, b.conn.Conn)
+	b.used = time.Now()
+	time.AfterFunc(idleTimeout, b.dropIfIdle)
 	if !keep() {
 		b.drop()
 	}

@@ -92,6 +92,22 @@ func TestReconnects(t *testing.T) {
 	}
 }
 
+func TestAnIdleConnectionIsDropped(t *testing.T) {
+	bus := sdbustest.Start(t, agree).Bus(t)
+	var conn *systemd.Conn
+	if err := bus.Call(t.Context(), "ask", func(_ context.Context, c *systemd.Conn) error { conn = c; return nil }); err != nil {
+		t.Fatal(err)
+	}
+	for deadline := time.Now().Add(time.Minute); conn.Connected(); time.Sleep(10 * time.Millisecond) {
+		if time.Now().After(deadline) {
+			t.Fatal("it is still open")
+		}
+	}
+	if err := bus.Reload(t.Context()); err != nil {
+		t.Error(err)
+	}
+}
+
 func TestRefusal(t *testing.T) {
 	err := sdbustest.Start(t, func(string, []any) sdbustest.Reply { return sdbustest.Reply{Error: "DiskFull"} }).Bus(t).Reload(t.Context())
 	wantFault(t, err, fault.UnitFailed, "refused with DiskFull")
