@@ -8,12 +8,14 @@
 package datadisk
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/host/command"
@@ -62,7 +64,7 @@ type disk struct {
 	// dir is MountPoint with symlinks resolved, as the kernel lists it.
 	dir string
 
-	mounted bool
+	mounted, formatted bool
 	// existing is the type of the filesystem to keep. If there is none, the disk may be formatted.
 	existing string
 }
@@ -87,50 +89,52 @@ func (h host) mountAll(ctx context.Context, wanted []desired.Disk) ([]facts.Moun
 	if err != nil {
 		return nil, &fault.Error{Code: fault.DiskFailed, Err: err}
 	}
-	for _, d := range disks {
-		if err := h.inspect(ctx, d, mounts); err != nil {
-			return nil, err
-		}
+	if err := inParallel(disks, func(d *disk) error { return h.inspect(ctx, d, mounts) }); err != nil {
+		return nil, err
 	}
 
+	err = h.format(ctx, slices.DeleteFunc(slices.Clone(disks), func(d *disk) bool { return d.mounted || d.existing != "" })...)
 	var results []facts.MountedDisk
 	for _, d := range disks {
-		result, err := h.bringUp(ctx, d)
-		results = append(results, result)
-		if err != nil {
-			return results, d.failed(err)
+		result := facts.MountedDisk{Disk: d.Disk, Device: d.device, Formatted: d.formatted}
+		if err == nil && !d.mounted {
+			err = d.failed(h.bringUp(ctx, d))
+			result.Mounted = err == nil
 		}
+		if err == nil {
+			// The link comes last, so that the mount unit can never reach a disk that is not ready.
+			err = d.failed(h.link(d))
+		}
+		results = append(results, result)
 	}
-	return results, nil
+	return results, err
 }
 
-func (h host) bringUp(ctx context.Context, d *disk) (facts.MountedDisk, error) {
-	result := facts.MountedDisk{Disk: d.Disk, Device: d.device}
-	if !d.mounted {
-		if err := os.MkdirAll(h.root.Host(d.dir), 0o755); err != nil {
-			return result, err
-		}
-		filesystem := d.existing
-		if filesystem == "" {
-			if err := h.format(ctx, d); err != nil {
-				return result, err
-			}
-			result.Formatted = true
-			filesystem = d.Filesystem
-			if err := h.fill(ctx, d); err != nil {
-				return result, err
-			}
-			if err := h.finish(ctx, d); err != nil {
-				return result, err
-			}
-		}
-		if err := h.mount(ctx, d, filesystem, d.dir, d.Options); err != nil {
-			return result, err
-		}
-		result.Mounted = true
+// inParallel returns the first disk's error, once the work on all has ended.
+func inParallel(disks []*disk, work func(*disk) error) error {
+	errs := make([]error, len(disks))
+	var group sync.WaitGroup
+	for i, d := range disks {
+		group.Go(func() { errs[i] = work(d) })
 	}
-	// The link comes last, so that the mount unit can never reach a disk that is not ready.
-	return result, h.link(d)
+	group.Wait()
+	return cmp.Or(errs...)
+}
+
+// bringUp mounts a disk. It first fills one that has just been formatted.
+func (h host) bringUp(ctx context.Context, d *disk) error {
+	if err := os.MkdirAll(h.root.Host(d.dir), 0o755); err != nil {
+		return err
+	}
+	if d.formatted {
+		if err := h.fill(ctx, d); err != nil {
+			return err
+		}
+		if err := h.finish(ctx, d); err != nil {
+			return err
+		}
+	}
+	return h.mount(ctx, d, cmp.Or(d.existing, d.Filesystem), d.dir, d.Options)
 }
 
 func (h host) mount(ctx context.Context, d *disk, filesystem, dir string, options []string) error {
@@ -158,7 +162,11 @@ func (h host) link(d *disk) error {
 
 func describe(d desired.Disk) string { return fmt.Sprintf("LUN %d (%s)", d.LUN, d.Label) }
 
+// failed names the disk in an error, if there is one.
 func (d *disk) failed(err error) error {
+	if err == nil {
+		return nil
+	}
 	return fault.New(fault.DiskFailed, "%s at %s: %w", d.name, d.device, err)
 }
 

@@ -246,6 +246,47 @@ func TestDisksShareOneDeadline(t *testing.T) {
 	})
 }
 
+func TestDisksAreScannedAndFormattedAtOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRig(t)
+		r.attach("sdb", scsiPrefix+"0")
+		r.attach("sdc", scsiPrefix+"2")
+		slow := func(ctx context.Context, timeout time.Duration, program string, args ...string) ([]byte, error) {
+			if program == "blkid" || program == "mkfs.ext4" {
+				time.Sleep(10 * time.Second)
+			}
+			return r.run(ctx, timeout, program, args...)
+		}
+		start := time.Now()
+		_, err := host{root: r.root, run: slow, kernel: r}.mountAll(t.Context(), []desired.Disk{etcdDisk, kubeletDisk})
+		if took := time.Since(start); err != nil || took != 20*time.Second || len(r.mounts) != 2 {
+			t.Errorf("got %v and the mounts %v after %s of the fake clock", err, r.mounts, took)
+		}
+	})
+}
+
+func TestAFailedMkfsMountsNoDisk(t *testing.T) {
+	r := newRig(t)
+	broken := r.attach("sdb", scsiPrefix+"0")
+	r.attach("sdc", scsiPrefix+"2")
+	r.tools = func(ctx context.Context, timeout time.Duration, program string, args ...string) ([]byte, error) {
+		if program == "mkfs.ext4" && slices.Contains(args, broken) {
+			return nil, errors.New("input/output error")
+		}
+		return r.fakeTools(ctx, timeout, program, args...)
+	}
+	results, err := r.mountAll(etcdDisk, kubeletDisk)
+	wantFault(t, err, fault.DiskFailed, "LUN 0 (etcd_disk) at /dev/sdb: input/output error")
+	if results[0].Formatted || !results[1].Formatted || len(r.mounts) > 0 {
+		t.Errorf("got %+v and the mounts %v", results, r.mounts)
+	}
+
+	r.tools = r.fakeTools
+	if _, err := r.mountAll(etcdDisk, kubeletDisk); err != nil || len(r.mounts) != 2 {
+		t.Errorf("the next run: %v, with the mounts %v", err, r.mounts)
+	}
+}
+
 // slowDisk takes its time to write a copy out.
 type slowDisk struct {
 	*rig

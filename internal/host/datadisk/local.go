@@ -56,18 +56,15 @@ func (h host) mountLocal(ctx context.Context, dirs []desired.LocalDir) (result f
 		err = h.bindAll(ctx, d, binds, &result)
 	}
 	if d.existing == "" || errors.Is(err, errUnmountable) && !d.mounted {
-		if err = h.format(ctx, d); err == nil {
-			result.Formatted = true
-			err = h.finish(ctx, d)
+		if err := h.format(ctx, d); err != nil {
+			return result, err
 		}
-		if err == nil {
+		result.Formatted = true
+		if err = h.finish(ctx, d); err == nil {
 			err = h.bindAll(ctx, d, binds, &result)
 		}
 	}
-	if err != nil {
-		return result, d.failed(err)
-	}
-	return result, nil
+	return result, d.failed(err)
 }
 
 // withSpareTime ends after limit, or spareTime before ctx does.

@@ -29,20 +29,33 @@ func mkfsOptions(filesystem string) ([]string, bool) {
 	return nil, false
 }
 
-// format makes an empty filesystem with the provisional label.
-func (h host) format(ctx context.Context, d *disk) error {
-	device := h.root.Host(d.device)
-	if err := bounded(ctx, "claiming it", func() error { return claim(device) }); err != nil {
-		return err
+// format gives each disk an empty filesystem with the provisional label.
+//
+// Only mkfs runs in parallel. A program that is being started holds our open files for a moment, and would make
+// another disk busy for its next step.
+func (h host) format(ctx context.Context, disks ...*disk) error {
+	for _, d := range disks {
+		if err := bounded(ctx, "claiming it", func() error { return claim(h.root.Host(d.device)) }); err != nil {
+			return d.failed(err)
+		}
 	}
+	err := inParallel(disks, func(d *disk) error { return d.failed(h.mkfs(ctx, d)) })
+	for _, d := range disks {
+		if d.formatted {
+			err = cmp.Or(err, d.failed(bounded(ctx, "removing the claim", func() error { return unclaim(h.root.Host(d.device)) })))
+		}
+	}
+	return err
+}
+
+func (h host) mkfs(ctx context.Context, d *disk) error {
 	options, _ := mkfsOptions(d.Filesystem)
 	if d.uuid != "" {
 		options = append(options, "-U", d.uuid)
 	}
-	if _, err := h.run(ctx, workTimeout, "mkfs."+d.Filesystem, append(options, "-q", "-L", provisionalLabel, device)...); err != nil {
-		return err
-	}
-	return bounded(ctx, "removing the claim", func() error { return unclaim(device) })
+	_, err := h.run(ctx, workTimeout, "mkfs."+d.Filesystem, append(options, "-q", "-L", provisionalLabel, h.root.Host(d.device))...)
+	d.formatted = err == nil
+	return err
 }
 
 // fill copies what the image has under the mount point. The originals stay where they are, hidden by the mount.

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
 	"time"
 
@@ -40,7 +41,9 @@ type rig struct {
 	tools   command.Runner
 	relabel func(device, label string) error
 
-	mounts []mountEntry
+	// running has the programs take turns.
+	running sync.Mutex
+	mounts  []mountEntry
 	// copied is what has been written to each device's filesystem, and durable what would survive a power cut.
 	copied, durable map[string]string
 	// steps lists what changed the machine. Once it has cutAfter entries, every step fails.
@@ -157,6 +160,8 @@ func (r *rig) reboot() {
 }
 
 func (r *rig) run(ctx context.Context, timeout time.Duration, program string, args ...string) ([]byte, error) {
+	r.running.Lock()
+	defer r.running.Unlock()
 	if program != "blkid" && program != "wipefs" {
 		if err := r.step(append([]string{program}, args...)...); err != nil {
 			return nil, err
