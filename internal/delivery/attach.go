@@ -8,7 +8,9 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
+	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
@@ -53,6 +55,7 @@ func Attach(in Input, secrets Secrets) (Attachment, diag.Problems, error) {
 	p.addJoinUnit()
 	p.addPreset()
 	p.holdMasked()
+	p.holdKubelet()
 	p.files = append(p.files, file{gatePath, 0o644, gateScript(p)})
 
 	a := Attachment{Files: fromSecrets, Paths: append(pathsOf(fromSecrets), IdentityPath), PreKubeadm: gateCommand()}
@@ -104,4 +107,13 @@ func (p *payload) holdMasked() {
 		p.add(unitfile.File(name+".d/50-nodeagent-wait.conf",
 			unitfile.Option{Section: "Unit", Name: "ConditionPathExists", Value: kubeletflags.EnvFile}))
 	}
+}
+
+// holdKubelet spares a boot the starts of the kubelet that can only fail: before Flatcar has queued the start of
+// containerd, which is a system extension, and before kubeadm has written the kubelet's config and starts it itself.
+func (p *payload) holdKubelet() {
+	p.add(unitfile.File(desired.Kubelet+".d/50-nodeagent-wait.conf",
+		unitfile.Option{Section: "Unit", Name: "After", Value: "ensure-sysext.service"},
+		unitfile.Option{Section: "Unit", Name: "ConditionPathExists", Value: "|!" + facts.IgnitionKubeadmConfig},
+		unitfile.Option{Section: "Unit", Name: "ConditionPathExists", Value: "|" + paths.KubeletConfig}))
 }

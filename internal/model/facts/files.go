@@ -78,8 +78,11 @@ const (
 	ImageGroups = "/usr/share/baselayout/group"
 )
 
+// IgnitionKubeadmConfig is where Cluster API puts kubeadm's config under Ignition. It is moved away once kubeadm has succeeded.
+const IgnitionKubeadmConfig = "/etc/kubeadm.yml"
+
 // KubeadmConfigs lists where Cluster API puts kubeadm's config, under Ignition and under cloud-init.
 // These files hold the join token.
 func KubeadmConfigs() []string {
-	return []string{"/etc/kubeadm.yml", "/run/kubeadm/kubeadm-join-config.yaml", "/run/kubeadm/kubeadm.yaml"}
+	return []string{IgnitionKubeadmConfig, "/run/kubeadm/kubeadm-join-config.yaml", "/run/kubeadm/kubeadm.yaml"}
 }
