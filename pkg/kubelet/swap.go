@@ -9,7 +9,7 @@ type memorySwap struct {
 }
 
 // allowSwap has the kubelet start beside the swap file, and lets pods use it. Left alone, pods would get no swap,
-// or on 1.29 with the gate all of it.
+// or on 1.29 with the gate all of it. kubeadm needs no setting: its preflight check only warns of swap.
 func (r *renderer) allowSwap() {
 	if r.in.SwapBytes == 0 {
 		return

@@ -25,7 +25,7 @@ type agentless struct {
 
 var (
 	agentsPath = regexp.MustCompile(`^/etc/nodeagent/|/(nodeagent[a-z-]*|teleport-init)\.service$|/kubeadm\.service\.d/`)
-	agentsLine = regexp.MustCompile(`(?m)^(Exec\w+=-?/opt/bin/nodeagent .*|Wants=teleport-init\.service|After=nodeagent\.service)\n`)
+	agentsLine = regexp.MustCompile(`(?m)^(Exec\w+=-?/opt/bin/nodeagent .*|Wants=teleport-init\.service|After=nodeagent\.service|DefaultDependencies=no)\n`)
 	agentsWord = strings.NewReplacer(
 		" teleport-init.service", "",
 		"/opt/bin/nodeagent, hook, teleport-role", "/bin/echo",

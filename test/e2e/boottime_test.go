@@ -56,13 +56,14 @@ func compareBoots(b *testing.B, formatted []lab.Disk, layers ...string) {
 	newWay := func(name, manifests string, disks []lab.Disk) *way {
 		return &way{name: name, machine: lab.Machine{Files: imageBuilderFiles, Disks: disks, Ignition: []string{l.BootstrapData(manifests)}}}
 	}
+	release := l.Files.Add("nodeagent.gz", []byte(onHost(b, "gzip", "-9", "--stdout", binaryPath(thisVersion))))
 	floor := newAgentless(b, l, layers)
 	chart := floor
 	chart.Chart = true
 	ways := []*way{
 		newWay("floor", floor.manifests(b), formatted),
 		newWay("chart", chart.manifests(b), formatted),
-		newWay("nodeagent", inject(b, l, "worker.yaml", layers), blank),
+		newWay("nodeagent", inject(b, l, "worker.yaml", layers, "--binary-url", release.URL, "--binary-sha512", release.SHA512), blank),
 	}
 	// The API server's own start must not share the cores with a timed boot.
 	lab.Eventually(b, time.Minute, "the API server", func() error { return l.Cluster.Do("GET", "/readyz", "", nil) })
@@ -131,6 +132,7 @@ func (n node) timeBoot(b *testing.B, w *way, arrived func() error) (timedBoot, b
 	}
 	n.Run(script)
 	if f := os.Getenv("DUMP"); f != "" { // TEMP
+		_ = os.WriteFile(fmt.Sprintf("%s/prof-%d-%s-%d.b64", f, len(w.machine.Disks), w.name, len(strings.Split(n.Console(), "reboot: Power down"))-1), []byte(n.Run("cd /run; tar c prof-* 2>/dev/null | base64 || true")), 0o644)
 		_ = os.WriteFile(fmt.Sprintf("%s/%d-%s-%d%d", f, len(w.machine.Disks), w.name, len(w.first), len(strings.Split(n.Console(), "reboot: Power down"))-1), []byte(fmt.Sprintln(took)+n.Run("cat /run/nodeagent/*.json | grep -A40 timings | tr -d ' \n' || true; journalctl -b -o short-monotonic | cut -c-220")), 0o644)
 	}
 	return timedBoot{took, n.starts(b)}, true
