@@ -77,7 +77,7 @@ func (a *app) printComparison(c *Comparison) {
 }
 
 func (a *app) printComparisonMarkdown(c *Comparison) {
-	a.colour = paletteFor(false)
+	a.colour = false
 	a.printf("**From `%s` to `%s` needs %s.**\n\n", c.OldHash, c.NewHash, inWords(c.Needs))
 	for _, reason := range c.Reasons {
 		a.printf("- Needs %s: %s.\n", inWords(reason.Needs), reason.Why)

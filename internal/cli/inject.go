@@ -102,6 +102,9 @@ func (a *app) readLayers(flags, manifests []string) (base []config.Source, layer
 	read := func(paths ...string) []config.Source {
 		sources, more := config.Sources(a.root, paths, stdin)
 		problems = append(problems, more...)
+		if slices.Contains(paths, "-") {
+			stdin = nil
+		}
 		return sources
 	}
 	if len(a.configPaths) > 0 {
