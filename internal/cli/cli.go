@@ -48,9 +48,10 @@ type app struct {
 	// started is set once the command line has been accepted.
 	started bool
 	// done says what the command has achieved, if that stands whether or not stdout takes its report.
-	done    string
-	ctx     context.Context
-	cleanup []func()
+	done string
+	// signalled and timed are what untilSignal and context return.
+	signalled, timed context.Context
+	cleanup          []func()
 }
 
 // Main runs one command line and returns its exit code.
@@ -120,22 +121,29 @@ Exit codes: 0 success; 1 the operation failed; 2 bad config or usage, nothing to
 	return root
 }
 
-// context ends at a signal or after --timeout, so that a command can undo its work and say why. A closed
-// terminal or pipe must not kill a transaction either.
+// untilSignal ends at a signal, so that a command can undo its work and say why. A closed terminal or pipe must
+// not kill a transaction either.
+func (a *app) untilSignal() context.Context {
+	if a.signalled == nil {
+		signal.Ignore(syscall.SIGPIPE)
+		ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
+		_ = stop // the signals stay caught until the process ends
+		a.signalled = ctx
+	}
+	return a.signalled
+}
+
+// context ends at a signal, or a.timeout after the first call.
 func (a *app) context() context.Context {
-	if a.ctx != nil {
-		return a.ctx
+	if a.timeout <= 0 {
+		return a.untilSignal()
 	}
-	signal.Ignore(syscall.SIGPIPE)
-	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT, syscall.SIGHUP)
-	_ = stop // the signals stay caught until the process ends
-	if a.timeout > 0 {
-		var cancel context.CancelFunc
-		ctx, cancel = context.WithTimeout(ctx, a.timeout)
+	if a.timed == nil {
+		ctx, cancel := context.WithTimeout(a.untilSignal(), a.timeout)
 		a.cleanup = append(a.cleanup, cancel)
+		a.timed = ctx
 	}
-	a.ctx = ctx
-	return ctx
+	return a.timed
 }
 
 // await bounds the reading of something that may be a pipe.

@@ -29,8 +29,8 @@ type flags struct {
 	stated      gather.Stated
 	sizes       []vmsize.Size
 	output      string
-	timeout     time.Duration
-	lockTimeout time.Duration
+	// These two have their flags' defaults in every command, even in one without the flags.
+	timeout, lockTimeout time.Duration
 }
 
 // value is a flag that a function parses.

@@ -80,13 +80,12 @@ func rolloutCommand(a *app) *cobra.Command {
 				return err
 			}
 			if check {
-				a.timeout = lookTimeout
-				return a.agent.RolledOut(a.context(), pod)
+				return a.rolledOut(pod)
 			}
 			if err := a.rollOut(pod); err != nil || once {
 				return err
 			}
-			<-a.context().Done()
+			<-a.untilSignal().Done()
 			return nil
 		},
 	}
@@ -119,7 +118,7 @@ func readPod(dir string, secretFiles []string) (pod agent.RolloutPod, err error)
 
 // rollOut fails only where another try may help. A pod that stays up and is not ready halts the rollout.
 func (a *app) rollOut(pod agent.RolloutPod) error {
-	ctx, cancel := context.WithTimeout(a.context(), 2*defaultTimeout)
+	ctx, cancel := context.WithTimeout(a.untilSignal(), 2*defaultTimeout)
 	defer cancel()
 	run, err := a.agent.RollOut(ctx, pod)
 	if run != nil {
@@ -128,10 +127,16 @@ func (a *app) rollOut(pod agent.RolloutPod) error {
 	if err != nil {
 		return err
 	}
-	if err := a.agent.RolledOut(a.context(), pod); err != nil {
+	if err := a.rolledOut(pod); err != nil {
 		a.printError(fault.CodeOf(err), err.Error(), "")
 	} else {
 		a.printf("The node runs this revision.\n")
 	}
 	return a.stdout.Flush()
+}
+
+func (a *app) rolledOut(pod agent.RolloutPod) error {
+	ctx, cancel := context.WithTimeout(a.untilSignal(), lookTimeout)
+	defer cancel()
+	return a.agent.RolledOut(ctx, pod)
 }

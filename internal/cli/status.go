@@ -37,12 +37,12 @@ except that --wait exits with 1 for a node that has not joined.`,
 		PreRunE: a.openNode,
 		RunE: func(*cobra.Command, []string) error {
 			if await && a.agent.Live != nil {
-				ctx, cancel := context.WithTimeout(a.context(), patience)
+				ctx, cancel := context.WithTimeout(a.untilSignal(), patience)
 				defer cancel()
 				status.Watcher{Root: a.agent.Root, Observer: a.agent.Live, Diagnose: func(context.Context) *status.Diagnosis { return nil }}.Watch(ctx)
 				opts.JoinOverdue = true
 			}
-			ctx, cancel := context.WithTimeout(a.context(), lookTimeout)
+			ctx, cancel := context.WithTimeout(a.untilSignal(), lookTimeout)
 			defer cancel()
 			r := status.Run(ctx, a.agent.Snapshot(ctx, agent.FilesOnly), opts)
 			var err error
@@ -172,7 +172,6 @@ func watchJoinCommand(a *app) *cobra.Command {
 		Args:    cobra.NoArgs,
 		PreRunE: a.openNode,
 		RunE: func(*cobra.Command, []string) error {
-			a.timeout = 0 // the watcher has deadlines of its own
 			status.Watcher{
 				Root: a.agent.Root, Observer: a.agent.Live, Say: func(d status.Diagnosis) { announce(d, report.Read(a.agent.Root, report.ThisBoot)) },
 				Diagnose: func(ctx context.Context) *status.Diagnosis {
@@ -180,7 +179,7 @@ func watchJoinCommand(a *app) *cobra.Command {
 					defer cancel()
 					return status.Run(ctx, a.agent.Snapshot(ctx, agent.FilesOnly), status.Options{JoinOverdue: true}).Diagnosis
 				},
-			}.Watch(a.context())
+			}.Watch(a.untilSignal()) // the watcher has deadlines of its own
 			return nil
 		},
 	}
