@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/bundle"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/host/command"
@@ -47,7 +48,7 @@ in size and time, and its manifest.json says what could not be collected. No fil
 	a.nodeFlags(cmd)
 	a.outputFlag(cmd)
 	cmd.Flags().StringVarP(&file, "file", "f", "", "write to `PATH`, or with - to stdout (default nodeagent-bundle-TIME.tar.gz)")
-	cmd.Flags().DurationVar(&timeout, "timeout", lookTimeout, "stop collecting after this long, and write what there is")
+	cmd.Flags().DurationVar(&timeout, "timeout", diagnose.Timeout, "stop collecting after this long, and write what there is")
 	return cmd
 }
 
@@ -80,7 +81,7 @@ func (a *app) writeBundle(file string) error {
 			*bundle.Manifest
 		}{file, manifest})
 	}
-	a.printf("Wrote %s: %s, %d KiB.\n", a.colour.Bold(file), diag.Count(len(manifest.Entries), "file"), (len(archive)+1023)/1024)
+	a.printf("Wrote %s: %s, %d KiB.\n", a.colour.bold(file), diag.Count(len(manifest.Entries), "file"), (len(archive)+1023)/1024)
 	if n := len(manifest.Missing); n > 0 {
 		a.printf("Its manifest.json names %s that it lacks.\n", diag.Count(n, "item"))
 	}

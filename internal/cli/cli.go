@@ -57,6 +57,8 @@ type app struct {
 // Main runs one command line and returns its exit code.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	a := &app{stdin: stdin, stdout: bufio.NewWriter(stdout), stderr: stderr}
+	a.timeout = defaultTimeout
+	a.lockTimeout = defaultLockTimeout
 	a.colour, a.errColour = paletteFor(isTerminal(stdout)), paletteFor(isTerminal(stderr))
 	root := a.rootCommand()
 	root.SetArgs(args)

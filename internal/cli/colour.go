@@ -32,10 +32,10 @@ func (p palette) paint(code, s string) string {
 	return "\x1b[" + code + "m" + s + "\x1b[0m"
 }
 
-// Bold is for headings, red for what fails or goes, green for what works or comes, yellow for what changes or
+// bold is for headings, red for what fails or goes, green for what works or comes, yellow for what changes or
 // deserves a look, and cyan for positions.
-func (p palette) Bold(s string) string   { return p.paint("1", s) }
-func (p palette) Red(s string) string    { return p.paint("31", s) }
-func (p palette) Green(s string) string  { return p.paint("32", s) }
-func (p palette) Yellow(s string) string { return p.paint("33", s) }
-func (p palette) Cyan(s string) string   { return p.paint("36", s) }
+func (p palette) bold(s string) string   { return p.paint("1", s) }
+func (p palette) red(s string) string    { return p.paint("31", s) }
+func (p palette) green(s string) string  { return p.paint("32", s) }
+func (p palette) yellow(s string) string { return p.paint("33", s) }
+func (p palette) cyan(s string) string   { return p.paint("36", s) }

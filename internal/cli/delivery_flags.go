@@ -30,7 +30,8 @@ func (r *deliveryFlags) read() (binary delivery.Binary, embedded map[string][]by
 	if embedded, err = readSecrets(r.secrets); err != nil {
 		return binary, nil, err
 	}
-	if binary = r.binary; r.caFile != "" {
+	binary = r.binary
+	if r.caFile != "" {
 		if binary.CA, err = readEmbedded(r.caFile); err != nil {
 			return binary, nil, usage("--binary-ca: cannot use %s: %w", r.caFile, err)
 		}

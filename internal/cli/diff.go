@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/spf13/cobra"
@@ -99,7 +98,8 @@ func (a *app) compare(oldPath, newPath string) (*Comparison, error) {
 			c.Needs = compare.Most(c.Needs, compare.InPlace)
 		}
 		for _, reason := range compare.Reasons(old, next) {
-			if c.Needs = compare.Most(c.Needs, reason.Needs); !slices.Contains(c.Reasons, reason) {
+			c.Needs = compare.Most(c.Needs, reason.Needs)
+			if !slices.Contains(c.Reasons, reason) {
 				c.Reasons = append(c.Reasons, reason)
 			}
 		}
@@ -111,5 +111,3 @@ func (a *app) compare(oldPath, newPath string) (*Comparison, error) {
 	c.OldHash, c.NewHash = configs[0].Hash(), configs[1].Hash()
 	return c, nil
 }
-
-func (m MachineChange) name() string { return cmp.Or(m.VMSize, "The machine") }

@@ -17,13 +17,9 @@ func inWords(need compare.Need) string {
 	}[need]
 }
 
-func (m MachineChange) effects() string {
-	var list []string
-	for _, effect := range m.Effects {
-		list = append(list, effect.String())
-	}
-	return cmp.Or(strings.Join(list, ", "), "restart nothing")
-}
+func (m MachineChange) effects() string { return strings.Join(effectLines(m.Effects), ", ") }
+
+func (m MachineChange) name() string { return cmp.Or(m.VMSize, "The machine") }
 
 // labelled is a change with the sizes that it is for, or none if it is for all.
 type labelled struct {
@@ -68,9 +64,9 @@ func (a *app) printComparison(c *Comparison) {
 	}
 	for _, m := range c.Machines {
 		a.printf("%s\n  allocatable was  %s\n  and will be      %s\n  a node would     %s\n",
-			a.colour.Bold(m.name()), resources(m.OldAllocatable), resources(m.NewAllocatable), m.effects())
+			a.colour.bold(m.name()), resources(m.OldAllocatable), resources(m.NewAllocatable), m.effects())
 	}
-	a.printf("\n%s\n", a.colour.Bold("From "+c.OldHash+" to "+c.NewHash+" needs "+inWords(c.Needs)+"."))
+	a.printf("\n%s\n", a.colour.bold("From "+c.OldHash+" to "+c.NewHash+" needs "+inWords(c.Needs)+"."))
 	for _, reason := range c.Reasons {
 		a.printf("  %s: %s\n", inWords(reason.Needs), reason.Why)
 	}

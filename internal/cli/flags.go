@@ -29,7 +29,7 @@ type flags struct {
 	stated      gather.Stated
 	sizes       []vmsize.Size
 	output      string
-	// These two have their flags' defaults in every command, even in one without the flags.
+	// These two also bound the commands that have no flag for them.
 	timeout, lockTimeout time.Duration
 }
 

@@ -22,6 +22,8 @@ type hook struct {
 	run     func(*agent.Agent, context.Context) *report.Run
 	// liveOnly hooks watch services, of which a directory has none.
 	liveOnly bool
+	// factFlags is set for a hook that lets flags state the facts.
+	factFlags bool
 	// quiet hooks have no changes to list.
 	quiet bool
 }
@@ -35,10 +37,10 @@ func hookCommand(a *app) *cobra.Command {
 	}
 	for _, h := range []hook{
 		{name: "teleport-init", short: "Write Teleport's files alone", timeout: 15 * time.Second, run: (*agent.Agent).TeleportInit},
-		{name: "boot", short: "Apply the config, or on a joined node the last good one", run: (*agent.Agent).Boot},
+		{name: "boot", short: "Apply the config, or on a joined node the last good one", run: (*agent.Agent).Boot, factFlags: true},
 		{name: "pre-kubeadm", short: "Wait for containerd, and update /etc/hosts", timeout: defaultTimeout, run: (*agent.Agent).BeforeKubeadm, liveOnly: true, quiet: true},
-		{name: "pre-kubelet", short: "Fit the kubelet's files and flags to its binary and the VM, and merge taints with kubeadm's", timeout: time.Minute, run: (*agent.Agent).BeforeKubelet, quiet: true},
-		{name: "post-kubeadm", short: "Add what had to wait for the join", timeout: defaultTimeout, run: (*agent.Agent).AfterKubeadm},
+		{name: "pre-kubelet", short: "Fit the kubelet's files and flags to its binary and the VM, and merge taints with kubeadm's", timeout: time.Minute, run: (*agent.Agent).BeforeKubelet, factFlags: true, quiet: true},
+		{name: "post-kubeadm", short: "Add what had to wait for the join", timeout: defaultTimeout, run: (*agent.Agent).AfterKubeadm, factFlags: true},
 		{name: "confirm", short: "Confirm or roll back a change made at boot", timeout: 3 * defaultTimeout, run: (*agent.Agent).Confirm, liveOnly: true, quiet: true},
 	} {
 		sub := &cobra.Command{Use: h.name, Short: h.short, Args: cobra.NoArgs, PreRunE: a.openNode}
@@ -46,7 +48,7 @@ func hookCommand(a *app) *cobra.Command {
 		if !h.liveOnly {
 			a.rootFlag(sub)
 		}
-		if h.name == "boot" || h.name == "post-kubeadm" || h.name == "pre-kubelet" {
+		if h.factFlags {
 			a.factFlags(sub)
 		}
 		cmd.AddCommand(sub)
@@ -57,7 +59,6 @@ func hookCommand(a *app) *cobra.Command {
 
 func (a *app) runHook(h hook) error {
 	a.timeout = h.timeout
-	a.agent.LockTimeout = defaultLockTimeout
 	run := h.run(a.agent, a.context())
 	if run.Error != nil && run.Live {
 		live.Console(run.Error.Line())

@@ -111,8 +111,8 @@ func (a *app) readLayers(flags, manifests []string) (base []config.Source, layer
 		base = read(a.configPaths...)
 	}
 	for _, flag := range flags {
-		// A glob may hold ${NAME:=default}.
-		glob, file := flag[:max(0, strings.LastIndexByte(flag, '='))], flag[strings.LastIndexByte(flag, '=')+1:]
+		equals := strings.LastIndexByte(flag, '=') // the last, since a glob may hold ${NAME:=default}
+		glob, file := flag[:max(0, equals)], flag[equals+1:]
 		if _, err := path.Match(glob, ""); err != nil || glob == "" || file == "" {
 			return nil, nil, usage("--for takes GLOB=FILE, such as '*-gpu-*=gpu.yaml'")
 		}

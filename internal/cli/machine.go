@@ -12,10 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
-	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/host/live"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
-	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -83,24 +81,6 @@ func (a *app) openNode(*cobra.Command, []string) error {
 			priority = journal.PriErr
 		}
 		live.Journal(priority, message, fields)
-	}
-	return nil
-}
-
-// loadOffline loads the config given with --config, or the default one, and reads no secret file.
-func (a *app) loadOffline() (*config.Loaded, error) {
-	sources, problems := config.Sources(a.root, a.configPaths, a.stdin)
-	if err := a.refuse(problems); err != nil {
-		return nil, err
-	}
-	return config.Load(sources), nil
-}
-
-// refuse prints problems, and ends the command with exit 2 if there is an error among them.
-func (a *app) refuse(problems diag.Problems) error {
-	a.printProblems(problems)
-	if len(problems.Errors()) > 0 {
-		return exit(ExitRefused)
 	}
 	return nil
 }

@@ -39,7 +39,7 @@ func (a *app) lostOutput(err error) error {
 }
 
 func (a *app) printWarning(w fault.Warning) {
-	a.diagnose(a.errColour.Yellow(fmt.Sprintf("warning: %s: %s", w.Code, w.Message)))
+	a.diagnose(a.errColour.yellow(fmt.Sprintf("warning: %s: %s", w.Code, w.Message)))
 }
 
 // diagnose writes a line to stderr, after whatever stdout has so far.
@@ -49,7 +49,7 @@ func (a *app) diagnose(line string) {
 }
 
 func (a *app) printError(code fault.Code, message, hint string) {
-	a.diagnose(fmt.Sprintf("nodeagent: %s: %s", a.errColour.Red(string(code)), strings.TrimSpace(message)))
+	a.diagnose(fmt.Sprintf("nodeagent: %s: %s", a.errColour.red(string(code)), strings.TrimSpace(message)))
 	if hint != "" {
 		a.diagnose("  hint: " + hint)
 	}
@@ -60,13 +60,28 @@ func (a *app) printProblems(problems diag.Problems) {
 		line, hint, hasHint := strings.Cut(p.String(), "\n")
 		switch p.Severity {
 		case diag.Error:
-			line = a.errColour.Red(line)
+			line = a.errColour.red(line)
 		case diag.Warning:
-			line = a.errColour.Yellow(line)
+			line = a.errColour.yellow(line)
 		}
 		if hasHint {
 			line += "\n" + hint
 		}
 		a.diagnose(line)
+	}
+}
+
+// refuse prints problems, and ends the command with exit 2 if there is an error among them.
+func (a *app) refuse(problems diag.Problems) error {
+	a.printProblems(problems)
+	if len(problems.Errors()) > 0 {
+		return exit(ExitRefused)
+	}
+	return nil
+}
+
+func (a *app) printNotes(notes []string) {
+	for _, note := range notes {
+		a.diagnose("note: " + note)
 	}
 }

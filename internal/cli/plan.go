@@ -61,24 +61,7 @@ func (a *app) printPlan(run *report.Run) {
 	if run.Outcome != report.Unchanged {
 		summary = "Apply would make " + diag.Count(len(run.Changes), "change") + "."
 	}
-	a.printf("\n%s\n", a.colour.Bold(summary))
-}
-
-func (a *app) printDiff(diff string) {
-	const headerLines = 2
-	for i, line := range strings.Split(strings.TrimSuffix(diff, "\n"), "\n") {
-		switch {
-		case i < headerLines:
-			line = a.colour.Bold(line)
-		case strings.HasPrefix(line, "@@"):
-			line = a.colour.Cyan(line)
-		case strings.HasPrefix(line, "+"):
-			line = a.colour.Green(line)
-		case strings.HasPrefix(line, "-"):
-			line = a.colour.Red(line)
-		}
-		a.printf("%s\n", line)
-	}
+	a.printf("\n%s\n", a.colour.bold(summary))
 }
 
 func (a *app) printEffects(run *report.Run) {
@@ -91,12 +74,12 @@ func (a *app) printEffects(run *report.Run) {
 		}
 	}
 	k := run.Kubelet
-	a.printf("%s\n", a.colour.Bold("Effects"))
+	a.printf("%s\n", a.colour.bold("Effects"))
 	rows("capacity", resources(k.Capacity))
-	rows("kubeReserved", resources(k.KubeReserved)+" (formula "+k.Formula+")")
+	rows("kubeReserved", kubeReserved(k))
 	rows("systemReserved", resources(k.SystemReserved))
 	rows("allocatable", resources(k.Allocatable))
-	var labels, dropped, pulls, effects []string
+	var labels, dropped, pulls []string
 	for _, key := range slices.Sorted(maps.Keys(k.Labels)) {
 		labels = append(labels, key+"="+k.Labels[key])
 	}
@@ -117,15 +100,9 @@ func (a *app) printEffects(run *report.Run) {
 		pulls = append(pulls, lead+" "+cmp.Or(e.URL, "the image's own registry"))
 	}
 	rows("pulls", pulls...)
-	for _, effect := range run.Effects {
-		effects = append(effects, effect.String())
-	}
-	if len(effects) == 0 {
-		effects = []string{"restart nothing"}
-	}
 	if run.Live {
-		rows("apply would", effects...)
+		rows("apply would", effectLines(run.Effects)...)
 	} else {
-		rows("a node would", effects...)
+		rows("a node would", effectLines(run.Effects)...)
 	}
 }

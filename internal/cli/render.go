@@ -3,9 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/delivery"
-	"github.com/nodeagent/nodeagent/internal/host/gather"
 )
 
 func renderCommand(a *app) *cobra.Command {
@@ -86,10 +84,48 @@ Flatcar's coreos-cloudinit has no runcmd, and needs --dialect coreos.`,
 	return cmd
 }
 
+func renderRolloutCommand(a *app) *cobra.Command {
+	var rollout delivery.Rollout
+	var secrets secretFlags
+	cmd := &cobra.Command{
+		Use:   "rollout",
+		Short: "Print a DaemonSet that brings a pool's running nodes to a config",
+		Long: `Print a ConfigMap and a DaemonSet that bring one pool's running nodes to a config, a few at a time.
+A node that fails undoes the change and halts the rollout. Create the DaemonSet with the config
+that the nodes already run: its first pods start all at once, and so change nothing.`,
+		Example: `  nodeagent render rollout -c worker.yaml --secret-name shop-node-1
+  nodeagent render rollout -c worker.yaml --selector pool=payments --max-unavailable 10%`,
+		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
+		RunE: func(*cobra.Command, []string) (err error) {
+			if rollout.Secrets, err = secrets.parse(); err != nil {
+				return err
+			}
+			loaded, compiled, err := a.compileOffline()
+			if err != nil {
+				return err
+			}
+			out, warnings, err := rollout.Render(loaded, compiled)
+			a.printf("%s", out)
+			a.printProblems(warnings)
+			return err
+		},
+	}
+	a.nodeFlags(cmd)
+	secrets.add(cmd)
+	f := cmd.Flags()
+	f.StringVar(&rollout.Name, "name", "", "the DaemonSet's `NAME` (default nodeagent-POOL)")
+	f.StringVar(&rollout.Namespace, "namespace", "kube-system", "the objects' `NAMESPACE`, which must allow privileged pods")
+	f.StringToStringVar(&rollout.Selector, "selector", nil, "the labels of the pool's nodes, as `KEY=VALUE`,… (default: by the config's role and pool)")
+	f.StringVar(&rollout.MaxUnavailable, "max-unavailable", "1", "how many nodes change at a time, as a `NUMBER` or a percentage")
+	f.StringVar(&rollout.Image, "image", "", "any `IMAGE` that the nodes have; nothing in it is run (default: the config's pause image)")
+	return cmd
+}
+
 // formatCommand completes the command of one format. It calls format once the flags are parsed.
 func (a *app) formatCommand(cmd *cobra.Command, format func() (delivery.Format, error)) *cobra.Command {
 	var r deliveryFlags
-	cmd.Args, cmd.ValidArgsFunction = cobra.NoArgs, cobra.NoFileCompletions
+	cmd.Args = cobra.NoArgs
+	cmd.ValidArgsFunction = cobra.NoFileCompletions
 	cmd.RunE = func(*cobra.Command, []string) error {
 		f, err := format()
 		if err != nil {
@@ -103,12 +139,8 @@ func (a *app) formatCommand(cmd *cobra.Command, format func() (delivery.Format, 
 }
 
 func (a *app) render(r deliveryFlags, format delivery.Format) error {
-	loaded, err := a.loadOffline()
+	loaded, compiled, err := a.compileOffline()
 	if err != nil {
-		return err
-	}
-	compiled := pipeline.Compile(loaded, gather.Offline(a.stated), pipeline.Options{})
-	if err := a.refuse(compiled.Problems); err != nil {
 		return err
 	}
 	in := delivery.InputOf(loaded, loaded.YAML(), compiled)

@@ -61,7 +61,8 @@ func (a *app) reserve(formula string, maxPods int) (err error) {
 	results := make([]reserve.Result, len(machines))
 	for i, f := range machines {
 		var problems diag.Problems
-		if results[i], problems = reserve.Explain(loaded.Config, f, formula); loaded.Parsed {
+		results[i], problems = reserve.Explain(loaded.Config, f, formula)
+		if loaded.Parsed {
 			problems = loaded.Locate(problems)
 		}
 		if err := a.refuse(problems); err != nil {
@@ -76,7 +77,7 @@ func (a *app) reserve(formula string, maxPods int) (err error) {
 				a.printf("\n")
 			}
 			if len(a.sizes) > 0 {
-				a.printf("%s\n", a.colour.Bold(a.sizes[i].Name))
+				a.printf("%s\n", a.colour.bold(a.sizes[i].Name))
 			}
 			err = result.WriteText(a.stdout)
 		}

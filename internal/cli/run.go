@@ -1,21 +1,20 @@
 package cli
 
 import (
-	"fmt"
-	"maps"
-	"slices"
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/format/kubeletplan"
-	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
 // finish prints a run as JSON or, if it succeeded, with text, and turns its outcome into the exit code.
 func (a *app) finish(run *report.Run, text func(*report.Run)) error {
-	a.printDiagnostics(run)
+	a.printProblems(run.Problems)
+	for _, w := range run.Warnings {
+		a.printWarning(w)
+	}
+	a.printNotes(run.Notes)
 	switch {
 	case run.Error != nil, run.DryRun:
 	case run.Outcome == report.Unchanged:
@@ -40,20 +39,6 @@ func (a *app) finish(run *report.Run, text func(*report.Run)) error {
 	return exit(ExitFailed)
 }
 
-func (a *app) printDiagnostics(run *report.Run) {
-	a.printProblems(run.Problems)
-	for _, w := range run.Warnings {
-		a.printWarning(w)
-	}
-	a.printNotes(run.Notes)
-}
-
-func (a *app) printNotes(notes []string) {
-	for _, note := range notes {
-		a.diagnose("note: " + note)
-	}
-}
-
 func (a *app) printFailure(run *report.Run) {
 	e := run.Error
 	if e.Code == fault.ConfigInvalid && run.Outcome == report.Refused && run.Command != "boot" && run.Command != "teleport-init" {
@@ -73,39 +58,6 @@ func (a *app) printFailure(run *report.Run) {
 	}
 }
 
-// changeLine spells one change.
-func (a *app) changeLine(c change.Change) string {
-	action := fmt.Sprintf("%-7s", c.Action)
-	switch c.Action {
-	case change.Create:
-		action = a.colour.Green(action)
-	case change.Remove:
-		action = a.colour.Red(action)
-	default:
-		action = a.colour.Yellow(action)
-	}
-	name := c.Name
-	switch c.Kind {
-	case change.Dir:
-		name += "/"
-	case change.Sysctl, change.Module:
-		name = string(c.Kind) + " " + name
-	}
-	var details []string
-	if c.From != "" && c.To != "" && c.From != c.To {
-		details = append(details, c.From+" -> "+c.To)
-	} else if c.From == "" && c.To != "" {
-		details = append(details, c.To)
-	}
-	if c.Detail != "" {
-		details = append(details, c.Detail)
-	}
-	if len(details) == 0 {
-		return action + " " + name
-	}
-	return fmt.Sprintf("%s %s (%s)", action, name, strings.Join(details, "; "))
-}
-
 // printChanges prints one line for each change and each effect, and a summary.
 func (a *app) printChanges(run *report.Run) {
 	for _, c := range run.Changes {
@@ -113,7 +65,7 @@ func (a *app) printChanges(run *report.Run) {
 	}
 	if run.Live {
 		for _, effect := range run.Effects {
-			a.printf("%s %s\n", a.colour.Cyan("then   "), effect)
+			a.printf("%s %s\n", a.colour.cyan("then   "), effect)
 		}
 	}
 	summary := "Nothing to change."
@@ -129,18 +81,5 @@ func (a *app) printChanges(run *report.Run) {
 	if run.Kubelet != nil {
 		summary += " Allocatable: " + resources(run.Kubelet.Allocatable) + "."
 	}
-	a.printf("%s\n", a.colour.Bold(summary))
-}
-
-func resources(r kubeletplan.Resources) string {
-	var parts []string
-	for _, part := range [][2]string{{"cpu", r.CPU}, {"memory", r.Memory}, {"ephemeral-storage", r.EphemeralStorage}, {"pid", r.PID}, {"pods", r.Pods}} {
-		if part[1] != "" {
-			parts = append(parts, part[0]+" "+part[1])
-		}
-	}
-	for _, size := range slices.Sorted(maps.Keys(r.HugePages)) {
-		parts = append(parts, "hugepages-"+size+" "+r.HugePages[size])
-	}
-	return strings.Join(parts, ", ")
+	a.printf("%s\n", a.colour.bold(summary))
 }

@@ -100,8 +100,8 @@ func (a *app) printVerdict(v Verdict) {
 	}
 	a.printProblems(v.Problems)
 	if v.Valid {
-		a.printf("%s: %s\n", name, a.colour.Green("valid"))
+		a.printf("%s: %s\n", name, a.colour.green("valid"))
 	} else if name != "" {
-		a.printf("%s: %s\n", name, a.colour.Red(diag.Count(len(v.Problems.Errors()), "error")))
+		a.printf("%s: %s\n", name, a.colour.red(diag.Count(len(v.Problems.Errors()), "error")))
 	}
 }

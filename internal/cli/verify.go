@@ -8,14 +8,12 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/engine"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
-
-// lookTimeout bounds the commands that only read.
-const lookTimeout = 90 * time.Second
 
 func verifyCommand(a *app) *cobra.Command {
 	var cis bool
@@ -32,7 +30,7 @@ it, and the fix. Nothing is repaired. The exit code is 3 for a difference, and 0
   nodeagent verify -c worker.yaml --root /tmp/node`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			a.timeout = lookTimeout
+			a.timeout = diagnose.Timeout
 			err := a.openNode(cmd, args)
 			// There is a report even with an error, since stale metrics would hide the failure.
 			r := &verify.Report{Time: time.Now(), Error: &report.Error{Code: fault.CodeOf(err)}}
@@ -93,9 +91,9 @@ func (a *app) printFindings(r *verify.Report) {
 		result := string(c.Result) + strings.Repeat(" ", len(verify.NotChecked)-len(c.Result))
 		switch c.Result {
 		case verify.Pass:
-			result = a.colour.Green(result)
+			result = a.colour.green(result)
 		case verify.Fail:
-			result = a.colour.Red(result)
+			result = a.colour.red(result)
 		}
 		a.printf("%-6s %s %s: %s\n", c.ID, result, c.Title, c.Actual)
 		if c.Result == verify.Fail {
@@ -108,7 +106,8 @@ func (a *app) printFindings(r *verify.Report) {
 	}
 	var checks []string
 	for i, s := range r.Skipped {
-		if checks = append(checks, s.Check); i+1 == len(r.Skipped) || r.Skipped[i+1].Reason != s.Reason {
+		checks = append(checks, s.Check)
+		if i+1 == len(r.Skipped) || r.Skipped[i+1].Reason != s.Reason {
 			a.printf("Skipped %s: %s.\n", strings.Join(checks, ", "), s.Reason)
 			checks = nil
 		}
@@ -123,15 +122,15 @@ func (a *app) printFindings(r *verify.Report) {
 	if r.Error != nil {
 		summary += " in what could be checked"
 	}
-	a.printf("%s\n", a.colour.Bold(summary+"."))
+	a.printf("%s\n", a.colour.bold(summary+"."))
 }
 
 func (a *app) printFinding(f verify.Finding) {
-	code := a.colour.Red(string(f.Code))
+	code := a.colour.red(string(f.Code))
 	if f.Severity == diag.Warning {
-		code = a.colour.Yellow("warning: " + string(f.Code))
+		code = a.colour.yellow("warning: " + string(f.Code))
 	}
-	a.printf("%s %s\n", code, a.colour.Bold(f.Subject))
+	a.printf("%s %s\n", code, a.colour.bold(f.Subject))
 	if f.Diff {
 		a.printDiff(f.Actual)
 	} else {

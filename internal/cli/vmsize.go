@@ -8,7 +8,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/quantity"
 	"github.com/nodeagent/nodeagent/internal/format/vmsize"
 	"github.com/nodeagent/nodeagent/internal/host/gather"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 // vmSizeFlag follows sizeFlags, for a command that can work without a node.
@@ -38,18 +37,6 @@ func (a *app) statedAs(size vmsize.Size) gather.Stated {
 	stated.CPUs = size.CPUs
 	stated.MemoryBytes = size.MemoryBytes
 	return stated
-}
-
-// offlineMachines returns one machine for each --vm-size, or else the one that the other flags state.
-func (a *app) offlineMachines() []facts.Facts {
-	if len(a.sizes) == 0 {
-		return []facts.Facts{gather.Offline(a.stated)}
-	}
-	var machines []facts.Facts
-	for _, size := range a.sizes {
-		machines = append(machines, gather.Offline(a.statedAs(size)))
-	}
-	return machines
 }
 
 func (a *app) noteSizes() {

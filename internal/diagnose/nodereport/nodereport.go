@@ -7,6 +7,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 	"github.com/nodeagent/nodeagent/internal/host/kubeapi"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -16,7 +17,6 @@ import (
 const (
 	firstPause   = time.Second
 	longestPause = 30 * time.Second
-	lookTimeout  = 90 * time.Second
 )
 
 // Send tries until ctx ends, since the node may be yet to join, or the API server away. It reports whether it wrote.
@@ -76,7 +76,7 @@ func look(ctx context.Context, a *agent.Agent) state {
 	if last := report.Last(a.Root); last == nil || last.Error == nil {
 		_ = a.AwaitServices(ctx)
 	}
-	ctx, cancel := context.WithTimeout(ctx, lookTimeout)
+	ctx, cancel := context.WithTimeout(ctx, diagnose.Timeout)
 	defer cancel()
 	n := a.Snapshot(ctx, agent.FilesAndLiveState)
 	return stateOf(n, verify.Run(ctx, n, false))

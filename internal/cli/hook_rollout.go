@@ -10,55 +10,13 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
-	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/delivery"
-	"github.com/nodeagent/nodeagent/internal/host/gather"
+	"github.com/nodeagent/nodeagent/internal/diagnose"
 	"github.com/nodeagent/nodeagent/internal/host/live"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
-
-func renderRolloutCommand(a *app) *cobra.Command {
-	var rollout delivery.Rollout
-	var secrets secretFlags
-	cmd := &cobra.Command{
-		Use:   "rollout",
-		Short: "Print a DaemonSet that brings a pool's running nodes to a config",
-		Long: `Print a ConfigMap and a DaemonSet that bring one pool's running nodes to a config, a few at a time.
-A node that fails undoes the change and halts the rollout. Create the DaemonSet with the config
-that the nodes already run: its first pods start all at once, and so change nothing.`,
-		Example: `  nodeagent render rollout -c worker.yaml --secret-name shop-node-1
-  nodeagent render rollout -c worker.yaml --selector pool=payments --max-unavailable 10%`,
-		Args: cobra.NoArgs, ValidArgsFunction: cobra.NoFileCompletions,
-		RunE: func(*cobra.Command, []string) (err error) {
-			if rollout.Secrets, err = secrets.parse(); err != nil {
-				return err
-			}
-			loaded, err := a.loadOffline()
-			if err != nil {
-				return err
-			}
-			compiled := pipeline.Compile(loaded, gather.Offline(a.stated), pipeline.Options{})
-			if err := a.refuse(compiled.Problems); err != nil {
-				return err
-			}
-			out, warnings, err := rollout.Render(loaded, compiled)
-			a.printf("%s", out)
-			a.printProblems(warnings)
-			return err
-		},
-	}
-	a.nodeFlags(cmd)
-	secrets.add(cmd)
-	f := cmd.Flags()
-	f.StringVar(&rollout.Name, "name", "", "the DaemonSet's `NAME` (default nodeagent-POOL)")
-	f.StringVar(&rollout.Namespace, "namespace", "kube-system", "the objects' `NAMESPACE`, which must allow privileged pods")
-	f.StringToStringVar(&rollout.Selector, "selector", nil, "the labels of the pool's nodes, as `KEY=VALUE`,… (default: by the config's role and pool)")
-	f.StringVar(&rollout.MaxUnavailable, "max-unavailable", "1", "how many nodes change at a time, as a `NUMBER` or a percentage")
-	f.StringVar(&rollout.Image, "image", "", "any `IMAGE` that the nodes have; nothing in it is run (default: the config's pause image)")
-	return cmd
-}
 
 // rolloutCommand is the container of render rollout's pods, and their readiness probe. Committed manifests name its
 // flags and variables.
@@ -75,7 +33,6 @@ func rolloutCommand(a *app) *cobra.Command {
 			if err == nil && host != "" {
 				err = live.Enter(host)
 			}
-			a.lockTimeout = defaultLockTimeout
 			if err = cmp.Or(err, a.openNode(cmd, args)); err != nil {
 				return err
 			}
@@ -136,7 +93,7 @@ func (a *app) rollOut(pod agent.RolloutPod) error {
 }
 
 func (a *app) rolledOut(pod agent.RolloutPod) error {
-	ctx, cancel := context.WithTimeout(a.untilSignal(), lookTimeout)
+	ctx, cancel := context.WithTimeout(a.untilSignal(), diagnose.Timeout)
 	defer cancel()
 	return a.agent.RolledOut(ctx, pod)
 }
