@@ -16,8 +16,6 @@ import (
 )
 
 const (
-	// IdentityPath is the config layer that names the cluster, the pool and the role.
-	IdentityPath = paths.Identity
 	// ListPath names the attached files, one on each line. The gate checks them, and the next inject replaces them.
 	ListPath = "/etc/nodeagent/delivered"
 	// DownloadPath holds the download's settings. It is among them if the node downloads the binary.
@@ -30,9 +28,9 @@ const (
 // Attachment is nodeagent's part of an operator's own kubeadm config. It is the same for Ignition and for
 // cloud-config, since a ClusterClass may choose between them for each cluster.
 type Attachment struct {
-	// Files lacks IdentityPath, which differs from pool to pool and is the caller's to add.
+	// Files lacks paths.Identity, which differs from pool to pool and is the caller's to add.
 	Files []File
-	// Paths are the files as the node will have them, IdentityPath included.
+	// Paths are the files as the node will have them, paths.Identity included.
 	Paths []string
 	// PreKubeadm is the last of the preKubeadmCommands. PostKubeadm, if set, is the first of the others.
 	PreKubeadm, PostKubeadm string
@@ -58,15 +56,16 @@ func Attach(in Input, secrets Secrets) (Attachment, diag.Problems, error) {
 	p.holdKubelet()
 	p.files = append(p.files, file{gatePath, 0o644, gateScript(p)})
 
-	a := Attachment{Files: fromSecrets, Paths: append(pathsOf(fromSecrets), IdentityPath), PreKubeadm: gateCommand()}
+	a := Attachment{Files: fromSecrets, Paths: append(pathsOf(fromSecrets), paths.Identity), PreKubeadm: gateCommand()}
 	for _, f := range p.files {
 		a.Paths = append(a.Paths, f.path)
 		a.Files = append(a.Files, inParts(f)...)
 	}
 	slices.Sort(a.Paths)
-	a.Files = append(a.Files, file{ListPath, 0o644, []byte(strings.Join(a.Paths, "\n") + "\n")}.listed())
+	list := file{ListPath, 0o644, []byte(strings.Join(a.Paths, "\n") + "\n")}.listed()
+	a.Files = append(a.Files, list)
 	a.Paths = append(a.Paths, ListPath)
-	if len(a.Files[len(a.Files)-1].Content) > customdata.MaxFileContent {
+	if len(list.Content) > customdata.MaxFileContent {
 		return Attachment{}, nil, refuse(fault.TooLarge, "bake some secret files into the image", "%d files are too many to deliver", len(a.Paths))
 	}
 	slices.SortStableFunc(a.Files, func(a, b File) int { return cmp.Compare(a.Path, b.Path) })

@@ -12,6 +12,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/unitconf"
 	"github.com/nodeagent/nodeagent/internal/host/treetest"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // scratchNode holds an attachment's files in a directory. Its scripts find every absolute path of ours there, and
@@ -28,7 +29,7 @@ func newScratchNode(t *testing.T, config string) scratchNode {
 		t.Fatal(err)
 	}
 	n := scratchNode{t, t.TempDir(), a}
-	for _, f := range append(a.Files, File{Path: IdentityPath}) {
+	for _, f := range append(a.Files, File{Path: paths.Identity}) {
 		content := f.Content
 		if f.Encoding != "" {
 			decoded, _ := base64.StdEncoding.DecodeString(content)
@@ -87,8 +88,8 @@ func TestPartsAreJoinedOnce(t *testing.T) {
 			t.Fatalf("%v: %s", err, out)
 		}
 	}
-	joined, _ := os.ReadFile(n.dir + configPath)
-	left, _ := filepath.Glob(n.dir + configPath + ".*")
+	joined, _ := os.ReadFile(n.dir + paths.Config)
+	left, _ := filepath.Glob(n.dir + paths.Config + ".*")
 	if string(joined) != config || len(left) > 0 {
 		t.Errorf("the config has %d of %d bytes, and %v are left", len(joined), len(config), left)
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
-	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -108,11 +107,11 @@ func (f file) listed() File {
 }
 
 func pathsOf(files []File) []string {
-	paths := make([]string, len(files))
+	names := make([]string, len(files))
 	for i, f := range files {
-		paths[i] = f.Path
+		names[i] = f.Path
 	}
-	return paths
+	return names
 }
 
 func (c ClusterAPI) encode(p payload, r diag.Report) (document, error) {
@@ -210,7 +209,8 @@ func (k *kubeadmConfig) carry(p payload, r diag.Report) (customdata.Size, error)
 		if p.needsPostKubeadm() {
 			k.PostKubeadmCommands = []string{postKubeadmHook}
 		}
-		k.Ignition.ContainerLinuxConfig.Strict, k.Ignition.ContainerLinuxConfig.AdditionalConfig = true, clc
+		k.Ignition.ContainerLinuxConfig.Strict = true
+		k.Ignition.ContainerLinuxConfig.AdditionalConfig = clc
 		// Cluster API decodes each listed file and percent-encodes it; data URLs in additionalConfig stay as they are.
 		parts := slices.Concat(partsOf(listed, customdata.PercentEncodedSize), partsOf(whole, dataURLSize))
 		size := estimate(parts, ignitionFileOverhead, slices.Concat(p.enabled, p.masked), ignitionUnitOverhead)
@@ -248,23 +248,6 @@ func (k *kubeadmConfig) checkCounts() error {
 	}
 	if j := k.JoinConfiguration; j != nil && len(j.NodeRegistration.Taints) > maxTaints {
 		return refuse(fault.TooLarge, "shorten node.taints", "Cluster API allows %d taints, not %d", maxTaints, len(j.NodeRegistration.Taints))
-	}
-	return nil
-}
-
-func defaultName(cluster spec.Cluster, node spec.Node) string {
-	pool := cmp.Or(node.Pool, spec.RoleWorker)
-	if node.IsControlPlane() {
-		pool = spec.RoleControlPlane
-	}
-	// A pool's name need only be a label value.
-	return strings.ReplaceAll(strings.ToLower(cmp.Or(cluster.Name, "nodeagent")+"-"+pool), "_", "-")
-}
-
-// checkObjectName lets a name with a variable pass: what it becomes is the business of clusterctl, or of a ClusterClass.
-func checkObjectName(what, name string, valid func(string) bool) error {
-	if !valid(name) && !yamledit.HasVariable(name) {
-		return refuse(fault.Usage, "use lower-case letters and digits, with dashes between them", "%s %q is not a valid name in Kubernetes", what, name)
 	}
 	return nil
 }

@@ -13,6 +13,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // tester is what testing.T and rapid.T share.
@@ -54,12 +55,12 @@ func provision(t tester, format Format, out []byte) vm {
 	case ClusterAPI:
 		b.clusterAPI(out)
 	}
-	for n := 1; b.Files[configPath+partSuffix+strconv.Itoa(n)] != (vmFile{}); n++ {
-		part := b.Files[configPath+partSuffix+strconv.Itoa(n)]
+	for n := 1; b.Files[paths.Config+partSuffix+strconv.Itoa(n)] != (vmFile{}); n++ {
+		part := b.Files[paths.Config+partSuffix+strconv.Itoa(n)]
 		if !slices.Contains(b.Enabled, joinUnitName) {
 			t.Fatalf("nothing joins the config's parts")
 		}
-		b.Files[configPath] = vmFile{part.Mode, b.Files[configPath].Content + part.Content}
+		b.Files[paths.Config] = vmFile{part.Mode, b.Files[paths.Config].Content + part.Content}
 	}
 	return b.vm
 }

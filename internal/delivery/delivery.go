@@ -14,11 +14,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
-
-// configPath is where the config lands on the node.
-const configPath = paths.Config
 
 // Format is one of Ignition, Butane, CloudInit and ClusterAPI.
 type Format interface {

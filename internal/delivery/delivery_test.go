@@ -20,6 +20,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/envfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 	"github.com/nodeagent/nodeagent/systemd"
 )
@@ -101,7 +102,7 @@ func TestEveryFormatDeliversTheSameBytes(t *testing.T) {
 		in.States[0].Files = append(in.States[0].Files,
 			desired.File{Path: desired.UnitDir + "/kubelet.service.d/50.conf", Mode: 0o644, Content: []byte(dropin), Deliver: true})
 		want := vm{
-			Files:   map[string]vmFile{configPath: {0o600, string(in.Config)}, token: {0o600, secret}},
+			Files:   map[string]vmFile{paths.Config: {0o600, string(in.Config)}, token: {0o600, secret}},
 			Enabled: []string{"nodeagent.service", "teleport.service"},
 			Masked:  []string{"locksmithd.service"},
 		}
@@ -214,8 +215,8 @@ func TestBadPaths(t *testing.T) {
 		"/etc/kubernetes/pki/ca.crt": "Cluster API writes there",
 		"/run/token":                 "does not survive a boot",
 		"/usr/share/token":           "read-only",
-		configPath:                   "twice",
-		configPath + "/token":        "is a file",
+		paths.Config:                 "twice",
+		paths.Config + "/token":      "is a file",
 	} {
 		in := worker()
 		in.SecretFiles, in.Embedded = []string{path}, map[string][]byte{path: []byte("hunter2")}
@@ -245,10 +246,10 @@ func TestSecretSources(t *testing.T) {
 	}
 
 	format.SecretName = "${CLUSTER_NAME}-node"
-	format.SecretFrom = map[string]SecretKey{token: {"teleport", "join"}, configPath: {"config", "worker.yaml"}}
+	format.SecretFrom = map[string]SecretKey{token: {"teleport", "join"}, paths.Config: {"config", "worker.yaml"}}
 	got, warnings := sources(format)
 	want := map[string]SecretKey{
-		token + " 0600": {"teleport", "join"}, password + " 0600": {"${CLUSTER_NAME}-node", "password"}, configPath + " 0600": {"config", "worker.yaml"},
+		token + " 0600": {"teleport", "join"}, password + " 0600": {"${CLUSTER_NAME}-node", "password"}, paths.Config + " 0600": {"config", "worker.yaml"},
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -324,7 +325,7 @@ func TestSizeLimits(t *testing.T) {
 		}
 		return in
 	}
-	const largestIsConfig = "largest: " + configPath + " ("
+	const largestIsConfig = "largest: " + paths.Config + " ("
 	for _, c := range []struct {
 		in               Input
 		format           Format
@@ -352,7 +353,7 @@ func TestSizeLimits(t *testing.T) {
 		if !strings.Contains(warnings, c.warning) || c.warning == "" && warnings != "" {
 			t.Errorf("%+v with %d bytes: got warnings %q, want %q", c.format, len(c.in.Config), warnings, c.warning)
 		}
-		if got := provision(t, c.format, out).Files[configPath]; got != (vmFile{0o600, string(c.in.Config)}) {
+		if got := provision(t, c.format, out).Files[paths.Config]; got != (vmFile{0o600, string(c.in.Config)}) {
 			t.Errorf("%+v: a config of %d bytes does not arrive", c.format, len(c.in.Config))
 		}
 	}

@@ -3,6 +3,7 @@ package delivery
 import (
 	"bytes"
 	"crypto/sha512"
+	"crypto/x509"
 	_ "embed"
 	"encoding/hex"
 	"encoding/pem"
@@ -82,10 +83,11 @@ func (p *payload) addFetch() error {
 // addFetchCAs has the download trust --binary-ca and trust.certificates, since it comes before nodeagent can add
 // those to the system's. It returns the settings, and the script that reads them.
 func (p *payload) addFetchCAs() (settings []envfile.Var, script []byte, err error) {
-	var bundle []byte
+	var trusted []*x509.Certificate
 	if p.in.Binary.CA != nil {
-		if bundle, err = certificates(p.in.Binary.CA); err != nil {
-			return nil, nil, err
+		// The bundle is world-readable, so a key is refused.
+		if trusted, err = certs.Parse(p.in.Binary.CA); err != nil {
+			return nil, nil, refuse(fault.Usage, "give a PEM file that holds only certificates", "--binary-ca: %v", err)
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(p.in.Trust.Certificates)) {
@@ -95,8 +97,12 @@ func (p *payload) addFetchCAs() (settings []envfile.Var, script []byte, err erro
 	}
 	for _, a := range p.in.Trust.Authorities() {
 		if p.in.Trust.Certificates[a.Entry].File == "" {
-			bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: a.Raw})...)
+			trusted = append(trusted, a.Certificate)
 		}
+	}
+	var bundle []byte
+	for _, cert := range trusted {
+		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw})...)
 	}
 	script = fetchScript
 	if len(settings) > 0 {
@@ -157,17 +163,4 @@ func proxySettings(in Input) []envfile.Var {
 		settings = append(settings, envfile.Var{Name: "no_proxy", Value: bypass})
 	}
 	return settings
-}
-
-// certificates returns a bundle without its comments. The file is world-readable, so a key is refused.
-func certificates(data []byte) ([]byte, error) {
-	all, err := certs.Parse(data)
-	if err != nil {
-		return nil, refuse(fault.Usage, "give a PEM file that holds only certificates", "--binary-ca: %v", err)
-	}
-	var bundle []byte
-	for _, cert := range all {
-		bundle = append(bundle, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Raw})...)
-	}
-	return bundle, nil
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery/customdata"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // A file that is too large for one entry of files travels as PATH.part1, PATH.part2 and so on. A unit joins them
@@ -57,7 +58,7 @@ func (p *payload) addJoinUnit() {
 // joinUnit removes the parts once the whole is safely there, so it can be cut short and run again, and never
 // undoes a later edit. checkPaths keeps quotes, spaces, % and $ out of the paths.
 func joinUnit(files []file) desired.File {
-	users := fetchUnit + " teleport-init.service " + desired.Nodeagent
+	users := fetchUnit + " " + paths.TeleportInitUnit + " " + desired.Nodeagent
 	options := []unitfile.Option{
 		{Section: "Unit", Name: "Description", Value: "Join the files that nodeagent got in parts"},
 		{Section: "Unit", Name: "Before", Value: users},

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // payload is what must be on a VM before its first boot, whatever the format. Its lists are sorted, so
@@ -24,7 +25,7 @@ type file struct {
 }
 
 func newPayload(in Input) (payload, error) {
-	p := payload{in: in, files: []file{{configPath, 0o600, in.Config}}}
+	p := payload{in: in, files: []file{{paths.Config, 0o600, in.Config}}}
 	for _, state := range in.States {
 		p.addDelivered(state)
 	}
@@ -62,14 +63,14 @@ func (p *payload) add(f desired.File) {
 
 // paths lists everything that the payload creates, the links of masked units included.
 func (p *payload) paths() []string {
-	var paths []string
+	var all []string
 	for _, f := range p.files {
-		paths = append(paths, f.path)
+		all = append(all, f.path)
 	}
 	for _, name := range p.masked {
-		paths = append(paths, desired.UnitDir+"/"+name)
+		all = append(all, desired.UnitDir+"/"+name)
 	}
-	return paths
+	return all
 }
 
 func sortedSet(names []string) []string {

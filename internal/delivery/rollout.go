@@ -12,14 +12,15 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/validation"
-
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/feature"
+	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/spec"
 	"github.com/nodeagent/nodeagent/systemd"
 )
 
@@ -49,7 +50,7 @@ func (r Rollout) Render(loaded *config.Loaded, compiled *pipeline.Result) ([]byt
 		return nil, nil, err
 	}
 	sources, err := r.Secrets.sources(in)
-	if _, whole := sources[configPath]; err != nil || whole {
+	if _, whole := sources[paths.Config]; err != nil || whole {
 		return nil, nil, cmp.Or(err, refuse(fault.Usage, "write its secrets as {file: PATH}", "a rollout cannot take the config itself from a Secret"))
 	}
 	sum := sha256.Sum256(in.Config) // unlike the config's hash, it follows an inline secret
@@ -104,7 +105,7 @@ func indented(depth int, lines []string) string {
 func (r *Rollout) complete(in Input, compiled *pipeline.Result) error {
 	pool := in.Node.Pool
 	if in.Node.IsControlPlane() {
-		pool = "control-plane"
+		pool = spec.RoleControlPlane
 	}
 	r.Name = cmp.Or(r.Name, strings.TrimSuffix("nodeagent-"+pool, "-"))
 	r.Image = cmp.Or(r.Image, compiled.SandboxImage)
@@ -118,7 +119,7 @@ func (r *Rollout) complete(in Input, compiled *pipeline.Result) error {
 		return refuse(fault.Usage, "give --selector KEY=VALUE", "the config has no label by which its pool's nodes are known")
 	}
 	for _, key := range slices.Sorted(maps.Keys(r.Selector)) {
-		if len(validation.IsQualifiedName(key))+len(validation.IsValidLabelValue(r.Selector[key])) > 0 {
+		if label.KeyError(key) != nil || label.ValueError(r.Selector[key]) != nil {
 			return refuse(fault.Usage, "write it like pool=payments", "--selector: %s=%s is not a label", key, r.Selector[key])
 		}
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // SecretKey is one key of a Kubernetes Secret.
@@ -33,9 +34,9 @@ func (p *payload) takeFromSecrets(s Secrets, r diag.Report) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	_, configFromSecret := sources[configPath]
+	_, configFromSecret := sources[paths.Config]
 	if configFromSecret {
-		p.files = slices.DeleteFunc(slices.Clone(p.files), func(f file) bool { return f.path == configPath })
+		p.files = slices.DeleteFunc(slices.Clone(p.files), func(f file) bool { return f.path == paths.Config })
 	}
 	var files []File
 	for _, name := range slices.Sorted(maps.Keys(sources)) {
@@ -69,7 +70,7 @@ func unknownSecret(flag, name string, known []string) error {
 func (c Secrets) sources(in Input) (map[string]SecretKey, error) {
 	sources := map[string]SecretKey{}
 	for _, name := range slices.Sorted(maps.Keys(c.SecretFrom)) {
-		if name != configPath && !slices.Contains(in.SecretFiles, name) {
+		if name != paths.Config && !slices.Contains(in.SecretFiles, name) {
 			return nil, unknownSecret("--secret-from", name, in.SecretFiles)
 		}
 		sources[name] = c.SecretFrom[name]
@@ -78,7 +79,7 @@ func (c Secrets) sources(in Input) (map[string]SecretKey, error) {
 		byKey := map[string]string{}
 		for _, name := range sortedSet(in.SecretFiles) {
 			_, embedded := in.Embedded[name]
-			if _, named := sources[name]; named || embedded || undeliverable(name) != "" {
+			if _, named := sources[name]; named || embedded || !CanDeliver(name) {
 				continue
 			}
 			key := path.Base(name)
@@ -86,7 +87,8 @@ func (c Secrets) sources(in Input) (map[string]SecretKey, error) {
 				return nil, refuse(fault.Usage, "give one of them its own key with --secret-from",
 					"--secret-name: %s and %s would both come from the key %q", other, name, key)
 			}
-			byKey[key], sources[name] = name, SecretKey{c.SecretName, key}
+			byKey[key] = name
+			sources[name] = SecretKey{c.SecretName, key}
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(sources)) {

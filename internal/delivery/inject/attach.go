@@ -6,6 +6,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/delivery"
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/delivery/yamledit"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // addition is what nodeagent adds to one list of a kubeadm config.
@@ -18,7 +19,7 @@ type addition struct {
 
 // additions returns new nodes on each call.
 func (r *run) additions(p *pool) []addition {
-	files := []*yamledit.Node{fileNode(delivery.File{Path: delivery.IdentityPath, Permissions: "0644", Content: p.identity.layer()})}
+	files := []*yamledit.Node{fileNode(delivery.File{Path: paths.Identity, Permissions: "0644", Content: p.identity.layer()})}
 	for _, f := range p.attachment.Files {
 		if r.fileNodes[f] == nil {
 			r.fileNodes[f] = yamledit.Reusable(fileNode(f))
@@ -93,3 +94,12 @@ func setList(parent *yamledit.Node, key string, wanted []*yamledit.Node) {
 }
 
 func nothing(*yamledit.Node) bool { return false }
+
+func findFile(spec *yamledit.Node, path string) *yamledit.Node {
+	for _, f := range spec.Items(kubeadmspec.FilesKey) {
+		if f.Text("path") == path {
+			return f
+		}
+	}
+	return nil
+}

@@ -23,6 +23,9 @@ const capacityPrefix = "capacity.cluster-autoscaler.kubernetes.io/"
 
 const nvidiaGPU = "nvidia.com/gpu"
 
+// annotation has its key without capacityPrefix. An empty value removes it.
+type annotation struct{ key, value string }
+
 // annotatePools tells the autoscaler what the nodes of each pool that uses the target will be like.
 func (r *run) annotatePools(t *target, own *kubeadmspec.Spec, id identity) {
 	for _, ref := range t.references {
@@ -48,7 +51,7 @@ func (r *run) annotatePools(t *target, own *kubeadmspec.Spec, id identity) {
 		node := compiled.Kubelet
 		labels := labelsOf(node, own, id, size)
 		r.warnOfLostLabels(pool, annotations.Get(capacityPrefix+"labels"), labels)
-		values := [][2]string{
+		values := []annotation{
 			{"cpu", node.Allocatable.CPU}, {"memory", node.Allocatable.Memory}, {"maxPods", node.Allocatable.Pods},
 			{"labels", joinLabels(labels)}, {"taints", strings.Join(taintsOf(node, own), ",")},
 		}
@@ -59,13 +62,13 @@ func (r *run) annotatePools(t *target, own *kubeadmspec.Spec, id identity) {
 				gpuType = nvidiaGPU
 				count = strconv.Itoa(size.NvidiaGPUs)
 			}
-			values = append(values, [2]string{"gpu-type", gpuType}, [2]string{"gpu-count", count})
+			values = append(values, annotation{"gpu-type", gpuType}, annotation{"gpu-count", count})
 		}
 		for _, v := range values {
-			switch old := annotations.Get(capacityPrefix + v[0]); {
-			case v[1] != "" && old.Text() != v[1]:
-				annotations.Set(capacityPrefix+v[0], yamledit.Text(v[1]))
-			case v[1] == "" && old != nil:
+			switch old := annotations.Get(capacityPrefix + v.key); {
+			case v.value != "" && old.Text() != v.value:
+				annotations.Set(capacityPrefix+v.key, yamledit.Text(v.value))
+			case v.value == "" && old != nil:
 				old.Remove()
 			}
 		}
@@ -75,7 +78,8 @@ func (r *run) annotatePools(t *target, own *kubeadmspec.Spec, id identity) {
 // sizeOfPool returns the zero Size where --cpus and --memory stand in for one that the manifests do not tell.
 func (r *run) sizeOfPool(pool *object) (size vmsize.Size, ok bool) {
 	ref := pool.machineSpec().Get("infrastructureRef")
-	at, why := pool.problem(diag.Error, ref, ""), "its "+cmp.Or(ref.Text("kind"), "infrastructure")+" is not in the input, or names no vmSize"
+	at := pool.problem(diag.Error, ref, "")
+	why := "its " + cmp.Or(ref.Text("kind"), "infrastructure") + " is not in the input, or names no vmSize"
 	if machines := r.stream.resolve(pool, ref); machines != nil {
 		template := machines.node.Get("spec", "template")
 		if name := cmp.Or(template.Get("spec", "vmSize"), template.Get("vmSize")); name != nil {
@@ -83,7 +87,8 @@ func (r *run) sizeOfPool(pool *object) (size vmsize.Size, ok bool) {
 			if err == nil {
 				return size, true
 			}
-			at, why = machines.problem(diag.Error, name, ""), err.Error()
+			at = machines.problem(diag.Error, name, "")
+			why = err.Error()
 			if yamledit.HasVariable(name.Text()) {
 				why = "vmSize is still a variable"
 			}

@@ -118,13 +118,14 @@ func (r *run) injectAll(targets []*target) {
 		t.chosen++
 	}
 	for _, class := range r.stream.objects {
-		if inClass[class] != nil && r.Autoscaler {
+		if inClass[class] == nil {
+			continue
+		}
+		if r.Autoscaler {
 			r.report(withHint(class.problem(diag.Warning, nil, "--autoscaler passes over it: each Cluster chooses its pools' sizes"),
 				"annotate the pools in each Cluster's topology, with the figures of nodeagent reserve --vm-size"))
 		}
-		if inClass[class] != nil {
-			r.injectClass(class, inClass[class])
-		}
+		r.injectClass(class, inClass[class])
 	}
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/delivery"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 const (
@@ -35,7 +36,7 @@ func TestIdentityComesFromTheManifests(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			out, problems := mustInject(t, c.manifests, options(c.config))
-			if got := strings.Join(strings.Fields(findFile(specOf(t, out, c.object), delivery.IdentityPath).Text("content")), " "); got != c.want {
+			if got := strings.Join(strings.Fields(findFile(specOf(t, out, c.object), paths.Identity).Text("content")), " "); got != c.want {
 				t.Errorf("got %q, want %q", got, c.want)
 			}
 			has(t, problems, c.warning)

@@ -23,7 +23,8 @@ func (o *object) baseName() string { return hashSuffix().ReplaceAllString(o.name
 // the old name will not do.
 func (r *run) rename(targets []*target) {
 	for _, t := range targets {
-		changed, hashed := t.node.Get("spec").Changed(), t.name != t.baseName()
+		changed := t.node.Get("spec").Changed()
+		hashed := t.name != t.baseName()
 		switch {
 		case !t.canBeRenamed():
 		case !r.HashNames && changed && t.kind == delivery.KubeadmControlPlaneTemplate:
@@ -55,7 +56,8 @@ func (r *run) renameByContent(t *target) {
 	p := t.problem(diag.Note, nil, "renamed to %s", name)
 	switch {
 	case len(t.references) == 0:
-		p.Severity, p.Hint = diag.Warning, "nothing in the input refers to it, so change the references yourself"
+		p.Severity = diag.Warning
+		p.Hint = "nothing in the input refers to it, so change the references yourself"
 	case t.kind == delivery.KubeadmConfig && t.onAzure():
 		p.Hint = "the Azure provider does not replace a MachinePool's instances for that; delete their Machines one at a time"
 	}

@@ -65,7 +65,8 @@ func outcomesOf(template *yamledit.Node, specPath []string, patches []patch) []o
 	var optional []*yamledit.Node
 	for _, p := range patches {
 		if p.isOptional() {
-			optional, outcomes = append(optional, p.node), append(outcomes, with(p.node))
+			optional = append(optional, p.node)
+			outcomes = append(outcomes, with(p.node))
 		}
 	}
 	if len(optional) > 1 {
@@ -129,9 +130,9 @@ func (r *run) checkOutcomes(t *target, p *pool, outcomes []outcome, variables in
 		if !ok {
 			return
 		}
-		for _, f := range p.jobs.Find(own) {
-			if f.Conflict && f.Node.Line < 0 && !o.improbable {
-				r.reportUnremovable(t, f, "--replace does not edit patches: take it out yourself")
+		for _, overlap := range p.jobs.Find(own) {
+			if overlap.Conflict && overlap.Node.Line < 0 && !o.improbable {
+				r.reportUnremovable(t, overlap, "--replace does not edit patches: take it out yourself")
 			}
 		}
 		attach(o.spec, nothing, r.additions(p)...)

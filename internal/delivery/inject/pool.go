@@ -3,7 +3,6 @@ package inject
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -17,7 +16,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
-	"github.com/nodeagent/nodeagent/internal/model/redact"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
 )
 
@@ -25,12 +23,6 @@ import (
 type loadedConfig struct {
 	*config.Loaded
 	yaml []byte
-}
-
-// identity is what the manifests add to the config.
-type identity struct {
-	// cluster is empty if the config names it, or nothing does.
-	cluster, pool, role string
 }
 
 // pool is a config, compiled for the nodes of one target.
@@ -59,7 +51,8 @@ func (r *run) poolOf(t *target, node *yamledit.Node, isOld func(*yamledit.Node) 
 	}
 
 	in := delivery.InputOf(loaded, base.yaml, compiled)
-	in.Binary, in.SecretFiles = r.Binary, secretFiles
+	in.Binary = r.Binary
+	in.SecretFiles = secretFiles
 	if yamledit.HasVariable(id.cluster) {
 		in.Cluster.Name = "" // the stand-in must not reach the download's NO_PROXY
 	}
@@ -83,47 +76,13 @@ func (r *run) poolOf(t *target, node *yamledit.Node, isOld func(*yamledit.Node) 
 	return own, &pool{id, in.Node.Taints, compiled.Node.Disks, attachment, takeover.New(loaded, compiled, delivered)}
 }
 
-// movesFor finds the object's files from Secrets that the config now makes from a secret file which no flag names.
-// --replace has each such entry deliver that secret file instead. It also returns the secret files that are left.
-func (r *run) movesFor(own *kubeadmspec.Spec, c *config.NodeConfig, files []string) (moves map[string]string, left []string) {
-	moves = map[string]string{}
-	for _, f := range own.Files {
-		if !r.Replace || f.Secret == "" {
-			continue
-		}
-		to := takeover.SecretFileFor(c, own, f)
-		if i := slices.Index(files, to); i >= 0 && !r.isFlagged(to) && findFile(own.Node, to) == nil && delivery.CanDeliver(to) {
-			moves[f.Path], files = to, slices.Delete(files, i, i+1)
-		}
-	}
-	return moves, files
-}
-
-// isFlagged reports whether --secret or --secret-from names a secret file.
-func (r *run) isFlagged(file string) bool {
-	_, embedded := r.Embedded[file]
-	_, named := r.Secrets.SecretFrom[file]
-	return embedded || named
-}
-
-// secretFilesFor leaves out of the config's secret files those that the object delivers by itself.
-func (r *run) secretFilesFor(t *target, own *kubeadmspec.Spec, files []string) []string {
-	for _, f := range own.Files {
-		if i := slices.Index(files, f.Path); i >= 0 && !r.isFlagged(f.Path) {
-			files = slices.Delete(files, i, i+1)
-			if r.Secrets.SecretName != "" {
-				r.report(t.problem(diag.Note, f.Node, "it delivers %s itself, so that does not come from --secret-name", f.Path))
-			}
-		}
-	}
-	return files
-}
-
 func (r *run) configOf(t *target) *loadedConfig {
-	sources, layers := slices.Clone(r.Config), ""
+	sources := slices.Clone(r.Config)
+	layers := ""
 	for i, layer := range r.For {
 		if t.matches(layer.Glob) {
-			sources, layers = append(sources, layer.Sources...), fmt.Sprint(layers, " ", i)
+			sources = append(sources, layer.Sources...)
+			layers = fmt.Sprint(layers, " ", i)
 		}
 	}
 	if r.configs[layers] == nil {
@@ -131,33 +90,6 @@ func (r *run) configOf(t *target) *loadedConfig {
 		r.configs[layers] = &loadedConfig{Loaded: loaded, yaml: loaded.YAML()}
 	}
 	return r.configs[layers]
-}
-
-// identityOf warns where the config was plainly written for other nodes.
-func (r *run) identityOf(t *target, c config.NodeConfig) identity {
-	id := identity{cluster: t.cluster, role: spec.RoleControlPlane}
-	if !t.controlPlane {
-		id.role, id.pool = spec.RoleWorker, cmp.Or(t.pool, c.Node.Pool)
-		if id.pool == "" && len(t.references) == 0 {
-			id.pool = poolName(t.baseName(), cmp.Or(t.cluster, c.Cluster.Name))
-		}
-	}
-	differs := func(key, configured, found, outcome string) {
-		if configured != "" && found != "" && configured != found && !yamledit.HasVariable(found) {
-			r.report(withHint(t.problem(diag.Warning, nil, "the config's %s is %q, but this is for %q; %s", key, redact.Value(key, configured), found, outcome),
-				"leave the key out of a config that several objects share, or choose objects with --only and --for"))
-		}
-	}
-	differs("cluster.name", c.Cluster.Name, t.cluster, "the config's is used")
-	differs("node.role", c.Node.Role, id.role, "the object's is used")
-	differs("node.pool", c.Node.Pool, id.pool, "the object's is used")
-	switch {
-	case c.Cluster.Name != "":
-		id.cluster = ""
-	case id.cluster == "":
-		r.report(withHint(t.problem(diag.Note, nil, "nothing in the input names its cluster"), "set cluster.name, or give the Cluster and its pools too"))
-	}
-	return id
 }
 
 // compile puts the identity into its copy of the config, and reports the problems.
@@ -172,7 +104,8 @@ func (r *run) compile(t *target, loaded config.Loaded, id identity, machine fact
 	compiled := pipeline.Compile(&loaded, machine, pipeline.Options{})
 	for _, problem := range compiled.Problems {
 		if path := problem.Path.String(); path == "node.pool" && id.pool != "" || path == "cluster.name" && id.cluster != "" {
-			problem.Line, problem.Message = 0, "as "+path+": "+problem.Message
+			problem.Line = 0
+			problem.Message = "as " + path + ": " + problem.Message
 			problem = t.place(problem)
 		} else if problem.File == "" && len(problem.Path) > 0 { // a default is at fault, or the pool's version
 			problem.Message = path + ": " + problem.Message
@@ -183,33 +116,11 @@ func (r *run) compile(t *target, loaded config.Loaded, id identity, machine fact
 	return &loaded, compiled
 }
 
-// allSecretFiles lists the secret files that the config names, with any one of the layers or with none.
-func (o Options) allSecretFiles() []string {
-	files := config.Load(o.Config).SecretFiles()
-	for _, layer := range o.For {
-		files = append(files, config.Load(slices.Concat(o.Config, layer.Sources)).SecretFiles()...)
+// read takes apart a kubeadm config of the target's.
+func (r *run) read(t *target, node *yamledit.Node, skip func(*yamledit.Node) bool) (*kubeadmspec.Spec, bool) {
+	spec, problems := kubeadmspec.Read(node, func(name, key string) ([]byte, bool) { return r.stream.secret(t.namespace, name, key) }, skip)
+	for _, p := range problems {
+		r.report(t.place(p))
 	}
-	return files
-}
-
-// secretsFor leaves out the flags for files that only other pools' layers name. A file that none names stays,
-// to be refused.
-func (r *run) secretsFor(files []string) (map[string][]byte, delivery.Secrets) {
-	isOthers := func(name string) bool {
-		return !slices.Contains(files, name) && slices.Contains(r.secretFiles, name)
-	}
-	embedded, secrets := maps.Clone(r.Embedded), r.Secrets
-	secrets.SecretFrom = maps.Clone(secrets.SecretFrom)
-	maps.DeleteFunc(embedded, func(name string, _ []byte) bool { return isOthers(name) })
-	maps.DeleteFunc(secrets.SecretFrom, func(name string, _ delivery.SecretKey) bool { return isOthers(name) })
-	return embedded, secrets
-}
-
-// layer returns the identity as a config file. It is plain text, so that clusterctl or a ClusterClass can fill it in.
-func (id identity) layer() string {
-	var text string
-	if id.cluster != "" {
-		text = "cluster:\n  name: '" + id.cluster + "'\n"
-	}
-	return text + "node:\n  role: " + id.role + "\n  pool: '" + id.pool + "'\n"
+	return spec, len(problems) == 0
 }

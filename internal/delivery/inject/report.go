@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"sync"
 
 	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
@@ -56,7 +57,9 @@ func withHint(p diag.Problem, hint string) diag.Problem {
 }
 
 // names finds what a message needs to say which object or file it is about.
-var names = regexp.MustCompile(`(?:[nN]ame"?:[ \t]*|namespace"?:[ \t]*|path"?:[ \t]*"?/)\S+`)
+var names = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:[nN]ame"?:[ \t]*|namespace"?:[ \t]*|path"?:[ \t]*"?/)\S+`)
+})
 
 // hideQuoted takes out of the problems what we cannot vouch for in the manifests, and after an error in the configs.
 func (o Options) hideQuoted(problems diag.Problems, manifests []config.Source) {
@@ -72,6 +75,6 @@ func (o Options) hideQuoted(problems diag.Problems, manifests []config.Source) {
 		texts = append(texts, yamldoc.UTF8(s.Data))
 	}
 	redact.Borrowed(problems, texts, func() string {
-		return string(bytes.Join(names.FindAll(bytes.Join(texts[:len(manifests)], []byte("\n")), -1), []byte("\n")))
+		return string(bytes.Join(names().FindAll(bytes.Join(texts[:len(manifests)], []byte("\n")), -1), []byte("\n")))
 	})
 }

@@ -52,9 +52,11 @@ func (r *run) findTargets() []*target {
 
 // reportUnresolved only warns of a pool, whose template may get nodeagent in another run. A class cannot.
 func (r *run) reportUnresolved(ref reference) {
-	missing, severity := &target{object: &object{name: ref.node.Text("name")}}, diag.Warning
+	missing := &target{object: &object{name: ref.node.Text("name")}}
+	severity := diag.Warning
 	if ref.from.kind == "ClusterClass" {
-		missing.slot, severity = &slot{class: ref.from}, diag.Error
+		missing.slot = &slot{class: ref.from}
+		severity = diag.Error
 	}
 	if len(r.Only) == 0 || slices.ContainsFunc(r.Only, missing.matches) {
 		r.report(withHint(ref.from.problem(severity, ref.node, "its %s %s is not in the input, so its nodes get no nodeagent", ref.node.Text("kind"), missing.name),

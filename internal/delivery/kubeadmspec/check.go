@@ -138,10 +138,3 @@ func (s *Spec) checkTemplating() (problems diag.Problems) {
 	}
 	return problems
 }
-
-// IsWindows reports whether a kubeadm config is for a Windows node.
-func IsWindows(node *yamledit.Node) bool {
-	return strings.HasPrefix(node.Text("joinConfiguration", "nodeRegistration", "criSocket"), "npipe:") ||
-		slices.ContainsFunc(node.Items(FilesKey), func(f *yamledit.Node) bool { return strings.IndexByte(f.Text("path"), ':') == 1 }) ||
-		slices.ContainsFunc(node.Items(PreKey), func(c *yamledit.Node) bool { return strings.HasPrefix(strings.ToLower(c.Text()), "powershell") })
-}

@@ -24,10 +24,12 @@ type Size struct {
 // What is not in the object.
 const (
 	// The Azure provider's azure.json, with a service principal, holds the cluster's name several times.
-	azureJSONSize, azureJSONLines, azureJSONNames = 840, 22, 9
+	azureJSONSize  = 840
+	azureJSONLines = 22
+	azureJSONNames = 9
 	// unknownNameLength is for a cluster whose name is still a variable.
 	unknownNameLength = 16
-	// unknownSecret suits a password or a token.
+	// unknownSecretSize suits a password or a token.
 	unknownSecretSize = 48
 )
 
@@ -51,8 +53,9 @@ var (
 type Machine struct {
 	ControlPlane bool
 	Version      facts.Version
+	Cluster      string
 	// Endpoint is the API server's host.
-	Cluster, Endpoint string
+	Endpoint string
 }
 
 func (m Machine) nameLength() int { return cmp.Or(len(m.Cluster), unknownNameLength) }
@@ -187,9 +190,10 @@ func (s *Spec) sectionSize(f format, key string, m Machine) int {
 		}
 	case "ntp":
 		const ntpConf = 850
-		if size = 0; node.Text("enabled") != "false" {
-			size = ntpConf + 2*ignitionSize(node, m)
+		if node.Text("enabled") == "false" {
+			return 0
 		}
+		return ntpConf + 2*size
 	case "users":
 		const sudoers, sshdConfig = 110, 500
 		for _, user := range node.Items() {

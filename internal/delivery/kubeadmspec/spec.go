@@ -7,6 +7,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -248,4 +249,11 @@ func IsEmpty(node *yamledit.Node) bool {
 
 func refusal(at *yamledit.Node, hint, format string, args ...any) diag.Problem {
 	return diag.Problem{Severity: diag.Error, Line: at.Line, Message: fmt.Sprintf(format, args...), Hint: hint}
+}
+
+// IsWindows reports whether a kubeadm config is for a Windows node.
+func IsWindows(node *yamledit.Node) bool {
+	return strings.HasPrefix(node.Text("joinConfiguration", "nodeRegistration", "criSocket"), "npipe:") ||
+		slices.ContainsFunc(node.Items(FilesKey), func(f *yamledit.Node) bool { return strings.IndexByte(f.Text("path"), ':') == 1 }) ||
+		slices.ContainsFunc(node.Items(PreKey), func(c *yamledit.Node) bool { return strings.HasPrefix(strings.ToLower(c.Text()), "powershell") })
 }

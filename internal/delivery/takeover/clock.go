@@ -38,7 +38,7 @@ func (s *search) findClock() {
 		return
 	}
 	for _, f := range s.spec.Files {
-		if _, isCustom := s.custom[f.Path]; !isCustom && s.isTimeConfig(f.Path) {
+		if !s.isCustom(f.Path) && s.isTimeConfig(f.Path) {
 			s.add(Overlap{Node: f.Node, What: describe(f), Why: clockJob, Conflict: true, Loss: s.lostClock(f)})
 		}
 	}

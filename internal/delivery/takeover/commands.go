@@ -9,6 +9,7 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/delivery/kubeadmspec"
 	"github.com/nodeagent/nodeagent/internal/format/charset"
+	"github.com/nodeagent/nodeagent/internal/format/modprobeconf"
 	"github.com/nodeagent/nodeagent/internal/format/shell"
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
@@ -40,7 +41,9 @@ func (s *search) findCommands() {
 	for _, c := range s.spec.Commands {
 		overlap, ok := combine(s.judgeScript(c.Text, context))
 		if ok {
-			overlap.Node, overlap.What, overlap.Guess = c.Node, describeCommand(c), true
+			overlap.Node = c.Node
+			overlap.What = describeCommand(c)
+			overlap.Guess = true
 			s.add(overlap)
 		}
 		if !s.isGone(c.Node) && changesContainerd().MatchString(c.Text) {
@@ -120,10 +123,9 @@ func (s *search) judgeProgram(c shell.Call, context commandContext) []Overlap {
 	return []Overlap{otherWork}
 }
 
-// denies takes - and _ for the same, as modprobe does.
 func (j *Jobs) denies(module string) bool {
 	return slices.ContainsFunc(j.loaded.Config.Hardening.DenyModules, func(denied string) bool {
-		return strings.ReplaceAll(denied, "-", "_") == strings.ReplaceAll(module, "-", "_")
+		return modprobeconf.Canonical(denied) == modprobeconf.Canonical(module)
 	})
 }
 
@@ -204,10 +206,10 @@ func (s *search) judgeSysctlCall(operands []string) Overlap {
 		}
 		theirs[sysctlconf.Canonical(key)] = charset.Collapse(value)
 	}
-	switch d := theirs.minus(s.ourSysctls(theirs)); {
-	case len(d.Changed) > 0:
-		return Overlap{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Loss: d}
-	case len(theirs) > 0 && len(d.Missing) == 0:
+	switch loss := theirs.minus(s.ourSysctls(theirs)); {
+	case len(loss.Changed) > 0:
+		return Overlap{Why: "it overrides " + strings.Join(loss.Changed, ", "), Conflict: true, Loss: loss}
+	case len(theirs) > 0 && len(loss.Missing) == 0:
 		return Overlap{Why: "nodeagent sets the sysctls"}
 	}
 	return otherWork

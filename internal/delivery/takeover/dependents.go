@@ -9,6 +9,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/shell"
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // findDependents finds what would break without the overlaps so far, and what only they used.
@@ -46,9 +47,9 @@ func (s *search) findUsersOf(gone kubeadmspec.File) {
 		}
 	}
 	for _, f := range s.spec.Files {
-		switch isUnit := strings.HasPrefix(f.Path, desired.UnitDir+"/"); {
+		switch {
 		case !shell.Mentions(string(f.Content), gone.Path):
-		case isUnit:
+		case paths.Within(f.Path, desired.UnitDir):
 			use(f.Node, describe(f), s.doesOtherWork(unitCommands(f.Content), gone.Path))
 		case isScript(f):
 			use(f.Node, describe(f), true)
@@ -59,9 +60,10 @@ func (s *search) findUsersOf(gone kubeadmspec.File) {
 			use(c.Node, describeCommand(c), s.doesOtherWork(c.Text, gone.Path))
 		}
 	}
-	own := slices.IndexFunc(s.overlaps, func(f Overlap) bool { return f.Node == gone.Node })
-	if own >= 0 && !s.overlaps[own].Conflict && slices.ContainsFunc(users, func(f Overlap) bool { return f.Mixed }) {
-		s.overlaps, s.found[gone.Node] = slices.Delete(s.overlaps, own, own+1), false
+	own := slices.IndexFunc(s.overlaps, func(o Overlap) bool { return o.Node == gone.Node })
+	if own >= 0 && !s.overlaps[own].Conflict && slices.ContainsFunc(users, func(o Overlap) bool { return o.Mixed }) {
+		s.overlaps = slices.Delete(s.overlaps, own, own+1)
+		s.found[gone.Node] = false
 		return
 	}
 	for _, user := range users {
@@ -93,7 +95,8 @@ func (s *search) doesOtherWork(script, file string) bool {
 func (s *search) usersOf(path string) (byGone, byKept bool) {
 	note := func(gone bool, text string) {
 		if shell.Mentions(text, path) {
-			byGone, byKept = byGone || gone, byKept || !gone
+			byGone = byGone || gone
+			byKept = byKept || !gone
 		}
 	}
 	for _, f := range s.spec.Files {

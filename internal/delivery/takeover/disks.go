@@ -47,15 +47,21 @@ func (s *search) findDisks() {
 			continue
 		}
 		overlap := Overlap{
-			Node: theirs.Node, What: "the entry for the disk " + cmp.Or(theirs.Device, theirs.Label), Conflict: true,
+			Node: theirs.Node, What: describeDisk(theirs), Conflict: true,
 			Why: fmt.Sprintf("nodeagent formats LUN %d and mounts it on %s", ours.LUN, ours.MountPoint),
 		}
-		if theirs.MountPoint != "" {
-			overlap.What = "the mount on " + theirs.MountPoint
-			if !slices.ContainsFunc(disks, func(d desired.Disk) bool { return d.MountPoint == theirs.MountPoint }) {
-				overlap.Loss = lose("the disk under " + theirs.MountPoint)
-			}
+		if theirs.MountPoint != "" && !slices.ContainsFunc(disks, func(d desired.Disk) bool { return d.MountPoint == theirs.MountPoint }) {
+			overlap.Loss = loseDisk(theirs.MountPoint)
 		}
 		s.add(overlap)
 	}
 }
+
+func describeDisk(d kubeadmspec.Disk) string {
+	if d.MountPoint != "" {
+		return "the mount on " + d.MountPoint
+	}
+	return "the entry for the disk " + cmp.Or(d.Device, d.Label)
+}
+
+func loseDisk(mountPoint string) Loss { return lose("the disk under " + mountPoint) }

@@ -49,9 +49,9 @@ func describe(f kubeadmspec.File) string {
 
 func (s *search) judgeFile(f kubeadmspec.File) (Overlap, bool) {
 	dir, name := path.Dir(f.Path), path.Base(f.Path)
-	switch _, isCustom := s.custom[f.Path]; {
-	case isCustom && f.Unit == name: // judged with its entry
-	case isCustom:
+	switch {
+	case s.isCustom(f.Path) && f.Unit == name: // judged with its entry
+	case s.isCustom(f.Path):
 		return s.judgeCustomFile(f), true
 	case s.owns(f.Path):
 		return s.judgeSamePath(f), true
@@ -101,12 +101,12 @@ func isSysctlFile(name string) bool {
 // judgeSysctls leaves a file alone that is mostly about other keys.
 func (s *search) judgeSysctls(f kubeadmspec.File) (Overlap, bool) {
 	theirs := sysctlSettings(f.Content)
-	d := theirs.minus(s.ourSysctls(theirs))
-	mostlyOurs := len(d.Missing) < len(theirs)-len(d.Missing)
-	if len(d.Changed) > 0 && path.Base(f.Path) > path.Base(sysctlconf.File) {
-		return Overlap{Why: "it overrides " + strings.Join(d.Changed, ", "), Conflict: true, Mixed: !mostlyOurs, Loss: d}, true
+	loss := theirs.minus(s.ourSysctls(theirs))
+	mostlyOurs := len(loss.Missing) < len(theirs)-len(loss.Missing)
+	if len(loss.Changed) > 0 && path.Base(f.Path) > path.Base(sysctlconf.File) {
+		return Overlap{Why: "it overrides " + strings.Join(loss.Changed, ", "), Conflict: true, Mixed: !mostlyOurs, Loss: loss}, true
 	}
-	return Overlap{Why: "nodeagent sets the sysctls", Loss: d}, mostlyOurs
+	return Overlap{Why: "nodeagent sets the sysctls", Loss: loss}, mostlyOurs
 }
 
 // ourSysctls leaves out a floor that their value is above: that overrides nothing, and is the operator's own setting.
@@ -134,8 +134,8 @@ func (s *search) judgeLogind(f kubeadmspec.File) (Overlap, bool) {
 	theirs := unitSettings(f.Content)
 	for name, content := range s.files {
 		if _, sets := theirs[key]; sets && path.Dir(name) == path.Dir(f.Path) {
-			d := settings{key: theirs[key]}.minus(unitSettings(content))
-			overlap := Overlap{Why: "nodeagent sets " + key + " for graceful shutdown", Loss: d, Mixed: len(theirs) > 1}
+			loss := settings{key: theirs[key]}.minus(unitSettings(content))
+			overlap := Overlap{Why: "nodeagent sets " + key + " for graceful shutdown", Loss: loss, Mixed: len(theirs) > 1}
 			overlap.Conflict = !overlap.Loss.IsZero() && f.Path > name
 			return overlap, overlap.Conflict || !overlap.Mixed
 		}

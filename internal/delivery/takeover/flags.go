@@ -18,11 +18,14 @@ func (s *search) findFlags() {
 		case f.Name == kubeletflags.TaintsFlag: // the node merges these with ours
 		case f.Name == kubeletflags.LabelsFlag:
 			// The kubelet merges the two flags, so one with labels of its own can stay.
-			if d := s.labelsOf(f.Value).minus(s.compiled.Kubelet.Labels); len(d.Missing) == 0 {
-				overlap.Why, overlap.Loss = "nodeagent sets these labels", d
+			if loss := s.labelsOf(f.Value).minus(s.compiled.Kubelet.Labels); len(loss.Missing) == 0 {
+				overlap.Why = "nodeagent sets these labels"
+				overlap.Loss = loss
 			}
 		case isOurs && ourValue != f.Value:
-			overlap.Why, overlap.Conflict, overlap.Loss = "nodeagent sets it to "+ourValue, true, lose("its value")
+			overlap.Why = "nodeagent sets it to " + ourValue
+			overlap.Conflict = true
+			overlap.Loss = lose("its value")
 		default:
 			apply := func(all kubeletconf.Settings) {
 				all.MergeFlags([]kubeletconf.Flag{{Flag: f.Flag}})
@@ -30,7 +33,8 @@ func (s *search) findFlags() {
 			if keys := s.overridden(apply); keys != "" {
 				theirs := kubeletconf.Settings{}
 				apply(theirs)
-				overlap.Why, overlap.Conflict = "it overrides "+keys, true
+				overlap.Why = "it overrides " + keys
+				overlap.Conflict = true
 				overlap.Loss = plainSettings(theirs).minus(s.ourKubeletSettings())
 			}
 		}

@@ -37,7 +37,7 @@ func (s *search) settingsOf(name string, content []byte) (theirs, ours settings,
 		return auditSettings(content), s.ourAuditRules(), true
 	case path.Ext(name) == ".yaml" && s.files[name] != nil:
 		return yamlSettings(content), yamlSettings(s.files[name]), true
-	case strings.HasPrefix(name, desired.UnitDir+"/") && s.files[name] != nil:
+	case paths.Within(name, desired.UnitDir) && s.files[name] != nil:
 		return serviceOptions(content), serviceOptions(s.files[name]), true
 	case name == paths.SELinuxConfig, name == paths.AuditdConfig:
 		return assignments(content), assignments(s.files[name]), true

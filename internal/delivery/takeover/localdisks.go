@@ -1,7 +1,6 @@
 package takeover
 
 import (
-	"cmp"
 	"path"
 	"regexp"
 	"slices"
@@ -46,9 +45,10 @@ func (s *search) findLocalDisks() {
 	}
 	units := map[kubeadmspec.Disk]kubeadmspec.File{}
 	for _, f := range s.spec.Files {
-		if _, isCustom := s.custom[f.Path]; !isCustom && path.Ext(f.Path) == ".mount" {
+		if !s.isCustom(f.Path) && path.Ext(f.Path) == ".mount" {
 			d := mountOf(f)
-			entries, units[d] = append(slices.Clip(entries), d), f
+			entries = append(slices.Clip(entries), d)
+			units[d] = f
 		}
 	}
 	isLocal := func(d kubeadmspec.Disk) bool {
@@ -57,18 +57,16 @@ func (s *search) findLocalDisks() {
 		})
 	}
 	for _, d := range entries {
-		overlap := Overlap{Node: d.Node, What: "the entry for the disk " + cmp.Or(d.Device, d.Label), Why: localJob, Conflict: true}
+		overlap := Overlap{Node: d.Node, What: describeDisk(d), Why: localJob, Conflict: true}
 		isOurDir := slices.Contains(s.localDirs(), d.MountPoint)
 		switch local := isLocal(d); {
 		case !local && !isOurDir:
 			continue
 		case !local:
-			overlap.Why, overlap.Loss = "nodeagent puts that directory on the local NVMe disks", lose("the disk under "+d.MountPoint)
+			overlap.Why = "nodeagent puts that directory on the local NVMe disks"
+			overlap.Loss = loseDisk(d.MountPoint)
 		case d.MountPoint != "" && !isOurDir:
-			overlap.Loss = lose("the disk under " + d.MountPoint)
-		}
-		if d.MountPoint != "" {
-			overlap.What = "the mount on " + d.MountPoint
+			overlap.Loss = loseDisk(d.MountPoint)
 		}
 		if f, isUnit := units[d]; isUnit {
 			s.addUnitFile(f, overlap)
@@ -115,7 +113,7 @@ func (s *search) judgeLocalDiskCall(c shell.Call, script string) (Overlap, bool)
 	}
 	overlap := Overlap{Why: localJob, Conflict: true}
 	if dir := operands[len(operands)-1]; c.Program == "mount" && !slices.Contains(s.localDirs(), dir) {
-		overlap.Loss = lose("the disk under " + dir)
+		overlap.Loss = loseDisk(dir)
 	}
 	return overlap, true
 }

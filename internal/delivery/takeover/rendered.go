@@ -44,7 +44,7 @@ func isRendered(f kubeadmspec.File) bool {
 	if path.Dir(f.Path) == path.Dir(paths.Config) {
 		return f.Path == paths.Config || strings.HasPrefix(name, "fetch")
 	}
-	return strings.HasPrefix(f.Path, desired.UnitDir+"/") && (strings.Contains(name, "nodeagent") ||
+	return paths.Within(f.Path, desired.UnitDir) && (strings.Contains(name, "nodeagent") ||
 		shell.Mentions(string(f.Content), desired.DiskLinkDir) || strings.HasPrefix(name, "teleport") && strings.Contains(string(f.Content), "teleport-init"))
 }
 

@@ -33,7 +33,7 @@ func (s *search) judgeSetup(c shell.Call, script string) (Overlap, bool) {
 // findSetupUnits finds the units and drop-ins that make such a call, by themselves or through a script.
 func (s *search) findSetupUnits() {
 	for _, f := range s.spec.Files {
-		if _, isCustom := s.custom[f.Path]; isCustom || !paths.Within(f.Path, desired.UnitDir) {
+		if s.isCustom(f.Path) || !paths.Within(f.Path, desired.UnitDir) {
 			continue
 		}
 		isWhole := path.Dir(f.Path) == desired.UnitDir
@@ -42,7 +42,9 @@ func (s *search) findSetupUnits() {
 			parts = append(parts, otherWork)
 		}
 		if overlap, _ := combine(parts); overlap.Conflict {
-			overlap.Node, overlap.What, overlap.Guess = f.Node, describe(f), true
+			overlap.Node = f.Node
+			overlap.What = describe(f)
+			overlap.Guess = true
 			s.addUnitFile(f, overlap)
 		}
 	}
@@ -64,8 +66,9 @@ func (s *search) judgeSetupScript(script string, follow bool) (parts []Overlap) 
 		case ok:
 			parts = append(parts, overlap)
 		case follow && called >= 0:
-			inner := s.judgeSetupScript(string(s.spec.Files[called].Content), false)
-			if parts = append(parts, inner...); len(shell.Calls(string(s.spec.Files[called].Content))) == 0 { // it is no shell
+			inner := string(s.spec.Files[called].Content)
+			parts = append(parts, s.judgeSetupScript(inner, false)...)
+			if len(shell.Calls(inner)) == 0 { // it is no shell
 				parts = append(parts, otherWork)
 			}
 		case !slices.Contains(neutralPrograms, c.Program) || slices.ContainsFunc(c.Writes, func(file string) bool { return file != "/dev/null" }):

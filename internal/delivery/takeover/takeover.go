@@ -3,9 +3,7 @@
 package takeover
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
 	"github.com/nodeagent/nodeagent/internal/config"
@@ -15,24 +13,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 )
-
-// Overlap is one thing of the operator's.
-type Overlap struct {
-	Node *yamledit.Node
-	// What names the thing, and Why says what it has to do with nodeagent. Neither holds a value that may be secret.
-	What, Why string
-	// Conflict is set if the thing cannot stay beside nodeagent. Otherwise it has only become needless.
-	Conflict bool
-	// Mixed is set if it does other jobs too, so that only the operator can change it.
-	Mixed bool
-	// Guess is set for a command, of which one cannot be sure what it does.
-	Guess bool
-	// Hint is what the operator can do about a Mixed conflict, if there is more to say than to take that part out.
-	Hint string
-	// MoveTo is set for a file that is not removed, but becomes this secret file of the config.
-	MoveTo string
-	Loss   Loss
-}
 
 // Delivery is how the config and its secrets reach the node.
 type Delivery struct {
@@ -92,10 +72,14 @@ func New(loaded *config.Loaded, compiled *pipeline.Result, delivery Delivery) *J
 
 func (j *Jobs) delivers(path string) bool { return slices.Contains(j.Paths, path) }
 
+func (j *Jobs) isCustom(path string) bool {
+	_, ok := j.custom[path]
+	return ok
+}
+
 func (j *Jobs) owns(path string) bool {
 	_, applied := j.files[path]
-	_, custom := j.custom[path]
-	return applied || custom || j.delivers(path)
+	return applied || j.isCustom(path) || j.delivers(path)
 }
 
 func (j *Jobs) runs(unit string) bool {
@@ -134,10 +118,10 @@ func (j *Jobs) Find(spec *kubeadmspec.Spec) []Overlap {
 	return s.overlaps
 }
 
-func (s *search) add(f Overlap) {
-	if !s.isGone(f.Node) {
-		s.overlaps = append(s.overlaps, f)
-		s.found[f.Node] = !f.Mixed
+func (s *search) add(overlap Overlap) {
+	if !s.isGone(overlap.Node) {
+		s.overlaps = append(s.overlaps, overlap)
+		s.found[overlap.Node] = !overlap.Mixed
 	}
 }
 
@@ -149,48 +133,4 @@ func (s *search) isGone(node *yamledit.Node) bool {
 		}
 	}
 	return false
-}
-
-// settings are the values of a file, by a name that may be shown.
-type settings map[string]string
-
-// Loss names what the operator sets and nodeagent does not, or not to the same value.
-type Loss struct{ Missing, Changed []string }
-
-func lose(what string) Loss { return Loss{Missing: []string{what}} }
-
-func change(what string) Loss { return Loss{Changed: []string{what}} }
-
-// unseen is what is lost with a file whose settings cannot be compared.
-const unseen = "whatever it holds, which is not in the input or cannot be read"
-
-// IsZero reports whether nothing is lost.
-func (d Loss) IsZero() bool { return len(d.Missing)+len(d.Changed) == 0 }
-
-func (d Loss) plus(other Loss) Loss {
-	union := func(a, b []string) []string { return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b)))) }
-	return Loss{union(d.Missing, other.Missing), union(d.Changed, other.Changed)}
-}
-
-func (theirs settings) minus(ours settings) (d Loss) {
-	for _, key := range slices.Sorted(maps.Keys(theirs)) {
-		switch value, ok := ours[key]; {
-		case !ok:
-			d.Missing = append(d.Missing, key)
-		case !kubeletconf.SameValue(value, theirs[key]):
-			d.Changed = append(d.Changed, key)
-		}
-	}
-	return d
-}
-
-func (d Loss) String() string {
-	var parts []string
-	if len(d.Missing) > 0 {
-		parts = append(parts, "lost: "+strings.Join(d.Missing, ", "))
-	}
-	if len(d.Changed) > 0 {
-		parts = append(parts, "changed: "+strings.Join(d.Changed, ", "))
-	}
-	return strings.Join(parts, "; ")
 }

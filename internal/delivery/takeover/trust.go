@@ -77,7 +77,8 @@ func (s *search) judgeTrustUpdate(c shell.Call) (Overlap, bool) {
 		overlap.Loss = lose("its CAs for the other preKubeadmCommands, which cloud-init runs before nodeagent")
 	}
 	if others := s.otherAuthorities(); len(others) > 0 {
-		overlap.Mixed, overlap.Hint = true, "it stays for "+strings.Join(others, ", ")+": add that to trust.certificates"
+		overlap.Mixed = true
+		overlap.Hint = "it stays for " + strings.Join(others, ", ") + ": add that to trust.certificates"
 	}
 	return overlap, true
 }

@@ -1,7 +1,6 @@
 package takeover
 
 import (
-	"cmp"
 	"path"
 	"slices"
 	"strings"
@@ -27,28 +26,6 @@ func (s *search) findUnits() {
 			s.add(Overlap{Node: u.Node, What: what, Why: "it enables a unit that nodeagent masks", Conflict: true, Loss: lose(u.Name)})
 		}
 	}
-}
-
-// A unit or a command is judged by its parts, each of which is an Overlap or one of these.
-var (
-	// otherWork is none of nodeagent's business.
-	otherWork = Overlap{Mixed: true}
-	// noWork does nothing worth keeping by itself.
-	noWork = Overlap{}
-)
-
-// combine judges a whole by its parts.
-func combine(parts []Overlap) (f Overlap, ok bool) {
-	for _, v := range parts {
-		if v.Conflict && !f.Conflict {
-			f.Why, f.Conflict = v.Why, true
-		}
-		f.Why = cmp.Or(f.Why, v.Why)
-		f.Hint = cmp.Or(f.Hint, v.Hint)
-		f.Mixed = f.Mixed || v.Mixed
-		f.Loss = f.Loss.plus(v.Loss)
-	}
-	return f, f.Conflict || f.Why != "" && !f.Mixed
 }
 
 // judgeUnitFile judges a drop-in of a unit, or the unit's own file.
@@ -85,7 +62,7 @@ func (s *search) judgeOption(unitName string, o unitfile.Option, ours settings, 
 		if o.Value == ours["Slice"] {
 			return Overlap{Why: "nodeagent puts the unit in " + o.Value}
 		}
-		return Overlap{Why: "nodeagent puts the unit in " + ours["Slice"], Conflict: later, Loss: Loss{Changed: []string{"Slice"}}}
+		return Overlap{Why: "nodeagent puts the unit in " + ours["Slice"], Conflict: later, Loss: change("Slice")}
 	case o.Name == "Environment":
 		return s.judgeEnvironment(kubeletflags.Split(o.Value), later)
 	case o.Name == "EnvironmentFile" && o.Value == "" && later:
@@ -120,22 +97,23 @@ func readsOtherConfig(command string) bool {
 }
 
 // judgeEnvironment judges assignments, of a unit or of the shell.
-func (s *search) judgeEnvironment(assignments []string, later bool) (v Overlap) {
-	v.Mixed = len(assignments) == 0
+func (s *search) judgeEnvironment(assignments []string, later bool) (overlap Overlap) {
+	overlap.Mixed = len(assignments) == 0
 	for _, assignment := range assignments {
 		name, value, _ := strings.Cut(assignment, "=")
 		ours, isProxy := envfile.Lookup(s.compiled.Proxy, name)
 		switch {
 		case name == "CONTAINERD_CONFIG":
-			v.Why, v.Conflict = "nodeagent points containerd at its own config", later && value != paths.ContainerdConfig
+			overlap.Why = "nodeagent points containerd at its own config"
+			overlap.Conflict = later && value != paths.ContainerdConfig
 		case !isProxy:
 			return otherWork
 		default:
-			v.Why = "nodeagent sets the proxy"
-			v.Loss = v.Loss.plus(lostProxySettings(strings.ToUpper(name), value, ours))
+			overlap.Why = "nodeagent sets the proxy"
+			overlap.Loss = overlap.Loss.plus(lostProxySettings(strings.ToUpper(name), value, ours))
 		}
 	}
-	return v
+	return overlap
 }
 
 func lostProxySettings(name, theirs, ours string) (loss Loss) {
@@ -143,7 +121,7 @@ func lostProxySettings(name, theirs, ours string) (loss Loss) {
 		if ours == "" || hostOf(theirs) == hostOf(ours) { // ours is empty if it is in a secret file
 			return loss
 		}
-		return Loss{Changed: []string{name}}
+		return change(name)
 	}
 	// Programs treat a domain alike with and without its leading dot.
 	bare := func(entry string) string { return strings.TrimLeft(strings.TrimSpace(entry), "*.") }

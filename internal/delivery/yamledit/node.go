@@ -191,7 +191,10 @@ func (n *Node) Set(key string, value *Node) *Node {
 // replace keeps n's place in the text.
 func (n *Node) replace(value *Node) {
 	n.release()
-	n.kind, n.value, n.children, n.parsed = value.kind, value.value, value.children, nil
+	n.kind = value.kind
+	n.value = value.value
+	n.children = value.children
+	n.parsed = nil
 	for _, child := range n.children {
 		child.parent = n
 	}

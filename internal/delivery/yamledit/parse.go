@@ -115,7 +115,9 @@ func (b *builder) fillMap(n *Node) {
 		key, value := b.build(pair[0]), b.build(pair[1])
 		switch {
 		case pair[0].Tag != "!!merge":
-			value.Key, value.Line, value.sourceKey = key.value, key.Line, pair[0]
+			value.Key = key.value
+			value.Line = key.Line
+			value.sourceKey = pair[0]
 			n.children = append(n.children, value)
 		case value.IsList():
 			merged = append(merged, value.children...)
@@ -155,6 +157,8 @@ func (b *builder) alias(source *yaml.Node) *Node {
 	n := anchor.Clone()
 	placed := *n.source
 	placed.Line, placed.Column, placed.LineComment = source.Line, source.Column, source.LineComment
-	n.Line, n.source, n.uses = source.Line+b.offset, &placed, []*Node{anchor}
+	n.Line = source.Line + b.offset
+	n.source = &placed
+	n.uses = []*Node{anchor}
 	return n
 }

@@ -154,7 +154,8 @@ func sortChildren(n *Node) (kept map[*Node]bool, added map[*Node][]*Node) {
 	var previous *Node
 	for _, child := range n.children {
 		if _, inText := kept[child]; inText {
-			kept[child], previous = true, child
+			kept[child] = true
+			previous = child
 		} else {
 			added[previous] = append(added[previous], child)
 		}

@@ -31,7 +31,8 @@ func (p *printer) spans(n *Node, end int) ([]span, bool) {
 			deepest = anyIndent
 		}
 		s.end = p.skipCommentsBack(end, s.start+1, deepest)
-		spans[i], end = s, s.start
+		spans[i] = s
+		end = s.start
 	}
 	return spans, true
 }
