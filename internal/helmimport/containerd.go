@@ -51,7 +51,6 @@ func (c *converter) passThrough(origin value, table any, name string) {
 
 func (c *converter) registries(values value) {
 	caches := c.caches(values)
-	registries := map[string]containerd.Registry{}
 	for _, list := range values.at("containerRegistries").entries() {
 		name := list.key()
 		if name == "*" && c.chart.hostsFiles {
@@ -62,7 +61,7 @@ func (c *converter) registries(values value) {
 			name = registry.Default
 		}
 		if mirrors := c.mirrors(name, list, caches); len(mirrors) > 0 {
-			registries[name] = containerd.Registry{Mirrors: mirrors}
+			put(&c.config.Containerd.Registries, name, containerd.Registry{Mirrors: mirrors})
 		}
 	}
 	for _, cache := range caches {
@@ -73,10 +72,7 @@ func (c *converter) registries(values value) {
 			}
 		}
 	}
-	if len(registries) > 0 {
-		c.config.Containerd.Registries = registries
-		c.comment("Endpoints are tried in order, then the registry itself unless it is listed.", "containerd", "registries")
-	}
+	c.comment("Endpoints are tried in order, then the registry itself unless it is listed.", "containerd", "registries")
 }
 
 func (c *converter) sandboxImage() {

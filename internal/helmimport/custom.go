@@ -1,12 +1,8 @@
 package helmimport
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/config"
-	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/format/shell"
 )
 
@@ -43,28 +39,3 @@ func (c *converter) listed(path string) (items []value) {
 	}
 	return items
 }
-
-// try changes the config, unless nodeagent would then refuse it. It returns the reason for that, or "".
-func (c *converter) try(change func(*config.NodeConfig)) (refusal string) {
-	before := c.config
-	c.config.Files = maps.Clone(before.Files)
-	c.config.Units = maps.Clone(before.Units)
-	c.config.Trust.Certificates = maps.Clone(before.Trust.Certificates)
-	c.config.Hardening.MaskUnits = maps.Clone(before.Hardening.MaskUnits)
-	change(&c.config)
-	if errs := c.compile().Errors(); len(errs) > 0 {
-		c.config = before
-		return errs[0].Message
-	}
-	return ""
-}
-
-func put[M ~map[string]V, V any](m *M, key string, v V) {
-	if *m == nil {
-		*m = M{}
-	}
-	(*m)[key] = v
-}
-
-// textOf joins all the text in a value.
-func textOf(n *yamldoc.Node) string { return strings.Join(n.Texts(), "\n") }

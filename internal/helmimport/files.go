@@ -58,7 +58,7 @@ func (c *converter) file(item value, calls []shell.Call, staying string) {
 		authority = path.Base(name)
 	}
 	// A CA that is also read by its path has to be there too. Its own entry is one mention.
-	isFile := !isAuthority || strings.Count(textOf(c.values.node), name) > 1
+	isFile := !isAuthority || strings.Count(strings.Join(c.values.node.Texts(), "\n"), name) > 1
 	if source != "" {
 		f.Secret = spec.Secret{File: c.secretFileFor(name, isAuthority)}
 	}

@@ -11,7 +11,6 @@ import (
 
 // featureGates takes the gates that the chart gives this cluster's version of Kubernetes. Later ones win.
 func (c *converter) featureGates() {
-	gates := map[string]bool{}
 	for _, item := range slices.Concat(c.values.at(provider+".kubeadmConfig.featureGates").items(), c.values.at(advanced+".kubelet.featureGates").items()) {
 		name := strings.TrimSpace(item.at("name").text())
 		on := item.at("enabled").enabled()
@@ -21,13 +20,10 @@ func (c *converter) featureGates() {
 			item.lost("the chart sets "+name+" only for some versions of Kubernetes, and the values do not tell whether this cluster has one",
 				"if it has, add the gate to kubelet.featureGates")
 		case applies:
-			gates[name] = on
+			put(&c.config.Kubelet.FeatureGates, name, on)
 			c.comment(boundsComment(from.text(), before.text()), "kubelet", "featureGates", name)
 			c.from(item, "kubelet", "featureGates", name)
 		}
-	}
-	if len(gates) > 0 {
-		c.config.Kubelet.FeatureGates = gates
 	}
 }
 

@@ -101,3 +101,11 @@ func Convert(sources []config.Source, opts Options) (result Result, problems dia
 	slices.SortStableFunc(c.problems, func(a, b diag.Problem) int { return cmp.Compare(b.Severity, a.Severity) })
 	return result, c.problems
 }
+
+// put makes the map if need be, so that one without entries stays out of the config.
+func put[M ~map[string]V, V any](m *M, key string, v V) {
+	if *m == nil {
+		*m = M{}
+	}
+	(*m)[key] = v
+}

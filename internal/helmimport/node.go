@@ -44,39 +44,6 @@ func (c *converter) nodeGroup() (group value, ok bool) {
 	return group, ok
 }
 
-func (c *converter) cluster() {
-	global := c.values.at("global")
-	name := global.at("metadata.name")
-	domain := global.at("connectivity.baseDomain")
-	network := global.at("connectivity.network")
-	mode := network.at("mode")
-	c.config.Cluster = spec.Cluster{
-		Name:              c.from(name, "cluster", "name").text(),
-		ManagementCluster: c.from(global.at("managementCluster"), "cluster", "managementCluster").text(),
-		BaseDomain:        strings.ToLower(strings.TrimSuffix(c.from(domain, "cluster", "baseDomain").text(), ".")),
-		Private:           c.from(mode, "cluster", "private").text() == "private",
-		PodCIDRs:          c.from(network.at("pods.cidrBlocks"), "cluster", "podCIDRs").texts(),
-		ServiceCIDRs:      c.from(network.at("services.cidrBlocks"), "cluster", "serviceCIDRs").texts(),
-	}
-	if cidr := c.from(network.at("hostCidr"), "cluster", "nodeCIDRs").text(); cidr != "" {
-		c.config.Cluster.NodeCIDRs = []string{cidr}
-	}
-	if mode.node.IsScalar() && mode.text() != "private" && mode.text() != "public" {
-		mode.report(diag.Error, "use private or public", "%q is not a network mode", mode.text())
-	}
-
-	const otherLayer = "the platform may add it from another ConfigMap; give that file too, or edit the result"
-	if c.config.Cluster.Name == "" {
-		name.report(diag.Warning, otherLayer, "not set, so the config lacks the cluster's name; inject takes it from the manifests")
-	}
-	if c.config.Cluster.ManagementCluster == "" {
-		global.at("managementCluster").report(diag.Warning, otherLayer, "not set, so the management cluster's registry cache and Teleport's labels ins and mc are left out")
-	}
-	if !domain.given() && c.config.Cluster.BaseDomain != "" {
-		domain.report(diag.Warning, otherLayer, "not set, so the chart's default %s is used", c.config.Cluster.BaseDomain)
-	}
-}
-
 func (c *converter) node(group value) {
 	node := &c.config.Node
 	if c.opts.ControlPlane {
@@ -101,7 +68,6 @@ func (c *converter) roleKeys() (ours, other string) {
 }
 
 func (c *converter) labels(list value) {
-	labels := map[string]string{}
 	for _, item := range list.items() {
 		// The chart joins the items with commas, so one item may hold several labels.
 		for pair := range strings.SplitSeq(item.text(), ",") {
@@ -113,15 +79,12 @@ func (c *converter) labels(list value) {
 			case !label.KubeletMaySet(key):
 				item.lost("a kubelet may not set the label "+key+", and would not start", "put it in the Machine's labels, from where Cluster API copies it to the Node")
 			default:
-				labels[key] = strings.TrimSpace(text)
+				put(&c.config.Node.Labels, key, strings.TrimSpace(text))
 				c.from(item, "node", "labels", key)
 			}
 		}
 	}
-	if len(labels) > 0 {
-		c.config.Node.Labels = labels
-		c.comment("Added to role, giantswarm.io/machine-pool and ip, which nodeagent sets.", "node", "labels")
-	}
+	c.comment("Added to role, giantswarm.io/machine-pool and ip, which nodeagent sets.", "node", "labels")
 }
 
 // taints joins those of all nodes, of the role and of the pool, as the chart does.

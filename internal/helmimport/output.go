@@ -5,12 +5,8 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/nodeagent/nodeagent/internal/compile/pipeline"
-	"github.com/nodeagent/nodeagent/internal/config"
 	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
-	"github.com/nodeagent/nodeagent/internal/format/kubeletapi"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
 )
 
 type comment struct {
@@ -18,6 +14,7 @@ type comment struct {
 	text string
 }
 
+// comment puts text above a key of the config, if the config comes to have that key.
 func (c *converter) comment(text string, at ...string) {
 	c.comments = append(c.comments, comment{at, text})
 }
@@ -35,45 +32,6 @@ func (c *converter) differs(path, message, hint string) {
 func (c *converter) from(v value, at ...string) value {
 	c.origins[diag.Path(at).String()] = v
 	return v
-}
-
-// offline holds the facts that validate assumes.
-func offline() facts.Facts {
-	return facts.Facts{
-		Offline:    true,
-		Kubelet:    facts.Program{Version: facts.DefaultKubelet, Assumed: true},
-		Containerd: facts.Program{Version: facts.DefaultContainerd, Assumed: true},
-	}
-}
-
-// compile checks the config as the validate command would.
-func (c *converter) compile() diag.Problems {
-	loaded := config.Load([]config.Source{{Data: c.encode()}})
-	machine := offline()
-	if oldest, _ := c.kubernetesRange(); oldest.AtLeast(1, kubeletapi.Oldest) {
-		machine.Kubelet.Version = oldest // the chart's feature gates follow the cluster's version
-	}
-	return pipeline.Compile(loaded, machine, pipeline.Options{}).Problems
-}
-
-// validate points each of the config's problems at the Helm value behind it, since that is the file that the user has.
-func (c *converter) validate() {
-	for _, p := range c.compile() {
-		if p.Severity == diag.Note {
-			continue
-		}
-		at := p.Path
-		if p.Key != "" {
-			at = append(at[:len(at):len(at)], p.Key)
-		}
-		origin := value{path: p.Path, problems: &c.problems}
-		for n := range at {
-			if v, ok := c.origins[at[:n+1].String()]; ok {
-				origin = v
-			}
-		}
-		origin.report(p.Severity, p.Hint, "%s", p.Message)
-	}
 }
 
 func (c *converter) encode() []byte {

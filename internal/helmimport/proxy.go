@@ -80,10 +80,3 @@ func bypassEntries(v value, entries []string) (kept []string) {
 	}
 	return kept
 }
-
-func secret(text string) spec.Secret {
-	if text == "" {
-		return spec.Secret{}
-	}
-	return spec.NewSecret(text)
-}

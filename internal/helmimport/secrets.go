@@ -104,3 +104,10 @@ func hideQuoted(problems diag.Problems, given *yamldoc.Node, converted []byte) {
 	}
 	redact.Problems(problems, nil, doubted)
 }
+
+func secret(text string) spec.Secret {
+	if text == "" {
+		return spec.Secret{}
+	}
+	return spec.NewSecret(text)
+}

@@ -47,7 +47,8 @@ func (c *converter) units() (staying string) {
 	names := slices.Sorted(maps.Keys(all))
 	// A unit that stays keeps those that it names there too, so each new one starts the search again.
 	for before, again := c.config, true; again; {
-		c.config, again = before, false
+		c.config = before
+		again = false
 		for _, name := range names {
 			if u := all[name]; u.why == "" {
 				u.why = c.carryUnit(name, all)
@@ -141,7 +142,8 @@ func unitText(contents value) string {
 	var lines []string
 	var section value
 	open := func(key, header string) bool {
-		if section = contents.at(key); isEmpty(section.node) {
+		section = contents.at(key)
+		if isEmpty(section.node) {
 			return false
 		}
 		lines = append(lines, header)

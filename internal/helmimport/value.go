@@ -37,7 +37,7 @@ func (v value) child(step string, n *yamldoc.Node, pos yamldoc.Position) value {
 	if v.seen.below[step] == nil {
 		v.seen.below[step] = &seen{}
 	}
-	return value{n, append(slices.Clip(v.path), step), pos, v.seen.below[step], v.problems}
+	return value{n, v.path.Child(step), pos, v.seen.below[step], v.problems}
 }
 
 // at follows a dotted path.

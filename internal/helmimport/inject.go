@@ -35,10 +35,5 @@ func (c *converter) objectPattern() string {
 	return c.clusterName() + "-" + c.opts.Pool + "-?????"
 }
 
-func (c *converter) clusterName() string { return cmp.Or(c.config.Cluster.Name, "CLUSTER") }
-
-// tokenSecret is filled by Giant Swarm's Teleport operator.
-func (c *converter) tokenSecret() string { return c.clusterName() + "-teleport-join-token" }
-
 // nodeSecret is for the user to make, from the secret files.
 func (c *converter) nodeSecret() string { return c.clusterName() + "-node" }
