@@ -27,8 +27,8 @@ type version struct {
 // fileItems takes the files that nodeagent manages, and the drop-ins of others beside them.
 func fileItems(n *agent.Snapshot) []item {
 	versions := map[string][]version{}
-	for _, f := range slices.Concat(n.Resolved.Node.Files, n.Resolved.Teleport.Files) {
-		if n.Compiled() {
+	if n.Compiled() {
+		for _, f := range slices.Concat(n.Resolved.Node.Files, n.Resolved.Teleport.Files) {
 			versions[f.Path] = append(versions[f.Path], version{checksum(f.Content), f.Display, f.Content})
 		}
 	}

@@ -5,12 +5,15 @@ import (
 	"errors"
 	"fmt"
 	"path"
+	"reflect"
 	"slices"
 	"strings"
 	"time"
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
+	"github.com/nodeagent/nodeagent/internal/config"
+	"github.com/nodeagent/nodeagent/internal/config/yamldoc"
 	"github.com/nodeagent/nodeagent/internal/diagnose/status"
 	"github.com/nodeagent/nodeagent/internal/diagnose/verify"
 )
@@ -40,14 +43,21 @@ func configItems(n *agent.Snapshot) []item {
 	case len(n.Sources) == 0:
 		list = append(list, failed("config/merged.yaml", errNone))
 	default:
-		const sections = "cluster:\nnode:\nkubelet:\ncontainerd:\nregistries:\nmirrors:\ncredentials:\nproxy:\nhardening:\nauditd:\nteleport:\ndisks:\nazure:\n" +
-			"memory:\ntrust:\ntime:\nfiles:\nunits:\nreport:\n"
 		for i, source := range n.Sources {
 			name := fmt.Sprintf("config/%d-%s.shape", i+1, path.Base(source.Name))
-			list = append(list, fixed(name, n.Redactor.Opaque(source.Data, applied, []byte(sections))))
+			list = append(list, fixed(name, n.Redactor.Opaque(source.Data, applied, configKeys())))
 		}
 	}
 	return list
+}
+
+// configKeys returns lines that are safe to show of a config that is not YAML.
+func configKeys() []byte {
+	keys := []byte("registries:\nmirrors:\ncredentials:\n")
+	for _, section := range yamldoc.Fields(reflect.TypeFor[config.NodeConfig]()) {
+		keys = append(keys, section.Name+":\n"...)
+	}
+	return keys
 }
 
 // reportItems drops every diff, because one may quote someone else's file.

@@ -1,11 +1,8 @@
 package status
 
 import (
-	"bytes"
 	"cmp"
 	"context"
-	"io"
-	"os"
 	"slices"
 	"strings"
 	"sync"
@@ -14,7 +11,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/agent/report"
 	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/format/kubeletflags"
-	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -121,7 +117,8 @@ func (e *evidence) judgeUnits() {
 		switch name {
 		case desired.Containerd, desired.Kubelet:
 			// A health check counts for more than the unit's state.
-			if s.Healthy = fault.CodeOf(u.Health) != fault.Unhealthy; u.Health != nil {
+			s.Healthy = fault.CodeOf(u.Health) != fault.Unhealthy
+			if u.Health != nil {
 				s.Detail = strings.TrimPrefix(e.Line(u.Health.Error()), name+" is not healthy: ")
 			}
 		case paths.KubeadmUnit:
@@ -152,25 +149,3 @@ func findService(services []Service, name string) (Service, bool) {
 	}
 	return Service{}, false
 }
-
-// CloudInitLog returns the last lines of cloud-init's output, however large it has grown. They are not yet redacted.
-func CloudInitLog(root tree.Root) []string {
-	const window = 128 << 10
-	resolved, err := root.Resolve(kubeadm.CloudInitLog)
-	info, statErr := root.Stat(resolved)
-	if err != nil || statErr != nil || !info.Mode().IsRegular() {
-		return nil
-	}
-	f, err := os.Open(root.Host(resolved))
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = f.Close() }()
-	content, _ := io.ReadAll(io.NewSectionReader(f, max(0, info.Size()-window), window))
-	if info.Size() > window {
-		_, content, _ = bytes.Cut(content, []byte("\n")) // half a line may hold half a secret
-	}
-	return last(strings.Split(string(content), "\n"), logDepth)
-}
-
-func last(lines []string, n int) []string { return lines[max(0, len(lines)-n):] }

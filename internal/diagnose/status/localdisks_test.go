@@ -16,11 +16,11 @@ func TestFailedLocalDisksAreNamedButHideNoOtherFault(t *testing.T) {
 	}
 	n.Local.Devices = []string{"/dev/nvme1n1"}
 	n.Journal[desired.Nodeagent] = []string{"warning: DISK_NOT_BLANK: the local disk at /dev/nvme1n1 has a gpt partition table"}
-	if d := diagnose(); d == nil || d.Link != LinkDisk || d.Code != fault.DiskNotBlank || len(d.Logs) != 1 {
+	if d := diagnose(); d == nil || d.Link != linkDisk || d.Code != fault.DiskNotBlank || len(d.Logs) != 1 {
 		t.Errorf("got %+v", d)
 	}
 	n.States[desired.Containerd] = "failed/failed"
-	if d := diagnose(); d == nil || d.Link != LinkContainerd {
+	if d := diagnose(); d == nil || d.Link != linkContainerd {
 		t.Errorf("got %+v", d)
 	}
 }

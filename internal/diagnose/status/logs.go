@@ -1,9 +1,14 @@
 package status
 
 import (
+	"bytes"
+	"io"
+	"os"
 	"slices"
 	"strings"
 
+	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
+	"github.com/nodeagent/nodeagent/internal/host/tree"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 )
 
@@ -75,3 +80,25 @@ func faultOf(line, endpoint string) fault.Code {
 	}
 	return ""
 }
+
+// CloudInitLog returns the last lines of cloud-init's output, however large it has grown. They are not yet redacted.
+func CloudInitLog(root tree.Root) []string {
+	const window = 128 << 10
+	resolved, err := root.Resolve(kubeadm.CloudInitLog)
+	info, statErr := root.Stat(resolved)
+	if err != nil || statErr != nil || !info.Mode().IsRegular() {
+		return nil
+	}
+	f, err := os.Open(root.Host(resolved))
+	if err != nil {
+		return nil
+	}
+	defer func() { _ = f.Close() }()
+	content, _ := io.ReadAll(io.NewSectionReader(f, max(0, info.Size()-window), window))
+	if info.Size() > window {
+		_, content, _ = bytes.Cut(content, []byte("\n")) // half a line may hold half a secret
+	}
+	return last(strings.Split(string(content), "\n"), logDepth)
+}
+
+func last(lines []string, n int) []string { return lines[max(0, len(lines)-n):] }

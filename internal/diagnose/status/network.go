@@ -98,7 +98,8 @@ func (w *network) probeCluster(ctx context.Context, endpoint string, ca []byte, 
 	}
 	if result.Kind == probe.OK && e.Kubeadm.TokenID != "" && !e.hasKubeconfig {
 		token, ca := checkToken(ctx, via, endpoint, e.Kubeadm)
-		if w.token = (&Probe{"join-token", e.Kubeadm.TokenID, token}); len(ca) > 0 {
+		w.token = &Probe{"join-token", e.Kubeadm.TokenID, token}
+		if len(ca) > 0 {
 			result = via.APIServer(ctx, endpoint, ca)
 		}
 	}
@@ -106,7 +107,8 @@ func (w *network) probeCluster(ctx context.Context, endpoint string, ca []byte, 
 }
 
 func compareClocks(ours, server time.Time) probe.Result {
-	skew, side := ours.Sub(server).Round(time.Second), "ahead of"
+	skew := ours.Sub(server).Round(time.Second)
+	side := "ahead of"
 	if skew < 0 {
 		side = "behind"
 	}
@@ -138,7 +140,8 @@ func (w *network) probeMirrors(ctx context.Context, endpoints []registry.Endpoin
 			i = len(w.mirrors)
 			w.mirrors = append(w.mirrors, Probe{"mirror", endpoint.URL, via.Mirror(ctx, endpoint)})
 		}
-		if w.pause = append(w.pause, w.mirrors[i]); w.mirrors[i].Kind == probe.OK {
+		w.pause = append(w.pause, w.mirrors[i])
+		if w.mirrors[i].Kind == probe.OK {
 			return
 		}
 	}

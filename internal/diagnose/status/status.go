@@ -49,36 +49,19 @@ type Diagnosis struct {
 
 // The links of a node's way into the cluster, in the order in which they are judged.
 const (
-	LinkConfig     = "config"
-	LinkDisk       = "disk"
-	LinkContainerd = "containerd"
-	LinkPauseImage = "pause-image"
-	LinkAPIServer  = "api-server"
-	LinkToken      = "join-token"
-	LinkClock      = "clock"
-	LinkKubelet    = "kubelet"
-	// LinkKubeadm is named when no link is broken and the node has still not joined.
-	LinkKubeadm = "kubeadm"
-	// LinkNetwork is a proxy or a mirror that fails although no other link does.
-	LinkNetwork = "network"
+	linkConfig     = "config"
+	linkDisk       = "disk"
+	linkContainerd = "containerd"
+	linkPauseImage = "pause-image"
+	linkAPIServer  = "api-server"
+	linkToken      = "join-token"
+	linkClock      = "clock"
+	linkKubelet    = "kubelet"
+	// linkKubeadm is named when no link is broken and the node has still not joined.
+	linkKubeadm = "kubeadm"
+	// linkNetwork is a proxy or a mirror that fails although no other link does.
+	linkNetwork = "network"
 )
-
-// Lines returns a diagnosis for the console. The first has the form of every other failure's.
-func Lines(d Diagnosis) []string {
-	lines := []string{report.Error{Code: d.Code, Message: d.Cause}.Line(), "  fix: " + d.Fix}
-	for _, line := range d.Logs {
-		lines = append(lines, "  | "+line)
-	}
-	return lines
-}
-
-// LinesAfter is Lines without the first, if the boot has put that failure on the console itself. last may be nil.
-func LinesAfter(d Diagnosis, last *report.Run) []string {
-	if last != nil && last.Command == "boot" && last.Error != nil && last.Error.Code == d.Code {
-		return Lines(d)[1:]
-	}
-	return Lines(d)
-}
 
 // Service is a unit's state. Active is "unknown" when systemd does not answer.
 type Service struct {

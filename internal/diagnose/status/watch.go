@@ -67,7 +67,8 @@ func (w Watcher) Watch(ctx context.Context) {
 			case !hasConfig && !mayCome, watched >= maxWatch:
 				return
 			case hasConfig && watched >= nextDiagnosis && age >= joinDeadline:
-				if nextDiagnosis = watched + diagnosisPeriod; age >= lastDiagnosis {
+				nextDiagnosis = watched + diagnosisPeriod
+				if age >= lastDiagnosis {
 					nextDiagnosis = maxWatch
 				}
 				report()

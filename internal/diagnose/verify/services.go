@@ -33,7 +33,8 @@ func (v verifier) services(ctx context.Context) {
 		var actual string
 		switch u := n.Units[name]; {
 		case u.Active != "" && !u.Up():
-			if actual = fmt.Sprintf("%s (%s)", u.Active, u.Sub); u.Load != "loaded" {
+			actual = fmt.Sprintf("%s (%s)", u.Active, u.Sub)
+			if u.Load != "loaded" {
 				actual += ", " + u.Load
 			}
 		case fault.CodeOf(u.Health) == fault.Unhealthy:

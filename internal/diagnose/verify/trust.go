@@ -22,7 +22,7 @@ func (v verifier) trust() {
 	}
 	authorities := n.Resolved.Config.Config.Trust.Authorities()
 	if len(authorities) > 0 && !v.Live {
-		v.skip("the system's CA bundle", "--root has no live state")
+		v.skip("the system's CA bundle", notLive)
 	}
 	for _, a := range authorities {
 		c := kubeadm.Certificate{Path: castore.Detect(n.Root.Exists).Path(a.Name), NotBefore: a.NotBefore, NotAfter: a.NotAfter}

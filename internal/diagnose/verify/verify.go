@@ -10,76 +10,13 @@ import (
 
 	"github.com/nodeagent/nodeagent/internal/agent"
 	"github.com/nodeagent/nodeagent/internal/agent/report"
-	"github.com/nodeagent/nodeagent/internal/format/kubeadm"
 	"github.com/nodeagent/nodeagent/internal/model/change"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/redact"
 )
 
-// Report is the result of one verification. Nothing in it is secret.
-type Report struct {
-	Time time.Time `json:"time"`
-	Live bool      `json:"live"`
-	// ConfigHash is that of the config compared with, and AppliedHash that of the one last applied.
-	ConfigHash  string `json:"configHash,omitempty"`
-	AppliedHash string `json:"appliedHash,omitempty"`
-
-	Findings     []Finding             `json:"findings"`
-	Skipped      []Skipped             `json:"skipped"`
-	Certificates []kubeadm.Certificate `json:"certificates,omitempty"`
-	CIS          []Check               `json:"cis,omitempty"`
-	Notes        []string              `json:"notes,omitempty"`
-	// Error says why the verification is incomplete. The findings still hold.
-	Error *report.Error `json:"error,omitempty"`
-}
-
-// Finding is one way in which the node differs. With the severity warning, it is one that is yet to come.
-type Finding struct {
-	Code     fault.Code    `json:"code"`
-	Severity diag.Severity `json:"severity"`
-	// Subject is a path, a sysctl, a unit, a kubelet setting or an audit rule.
-	Subject  string `json:"subject"`
-	Expected string `json:"expected"`
-	Actual   string `json:"actual"`
-	// Diff is set when Actual is a unified diff from the expected content to the present one.
-	Diff         bool     `json:"diff,omitempty"`
-	OverriddenBy string   `json:"overriddenBy,omitempty"`
-	Consequence  string   `json:"consequence,omitempty"`
-	Fix          string   `json:"fix"`
-	Logs         []string `json:"logs,omitempty"`
-}
-
-// Skipped is something that was not checked.
-type Skipped struct {
-	Check  string `json:"check"`
-	Reason string `json:"reason"`
-}
-
-// Count returns the number of findings of a severity.
-func (r *Report) Count(severity diag.Severity) int {
-	n := 0
-	for _, f := range r.Findings {
-		if f.Severity == severity {
-			n++
-		}
-	}
-	return n
-}
-
-// CountCIS returns the number of CIS checks with a result.
-func (r *Report) CountCIS(result Result) int {
-	n := 0
-	for _, c := range r.CIS {
-		if c.Result == result {
-			n++
-		}
-	}
-	return n
-}
-
-// Differs reports whether there is more than warnings.
-func (r *Report) Differs() bool { return r.Count(diag.Error)+r.CountCIS(Fail) > 0 }
+const notLive = "--root has no live state"
 
 // verifier is one verification under way.
 type verifier struct {
@@ -108,10 +45,10 @@ func Run(ctx context.Context, n *agent.Snapshot, cis bool) *Report {
 		v.selinux()
 	} else {
 		for _, check := range []string{"sysctl values", "kernel modules", "mounts", "services", "loaded audit rules", "running command lines"} {
-			v.skip(check, "--root has no live state")
+			v.skip(check, notLive)
 		}
 		if n.Compiled() && n.Resolved.Config.Config.Hardening.SELinux != "" {
-			v.skip("the SELinux mode", "--root has no live state")
+			v.skip("the SELinux mode", notLive)
 		}
 	}
 	v.overrides()
@@ -148,13 +85,12 @@ func (v verifier) configAndState() {
 		v.add(Finding{Code: e.Code, Subject: "config", Expected: "a valid config", Actual: e.Message})
 	}
 	for _, w := range n.Plan.Warnings {
-		if w.Code == fault.FileUnwanted {
+		switch w.Code {
+		case fault.FileUnwanted:
 			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "no file is left over", Actual: w.Message, Fix: "Delete it, or put the image's own file back."})
-		}
-		if w.Code == fault.ConfigInvalid {
+		case fault.ConfigInvalid:
 			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "config", Expected: "a valid config", Actual: w.Message})
-		}
-		if w.Code == fault.StateDamaged || w.Code == fault.Interrupted {
+		case fault.StateDamaged, fault.Interrupted:
 			v.add(Finding{Code: w.Code, Severity: diag.Warning, Subject: "state", Expected: "a whole, committed state", Actual: w.Message, Fix: "Run `nodeagent apply`."})
 		}
 	}
@@ -181,18 +117,16 @@ func (v verifier) failed(check string, e *report.Error) {
 func (v verifier) skip(check, reason string) { v.Skipped = append(v.Skipped, Skipped{check, reason}) }
 
 // add fills in the defaults, and takes the secrets out.
-func (v verifier) add(findings ...Finding) {
-	for _, f := range findings {
-		f.Severity = cmp.Or(f.Severity, diag.Error)
-		f.Fix = cmp.Or(f.Fix, f.Code.Fix())
-		f.Subject = v.node.Line(f.Subject)
-		f.OverriddenBy = v.node.Line(f.OverriddenBy)
-		f.Expected = cmp.Or(v.node.Line(f.Expected), "empty")
-		if !f.Diff {
-			f.Actual = cmp.Or(v.node.Line(f.Actual), "empty")
-		}
-		v.Findings = append(v.Findings, f)
+func (v verifier) add(f Finding) {
+	f.Severity = cmp.Or(f.Severity, diag.Error)
+	f.Fix = cmp.Or(f.Fix, f.Code.Fix())
+	f.Subject = v.node.Line(f.Subject)
+	f.OverriddenBy = v.node.Line(f.OverriddenBy)
+	f.Expected = cmp.Or(v.node.Line(f.Expected), "empty")
+	if !f.Diff {
+		f.Actual = cmp.Or(v.node.Line(f.Actual), "empty")
 	}
+	v.Findings = append(v.Findings, f)
 }
 
 // rewrites reports whether apply would change the content of one of the files. What follows from such a

@@ -64,22 +64,23 @@ func isDiskFault(code fault.Code) bool {
 func (e *evidence) config() *Diagnosis {
 	switch run := e.lastError; {
 	case e.configError != nil && !isDiskFault(e.configError.Code):
-		return fromError(LinkConfig, e.configError)
+		return fromError(linkConfig, e.configError)
 	case e.hold != nil:
-		return &Diagnosis{Link: LinkConfig, Code: fault.Held, Cause: "the config on disk is not in force, because it was rolled back: " + e.hold.Reason}
+		return &Diagnosis{Link: linkConfig, Code: fault.Held, Cause: "the config on disk is not in force, because it was rolled back: " + e.hold.Reason}
 	case run != nil && isDiskFault(run.Code):
 	case run != nil && run.Code == fault.Unhealthy && (e.containerd() != nil || e.kubeletHealth() != nil):
 	case run != nil:
-		d := fromError(LinkConfig, run)
-		if d.Cause = "the last run failed: " + d.Cause; run.Code == fault.ConfigInvalid {
+		d := fromError(linkConfig, run)
+		d.Cause = "the last run failed: " + d.Cause
+		if run.Code == fault.ConfigInvalid {
 			d.Fix = "The config is valid by now: run `nodeagent apply`, and on a node that has not joined, reboot."
 		}
 		return d
 	case !e.State.Applied:
-		return &Diagnosis{Link: LinkConfig, Code: fault.NotApplied, Cause: "no config has been applied to this node", Logs: last(e.bootLog, shownLines)}
+		return &Diagnosis{Link: linkConfig, Code: fault.NotApplied, Cause: "no config has been applied to this node", Logs: last(e.bootLog, shownLines)}
 	case e.Units[desired.Nodeagent].Active == "failed" && !e.hasKubeconfig && !e.kubeletConfigured:
 		return &Diagnosis{
-			Link: LinkConfig, Code: fault.UnitFailed, Cause: desired.Nodeagent + " failed, which keeps kubeadm from running", Logs: last(e.bootLog, shownLines),
+			Link: linkConfig, Code: fault.UnitFailed, Cause: desired.Nodeagent + " failed, which keeps kubeadm from running", Logs: last(e.bootLog, shownLines),
 			Fix: "Read `journalctl -u nodeagent`, and reboot once the cause is gone.",
 		}
 	}
@@ -89,14 +90,14 @@ func (e *evidence) config() *Diagnosis {
 func (e *evidence) disk() *Diagnosis {
 	for _, err := range []*report.Error{e.configError, e.lastError} {
 		if err != nil && isDiskFault(err.Code) {
-			return fromError(LinkDisk, err)
+			return fromError(linkDisk, err)
 		}
 	}
 	if len(e.Unmounted) == 0 {
 		return nil
 	}
 	d := e.Unmounted[0]
-	return &Diagnosis{Link: LinkDisk, Code: fault.MountMissing, Cause: fmt.Sprintf("the disk at LUN %d (%s) is not mounted on %s", d.LUN, d.Label, d.MountPoint)}
+	return &Diagnosis{Link: linkDisk, Code: fault.MountMissing, Cause: fmt.Sprintf("the disk at LUN %d (%s) is not mounted on %s", d.LUN, d.Label, d.MountPoint)}
 }
 
 // localDisks comes last, because a joined node works without them.
@@ -104,7 +105,7 @@ func (e *evidence) localDisks() *Diagnosis {
 	if len(e.NotLocal) == 0 {
 		return nil
 	}
-	d := &Diagnosis{Link: LinkDisk, Code: fault.MountMissing, Cause: "the local disks are not mounted on " + strings.Join(e.NotLocal, ", ")}
+	d := &Diagnosis{Link: linkDisk, Code: fault.MountMissing, Cause: "the local disks are not mounted on " + strings.Join(e.NotLocal, ", ")}
 	// The boot's report has been replaced by later ones, but its warning is in the journal.
 	for _, line := range e.bootLog {
 		for _, code := range []fault.Code{fault.DiskMissing, fault.DiskNotBlank, fault.DiskFailed} {
@@ -118,7 +119,7 @@ func (e *evidence) localDisks() *Diagnosis {
 }
 
 // down diagnoses a service that fails its health check.
-func (e *evidence) down(unit string, link string, code fault.Code, log []string) *Diagnosis {
+func (e *evidence) down(unit, link string, code fault.Code, log []string) *Diagnosis {
 	s, observed := findService(e.services, unit)
 	if !observed || s.Healthy {
 		return nil
@@ -136,7 +137,7 @@ func (e *evidence) down(unit string, link string, code fault.Code, log []string)
 }
 
 func (e *evidence) containerd() *Diagnosis {
-	return e.down(desired.Containerd, LinkContainerd, fault.ContainerdDown, e.containerdLog)
+	return e.down(desired.Containerd, linkContainerd, fault.ContainerdDown, e.containerdLog)
 }
 
 // pause takes a missing image for no fault in itself: a worker pulls it for its first pod.
@@ -154,7 +155,7 @@ func (e *evidence) pause() *Diagnosis {
 	if reason == "" {
 		return nil
 	}
-	d := &Diagnosis{Link: LinkPauseImage, Code: fault.PauseImage, Cause: "cannot pull " + e.pauseImage + ": " + reason}
+	d := &Diagnosis{Link: linkPauseImage, Code: fault.PauseImage, Cause: "cannot pull " + e.pauseImage + ": " + reason}
 	if strings.Contains(reason, outsideValidity) {
 		return e.unlessClock(d)
 	}
@@ -181,9 +182,9 @@ func (e *evidence) attempts() []string {
 func (e *evidence) apiServer() *Diagnosis {
 	var d *Diagnosis
 	if p := e.network.api; p != nil && p.Kind != probe.OK {
-		d = &Diagnosis{Link: LinkAPIServer, Code: cmp.Or(apiCodes[p.Kind], fault.APINotReady), Cause: "the API server at " + p.Target + " cannot be used: " + p.Detail}
+		d = &Diagnosis{Link: linkAPIServer, Code: cmp.Or(apiCodes[p.Kind], fault.APINotReady), Cause: "the API server at " + p.Target + " cannot be used: " + p.Detail}
 	} else if code, line := lastFault(e.attempts(), e.network.endpointOr(e.Kubeadm.Endpoint)); code != "" && !isTokenFault(code) {
-		d = &Diagnosis{Link: LinkAPIServer, Code: code, Cause: line}
+		d = &Diagnosis{Link: linkAPIServer, Code: code, Cause: line}
 		if p != nil {
 			// The probe knows better, unless nothing else is left to explain a join that has ended.
 			if e.joinRunning || e.token() != nil || e.clock() != nil || e.kubeletHealth() != nil {
@@ -205,7 +206,7 @@ func (e *evidence) ownAPIServer() *Diagnosis {
 	if d == nil || !e.joinRunning || d.Code != fault.APINotReady && d.Code != fault.APIUnreachable {
 		return d
 	}
-	return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm init is still waiting for this node's own API server: " + d.Cause}
+	return &Diagnosis{Link: linkKubeadm, Code: fault.JoinPending, Cause: "kubeadm init is still waiting for this node's own API server: " + d.Cause}
 }
 
 var apiCodes = map[probe.Kind]fault.Code{
@@ -224,18 +225,20 @@ func (e *evidence) token() *Diagnosis {
 	if e.hasKubeconfig {
 		return nil // it has served, and may well have expired since
 	}
-	if p := e.network.token; p != nil && p.Kind == probe.Unauthorized {
-		return e.unlessClock(&Diagnosis{Link: LinkToken, Code: fault.TokenInvalid, Cause: p.Detail})
-	} else if p != nil && p.Kind == probe.TLS {
-		return &Diagnosis{Link: LinkToken, Code: fault.CAMismatch, Cause: p.Detail}
-	} else if p != nil && p.Kind == probe.HTTP {
-		return &Diagnosis{Link: LinkAPIServer, Code: fault.APINotReady, Cause: p.Detail}
+	switch p := e.network.token; {
+	case p == nil:
+	case p.Kind == probe.Unauthorized:
+		return e.unlessClock(&Diagnosis{Link: linkToken, Code: fault.TokenInvalid, Cause: p.Detail})
+	case p.Kind == probe.TLS:
+		return &Diagnosis{Link: linkToken, Code: fault.CAMismatch, Cause: p.Detail}
+	case p.Kind == probe.HTTP:
+		return &Diagnosis{Link: linkAPIServer, Code: fault.APINotReady, Cause: p.Detail}
 	}
 	switch code, line := lastFault(e.attempts(), e.Kubeadm.Endpoint); code {
 	case fault.TokenInvalid:
-		return e.unlessClock(&Diagnosis{Link: LinkToken, Code: code, Cause: line})
+		return e.unlessClock(&Diagnosis{Link: linkToken, Code: code, Cause: line})
 	case fault.CAMismatch:
-		return &Diagnosis{Link: LinkToken, Code: code, Cause: line}
+		return &Diagnosis{Link: linkToken, Code: code, Cause: line}
 	}
 	return nil
 }
@@ -271,7 +274,7 @@ func (e *evidence) clock() *Diagnosis {
 	if cause == "" {
 		return nil
 	}
-	return &Diagnosis{Link: LinkClock, Code: fault.ClockWrong, Cause: cause}
+	return &Diagnosis{Link: linkClock, Code: fault.ClockWrong, Cause: cause}
 }
 
 // kubeletHealth passes over a kubelet without kubeadm's config, which exits until it has one.
@@ -279,20 +282,20 @@ func (e *evidence) kubeletHealth() *Diagnosis {
 	if !e.kubeletConfigured && !e.hasKubeconfig {
 		return nil
 	}
-	return e.down(desired.Kubelet, LinkKubelet, fault.KubeletDown, e.kubeletLog)
+	return e.down(desired.Kubelet, linkKubelet, fault.KubeletDown, e.kubeletLog)
 }
 
 func (e *evidence) kubelet() *Diagnosis {
 	for _, c := range e.Certificates {
 		if c.Path == kubeadm.ClientCertificate && !e.Now.Before(c.NotAfter) {
-			return &Diagnosis{Link: LinkKubelet, Code: fault.CertificateExpired, Cause: "the kubelet's client certificate expired at " + diagnose.Timestamp(c.NotAfter)}
+			return &Diagnosis{Link: linkKubelet, Code: fault.CertificateExpired, Cause: "the kubelet's client certificate expired at " + diagnose.Timestamp(c.NotAfter)}
 		}
 	}
 	if d := e.kubeletHealth(); d != nil {
 		return d
 	}
 	if line := registration(e.kubeletLog); line != "" && !strings.Contains(line, registered) {
-		return &Diagnosis{Link: LinkKubelet, Code: fault.NotRegistered, Cause: "the kubelet cannot register: " + line}
+		return &Diagnosis{Link: linkKubelet, Code: fault.NotRegistered, Cause: "the kubelet cannot register: " + line}
 	}
 	return nil
 }
@@ -302,32 +305,32 @@ func (e *evidence) join() *Diagnosis {
 	logs := last(e.kubeadmLog, shownLines)
 	switch line := lastError(e.kubeadmLog); {
 	case e.joinRunning && e.joinOverdue:
-		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm is still running, and no broken link was found", Logs: logs}
+		return &Diagnosis{Link: linkKubeadm, Code: fault.JoinPending, Cause: "kubeadm is still running, and no broken link was found", Logs: logs}
 	case e.joinRunning:
-		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinPending, Cause: "kubeadm is running"}
+		return &Diagnosis{Link: linkKubeadm, Code: fault.JoinPending, Cause: "kubeadm is running"}
 	case line != "" && e.Kubeadm.Path != "":
-		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinFailed, Cause: "the join failed: " + line, Logs: logs}
+		return &Diagnosis{Link: linkKubeadm, Code: fault.JoinFailed, Cause: "the join failed: " + line, Logs: logs}
 	case e.joinFailed && len(e.kubeadmLog) > 0:
-		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinFailed, Cause: "the join ended without success", Logs: logs}
+		return &Diagnosis{Link: linkKubeadm, Code: fault.JoinFailed, Cause: "the join ended without success", Logs: logs}
 	case e.hasKubeconfig:
-		return &Diagnosis{Link: LinkKubelet, Code: fault.NotRegistered, Cause: "the kubelet has its credentials, but kubeadm has not reported success", Logs: logs}
+		return &Diagnosis{Link: linkKubelet, Code: fault.NotRegistered, Cause: "the kubelet has its credentials, but kubeadm has not reported success", Logs: logs}
 	case e.probes() != nil:
 		return e.probes()
 	case e.Kubeadm.Path == "":
-		return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinNotStarted, Cause: "the node has no kubeadm config"}
+		return &Diagnosis{Link: linkKubeadm, Code: fault.JoinNotStarted, Cause: "the node has no kubeadm config"}
 	}
-	return &Diagnosis{Link: LinkKubeadm, Code: fault.JoinNotStarted, Cause: "kubeadm has not run with " + e.Kubeadm.Path, Logs: logs}
+	return &Diagnosis{Link: linkKubeadm, Code: fault.JoinNotStarted, Cause: "kubeadm has not run with " + e.Kubeadm.Path, Logs: logs}
 }
 
 // probes names a proxy or a mirror that fails. A pull goes on to the next endpoint, so this comes last.
 func (e *evidence) probes() *Diagnosis {
 	if p := e.network.proxy; p != nil && p.Kind != probe.OK {
-		return &Diagnosis{Link: LinkNetwork, Code: fault.ProxyFailed, Cause: p.Detail}
+		return &Diagnosis{Link: linkNetwork, Code: fault.ProxyFailed, Cause: p.Detail}
 	}
 	for _, p := range e.network.mirrors {
 		if p.Kind != probe.OK {
 			return &Diagnosis{
-				Link: LinkNetwork, Code: fault.ProbeFailed, Cause: fmt.Sprintf("%s: %s: %s", p.Target, p.Kind, p.Detail),
+				Link: linkNetwork, Code: fault.ProbeFailed, Cause: fmt.Sprintf("%s: %s: %s", p.Target, p.Kind, p.Detail),
 				Fix: "Repair the mirror, or its credentials in the config and run `nodeagent apply --probe`.",
 			}
 		}
