@@ -71,3 +71,9 @@ func (l *Loaded) followOns() func(diag.Problem) bool {
 }
 
 func pathKey(path diag.Path) string { return strings.Join(path, "\x00") }
+
+func (l *Loaded) report(severity diag.Severity, at diag.Path, message, hint string) {
+	p := diag.Problem{Severity: severity, Path: at, Message: message, Hint: hint}
+	l.merged.Find(at, "").Place(&p)
+	l.Problems = append(l.Problems, p)
+}

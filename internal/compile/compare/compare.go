@@ -66,7 +66,9 @@ func Between(old, next Side) Difference {
 }
 
 func keysOf[V any](a, b map[string]V) []string {
-	return slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(a)), maps.Keys(b)))))
+	both := maps.Clone(a)
+	maps.Copy(both, b)
+	return slices.Sorted(maps.Keys(both))
 }
 
 // withoutRepeats also drops the restart of a unit that is started or stopped.
@@ -94,9 +96,11 @@ func (d *Difference) file(name string, old, next *desired.File, redactor redact.
 	from, to := name, name
 	switch {
 	case old == nil:
-		c.Action, from = change.Create, "/dev/null"
+		c.Action = change.Create
+		from = "/dev/null"
 	case next == nil:
-		c.Action, to = change.Remove, "/dev/null"
+		c.Action = change.Remove
+		to = "/dev/null"
 	case !bytes.Equal(old.Content, next.Content):
 	case old.Mode != next.Mode || old.Owner != next.Owner:
 		c.Action = change.Chmod

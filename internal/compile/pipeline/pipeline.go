@@ -113,24 +113,24 @@ func Compile(l *config.Loaded, f facts.Facts, opts Options) *Result {
 	list := features(&l.Config, res)
 	in := input(&l.Config, f)
 	in.Lenient = opts.Lenient
-	for _, feature := range list {
-		if feature.share != nil {
-			feature.share(&in)
+	for _, e := range list {
+		if e.share != nil {
+			e.share(&in)
 		}
 	}
 	res.Proxy = in.Proxy
 	res.SandboxImage = in.SandboxImage
 
 	r := diag.NewReport()
-	for _, feature := range list {
+	for _, e := range list {
 		at := r
-		if feature.section != "" {
-			at = r.At(feature.section)
+		if e.section != "" {
+			at = r.At(e.section)
 		}
-		out := cmp.Or(feature.into, &res.Node)
+		out := cmp.Or(e.into, &res.Node)
 		before := *out
 		earlier := len(r.Problems().Errors())
-		feature.render(in, out, at)
+		e.render(in, out, at)
 		if opts.Lenient && len(r.Problems().Errors()) > earlier {
 			discard(out, before)
 		}

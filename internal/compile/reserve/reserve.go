@@ -78,7 +78,8 @@ func compare(c config.NodeConfig, f facts.Facts) (Result, diag.Problems) {
 	var ownProblems diag.Problems
 	fits := false
 	for _, formula := range kubereserved.Formulas() {
-		name, k := string(formula), c.Kubelet.KubeReserved
+		name := string(formula)
+		k := c.Kubelet.KubeReserved
 		lacksNumbers := formula == kubereserved.Custom || formula == kubereserved.Fixed && (k.CPU == "" || k.Memory == "")
 		if lacksNumbers && name != configured(c.Kubelet) {
 			continue

@@ -70,7 +70,8 @@ func (d *decoder) value(n *Node, at place, v reflect.Value) {
 		d.text(n, at, v)
 	case t.Kind() == reflect.Bool:
 		value, ok := n.Boolean()
-		if v.SetBool(value); !ok {
+		v.SetBool(value)
+		if !ok {
 			d.mismatch(n, at, "true or false", "")
 		}
 	case v.CanInt():

@@ -3,6 +3,7 @@ package yamldoc
 import (
 	"bytes"
 	"regexp"
+	"sync"
 )
 
 // leniencies blank, one after the other, what YAML allows but the parser refuses. Lines keep their numbers.
@@ -52,7 +53,9 @@ func withoutTabs(text []byte, keep func(line []byte) bool) []byte {
 }
 
 // blockHeader ends the line before a block scalar. Its group is the indentation indicator.
-var blockHeader = regexp.MustCompile(`(?:^|[-:?]\s+)(?:[&!]\S+\s+)*[|>][-+]?(\d?)[-+]?\s*(?:#.*)?$`)
+var blockHeader = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?:^|[-:?]\s+)(?:[&!]\S+\s+)*[|>][-+]?(\d?)[-+]?\s*(?:#.*)?$`)
+})
 
 // blockScalar guesses which lines belong to a block scalar.
 type blockScalar struct {
@@ -73,7 +76,7 @@ func (b *blockScalar) contains(line []byte) bool {
 		return true
 	}
 	*b = blockScalar{}
-	switch m := blockHeader.FindSubmatch(content); {
+	switch m := blockHeader().FindSubmatch(content); {
 	case m == nil || isBlank(line):
 	case len(m[1]) > 0:
 		b.indent = indent + int(m[1][0]-'0')

@@ -28,9 +28,13 @@ func Merge(t reflect.Type, layers ...*Node) *Node {
 	for _, m := range maps {
 		for _, e := range m.Entries {
 			values[e.Key] = append(values[e.Key], e.Value)
-			if earlier := merged.Entry(e.Key); earlier == nil {
+			earlier := merged.Entry(e.Key)
+			if earlier == nil {
 				merged.add(e)
-			} else if earlier.runsOn = earlier.runsOn || e.runsOn; e.Value.Kind != Blank {
+				continue
+			}
+			earlier.runsOn = earlier.runsOn || e.runsOn
+			if e.Value.Kind != Blank {
 				earlier.Position = e.Position
 			}
 		}

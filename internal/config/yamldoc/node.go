@@ -152,3 +152,23 @@ func (e *Entry) where() Position {
 	}
 	return e.Position
 }
+
+// Texts returns every key and scalar in a value.
+func (n *Node) Texts() []string {
+	var texts []string
+	var walk func(*Node)
+	walk = func(n *Node) {
+		if n.Text != "" {
+			texts = append(texts, n.Text)
+		}
+		for _, item := range n.Items {
+			walk(item)
+		}
+		for _, e := range n.Entries {
+			texts = append(texts, e.Key)
+			walk(e.Value)
+		}
+	}
+	walk(n)
+	return texts
+}

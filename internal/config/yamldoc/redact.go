@@ -14,8 +14,16 @@ func secretName(key string) bool { return redact.SecretName(key) || near(key, "p
 
 // credentialLike reports whether text could be user:password@host, or a secret run together with its key.
 func credentialLike(text string) bool {
-	i := strings.IndexAny(text, ":= ")
-	return strings.Contains(text, "@") || i > 0 && secretName(text[:i])
+	_, joined := cutSecretKey(text)
+	return joined || strings.Contains(text, "@")
+}
+
+// cutSecretKey returns the value of text such as password=VALUE.
+func cutSecretKey(text string) (value string, found bool) {
+	if i := strings.IndexAny(text, ":= "); i > 0 && secretName(text[:i]) {
+		return text[i+1:], true
+	}
+	return "", false
 }
 
 // mayBeSecret reports whether an unknown key could be a secret, or the part of one after a comma.
@@ -39,26 +47,6 @@ func Redact(doc *Node, t reflect.Type, problems diag.Problems) (safe *Node, secr
 	}
 	safe = r.value(doc, t)
 	return safe, r.secrets
-}
-
-// Texts returns every key and scalar in a value.
-func (n *Node) Texts() []string {
-	var texts []string
-	var walk func(*Node)
-	walk = func(n *Node) {
-		if n.Text != "" {
-			texts = append(texts, n.Text)
-		}
-		for _, item := range n.Items {
-			walk(item)
-		}
-		for _, e := range n.Entries {
-			texts = append(texts, e.Key)
-			walk(e.Value)
-		}
-	}
-	walk(n)
-	return texts
 }
 
 type redactor struct {
@@ -134,29 +122,36 @@ func (r *redactor) mapping(n *Node, elem reflect.Type) *Node {
 func (r *redactor) structure(n *Node, fields []Field) *Node {
 	safe := &Node{Kind: Map}
 	for _, e := range n.Entries {
-		if f := fieldNamed(fields, e.Key); f != nil && f.tag.Get("secret") == "name" && !redact.Plain(e.Value.Text) {
-			safe.add(Entry{Key: e.Key, Value: r.hide(e.Value, true)})
-			continue
-		} else if f != nil && f.isPassed() && e.Value.Kind == Map {
-			safe.add(Entry{Key: e.Key, Value: r.passed(e.Value, []string{e.Key})})
-			continue
-		} else if f != nil {
-			safe.add(Entry{Key: e.Key, Value: r.value(e.Value, f.Type)})
-			continue
-		}
-		if mayBeSecret(&e, fields) {
+		switch f := fieldNamed(fields, e.Key); {
+		case f != nil:
+			safe.add(Entry{Key: e.Key, Value: r.field(e.Value, f)})
+		case mayBeSecret(&e, fields):
 			r.hideEntry(safe, e)
-			continue
+		default:
+			r.keep(safe, e.Key, r.unknown(e, fields))
 		}
-		secret := secretName(e.Key) || hasSecretField(fields)
-		if meant := fieldNamed(fields, nearest(e.Key, fieldNames(fields))); meant != nil {
-			if r.value(e.Value, meant.Type); !isSecret(indirect(meant.Type)) {
-				secret = false
-			}
-		}
-		r.keep(safe, e.Key, r.hide(e.Value, secret))
 	}
 	return safe
+}
+
+func (r *redactor) field(n *Node, f *Field) *Node {
+	switch {
+	case f.tag.Get("secret") == "name" && !redact.Plain(n.Text):
+		return r.hide(n, true)
+	case f.isPassed() && n.Kind == Map:
+		return r.passed(n, []string{f.Name})
+	}
+	return r.value(n, f.Type)
+}
+
+// unknown hides the value of a key that the struct lacks.
+func (r *redactor) unknown(e Entry, fields []Field) *Node {
+	secret := secretName(e.Key) || hasSecretField(fields)
+	if meant := fieldNamed(fields, nearest(e.Key, fieldNames(fields))); meant != nil {
+		r.value(e.Value, meant.Type) // notes the secrets that it would hold under that key
+		secret = secret && isSecret(indirect(meant.Type))
+	}
+	return r.hide(e.Value, secret)
 }
 
 // keep adds an entry whose key the user chose.
@@ -169,8 +164,8 @@ func (r *redactor) keep(safe *Node, key string, value *Node) {
 
 // hideEntry stands one entry in for all whose key may be a secret.
 func (r *redactor) hideEntry(safe *Node, e Entry) {
-	if i := strings.IndexAny(e.Key, ":= "); i > 0 && secretName(e.Key[:i]) {
-		r.secrets = append(r.secrets, e.Key[i+1:])
+	if value, joined := cutSecretKey(e.Key); joined {
+		r.secrets = append(r.secrets, value)
 	}
 	r.secrets = append(append(r.secrets, e.Key), redact.Passwords(e.Key)...)
 	if hidden := r.hide(e.Value, true); safe.Entry(spec.Redacted) == nil {
@@ -186,7 +181,8 @@ func (r *redactor) hide(n *Node, secret bool) *Node {
 
 func (r *redactor) collect(n *Node, secret bool) {
 	if n.Kind == String || n.Kind == Number {
-		if r.secrets = append(r.secrets, redact.Passwords(n.Text)...); secret {
+		r.secrets = append(r.secrets, redact.Passwords(n.Text)...)
+		if secret {
 			r.secrets = append(r.secrets, n.Text)
 		}
 	}

@@ -22,7 +22,9 @@ func EachSecret(in any, visit func(path diag.Path, s *spec.Secret, optional bool
 			walk(v.Elem(), at, optional)
 		case t.Kind() == reflect.Struct:
 			for _, f := range Fields(t) {
-				walk(v.Field(f.index), at.Child(f.Name), f.tag.Get("secret") == "optional")
+				if field := v.Field(f.index); !field.IsZero() { // most are, and a path costs an allocation
+					walk(field, at.Child(f.Name), f.tag.Get("secret") == "optional")
+				}
 			}
 		case t.Kind() == reflect.Slice:
 			for i := range v.Len() {
