@@ -91,6 +91,7 @@ func TestWhereFilesAndUnitsGo(t *testing.T) {
 		{withFiles("update-ca-certificates, cat /etc/ssl/certs/a.pem", ca), "[/etc/ssl/certs/a.pem] [a] []", ""},
 		{withFiles("", secretAt("/a/b"), secretAt("/a-b")), "[/a-b /a/b] [] []", "secrets/a-b-2=s/k"},
 		{withFiles("", "{path: /a, encoding: base64, content: YQ==}"), "[/a] [] []", ""},
+		{withFiles("", "{path: /a, encoding: base64, contentFrom: {secret: {name: s, key: k}}}"), "[/a] [] []", "which does not decode it"},
 		{withFiles("", "{path: /a, append: true, content: a}"), "[] [] []", "/a: it is appended"},
 		{withFiles("", secretAt("/usr/bin/a")), "[] [] []", `stays in the manifests: "/usr/bin/a" is in the read-only image`},
 		{withFiles("", secretAt("/etc/teleport.yaml")), "[] [] []", "is nodeagent's"},

@@ -85,7 +85,11 @@ func (c *converter) file(item value, calls []shell.Call, staying string) {
 	}
 	if source != "" {
 		c.comment("The chart has this as "+name+", from the Secret "+source+".", at...)
-		item.report(diag.Note, "once the values no longer list it, give inject --secret-from "+f.Secret.File+"="+source,
+		hint := "once the values no longer list it, give inject --secret-from " + f.Secret.File + "=" + source
+		if item.at("encoding").text() != "" {
+			hint += ", which does not decode it: first replace the Secret's base64 text by the content itself"
+		}
+		item.report(diag.Note, hint,
 			"%s is carried over as a secret, since its content is in the Secret %s; inject --replace keeps taking it from there", name, source)
 	}
 }
