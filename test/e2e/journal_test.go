@@ -14,6 +14,7 @@ import (
 type entry struct {
 	Micros int64 `json:"__MONOTONIC_TIMESTAMP,string"`
 
+	Message   string `json:"MESSAGE"`
 	Unit      string `json:"UNIT"`
 	JobResult string `json:"JOB_RESULT"`
 
@@ -43,7 +44,8 @@ type starts []entry
 
 func (n node) starts(t testing.TB) starts {
 	t.Helper()
-	return n.journal(t, "_PID=1 JOB_TYPE=start")
+	// A job whose unit's condition fails is "done" too.
+	return slices.DeleteFunc(n.journal(t, "_PID=1 JOB_TYPE=start"), func(e entry) bool { return strings.Contains(e.Message, "skipped") })
 }
 
 // count is how often the unit has started.

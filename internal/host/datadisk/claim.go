@@ -1,12 +1,12 @@
 package datadisk
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 )
 
 // claimText marks a disk while mkfs runs on it. mkfs writes the superblock last, so a power cut leaves data without
@@ -69,7 +69,7 @@ func checkBlank(device string) error {
 		if err := cmp.Or(startErr, endErr, claimErr); claimed || err != nil {
 			return err
 		}
-		if slices.ContainsFunc(edges, func(b byte) bool { return b != 0 }) {
+		if bytes.Count(edges, []byte{0}) != len(edges) {
 			return errUnknownData
 		}
 		return nil

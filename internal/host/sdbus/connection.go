@@ -6,6 +6,7 @@ import (
 	"net"
 	"os"
 	"strconv"
+	"sync"
 	"time"
 
 	systemd "github.com/coreos/go-systemd/v22/dbus"
@@ -33,7 +34,8 @@ func connect(ctx context.Context, sockets []Socket) (connection, error) {
 		life, sever := context.WithCancel(context.WithoutCancel(ctx))
 		keep := context.AfterFunc(ctx, sever)
 		var conn *systemd.Conn
-		conn, err = systemd.NewConnection(func() (*dbus.Conn, error) { return dial(life, socket) })
+		// go-systemd dials twice, and each connection to systemd's own socket would be sent every signal.
+		conn, err = systemd.NewConnection(sync.OnceValues(func() (*dbus.Conn, error) { return dial(life, socket) }))
 		if keep() && err == nil {
 			return connection{conn, sever}, nil
 		}
