@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/debug"
 	"slices"
 
 	"github.com/coreos/go-systemd/v22/journal"
@@ -46,6 +47,7 @@ func (a *app) start(cmd *cobra.Command, _ []string) error {
 
 // openNode makes the agent for the directory given with --root, or for the running node.
 func (a *app) openNode(*cobra.Command, []string) error {
+	debug.SetGCPercent(200) // a usual run then ends before its first collection
 	if slices.Contains(a.configPaths, "-") {
 		// Read ahead of the lock, so that a silent stdin holds up no other run.
 		var data []byte

@@ -104,6 +104,7 @@ that the nodes already run: its first pods start all at once, and so change noth
 			if err != nil {
 				return err
 			}
+			rollout.KubeletStated = a.stated.Kubelet != nil
 			out, warnings, err := rollout.Render(loaded, compiled)
 			a.printf("%s", out)
 			a.printProblems(warnings)
@@ -116,6 +117,7 @@ that the nodes already run: its first pods start all at once, and so change noth
 	f.StringVar(&rollout.Name, "name", "", "the DaemonSet's `NAME` (default nodeagent-POOL)")
 	f.StringVar(&rollout.Namespace, "namespace", "kube-system", "the objects' `NAMESPACE`, which must allow privileged pods")
 	f.StringToStringVar(&rollout.Selector, "selector", nil, "the labels of the pool's nodes, as `KEY=VALUE`,… (default: by the config's role and pool)")
+	f.Lookup("selector").DefValue = "" // or the help would add "(default [])"
 	f.StringVar(&rollout.MaxUnavailable, "max-unavailable", "1", "how many nodes change at a time, as a `NUMBER` or a percentage")
 	f.StringVar(&rollout.Image, "image", "", "any `IMAGE` that the nodes have; nothing in it is run (default: the config's pause image)")
 	return cmd

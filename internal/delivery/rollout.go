@@ -18,6 +18,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/label"
 	"github.com/nodeagent/nodeagent/internal/format/netname"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
+	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 	"github.com/nodeagent/nodeagent/internal/model/spec"
@@ -41,11 +42,14 @@ type Rollout struct {
 	Name, Namespace, Image, MaxUnavailable string
 	Selector                               map[string]string
 	Secrets                                Secrets
+	// KubeletStated is false where the kubelet's version is only assumed.
+	KubeletStated bool
 }
 
 // Render returns the manifests, and warnings that never hold a secret.
 func (r Rollout) Render(loaded *config.Loaded, compiled *pipeline.Result) ([]byte, diag.Problems, error) {
 	in := InputOf(loaded, loaded.YAML(), compiled)
+	imageAssumed := r.Image == "" && !r.KubeletStated && loaded.Config.Profile.IsUpstream() && loaded.Config.Containerd.SandboxImage == ""
 	if err := r.complete(in, compiled); err != nil {
 		return nil, nil, err
 	}
@@ -87,7 +91,7 @@ func (r Rollout) Render(loaded *config.Loaded, compiled *pipeline.Result) ([]byt
 		"@ANNOTATIONS@", indented(8, annotations), "@SELECTOR@", indented(8, selector), "@SOURCES@", indented(14, volume),
 		"@COMMAND@", indented(12, command), "@PROBE@", indented(16, append(command, `- "--check"`)),
 	).Replace(rolloutSkeleton)
-	return []byte(manifests), rolloutWarnings(in, sources), nil
+	return []byte(manifests), rolloutWarnings(in, sources, imageAssumed), nil
 }
 
 // quoted returns a YAML string.
@@ -129,8 +133,12 @@ func (r *Rollout) complete(in Input, compiled *pipeline.Result) error {
 	return cmp.Or(checkObjectName("the name", r.Name, netname.IsDNSLabel), checkObjectName("the namespace", r.Namespace, netname.IsDNSLabel))
 }
 
-func rolloutWarnings(in Input, sources map[string]SecretKey) diag.Problems {
+func rolloutWarnings(in Input, sources map[string]SecretKey, imageAssumed bool) diag.Problems {
 	r := diag.NewReport()
+	if imageAssumed {
+		r.Warnf("the pod runs in the pause image of kubelet %s, which nodes of another release would have to pull", facts.DefaultKubelet).
+			Hintf("state the pool's version with --kubelet-version, or give --image")
+	}
 	if in.Cluster.Name == "" || in.Node.Pool == "" && !in.Node.IsControlPlane() {
 		r.Warnf("the config lacks cluster.name or node.pool, so a node that has them from inject refuses it").Hintf("add a layer with both")
 	}
