@@ -94,7 +94,7 @@ fuzz:
 bench: build
 	go run ./test/bench bin/nodeagent examples/worker.yaml
 
-# Not in CI: it boots twelve guests in each round, and needs an idle machine.
+# Not in CI: each round has twelve boots, and needs an idle machine.
 bench-boot:
 	go test -v -timeout 0 -tags e2e -run '^$$' -bench Boot -benchtime 1x ./test/e2e -rounds $(ROUNDS)
 

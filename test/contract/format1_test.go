@@ -47,10 +47,10 @@ func read(t *testing.T, name string) string {
 	return string(content)
 }
 
-// oldNode returns a joined node with format 1's state, and a config that is broken.
-func oldNode(t *testing.T) string {
+// oldNode returns a joined node with a release's state, and a config that is broken.
+func oldNode(t *testing.T, release string) string {
 	dir := t.TempDir()
-	if err := os.CopyFS(dir+state.Home, os.DirFS(format1+"state")); err != nil {
+	if err := os.CopyFS(dir+state.Home, os.DirFS(release+"state")); err != nil {
 		t.Fatal(err)
 	}
 	treetest.Write(t, dir, facts.KubeletKubeconfig, 0o600, "")
@@ -66,8 +66,12 @@ func wantPassword(t *testing.T, dir, password string) {
 }
 
 func TestFormat1StateOpensWhole(t *testing.T) {
-	dir := oldNode(t)
-	for _, name := range []string{state.Node.State, state.Teleport.State} {
+	wantWhole(t, oldNode(t, format1), state.Node.State, state.Teleport.State)
+}
+
+func wantWhole(t *testing.T, dir string, names ...string) {
+	t.Helper()
+	for _, name := range names {
 		record, _, err := state.Read(tree.New(dir), name)
 		if err != nil {
 			t.Fatal(err)
@@ -83,19 +87,19 @@ func TestFormat1StateOpensWhole(t *testing.T) {
 }
 
 func TestFormat1LastGoodConfigBoots(t *testing.T) {
-	dir := oldNode(t)
+	dir := oldNode(t, format1)
 	nodeagent(t, cli.ExitFailed, "hook", "boot", "--root", dir, "--cpus=4", "--memory=16Gi")
 	wantPassword(t, dir, "second-password")
 }
 
 func TestFormat1RollsBack(t *testing.T) {
-	dir := oldNode(t)
+	dir := oldNode(t, format1)
 	nodeagent(t, cli.ExitOK, "rollback", "--root", dir)
 	wantPassword(t, dir, "first-password")
 }
 
 func TestFormat1JournalIsUndone(t *testing.T) {
-	dir := oldNode(t)
+	dir := oldNode(t, format1)
 	if err := errors.Join(os.Rename(dir+state.Node.State, dir+state.Node.WAL), os.Remove(dir+state.Node.Copy)); err != nil {
 		t.Fatal(err)
 	}

@@ -37,7 +37,7 @@ type timedBoot struct {
 }
 
 // BenchmarkBoot times the same worker's first boot and reboot, with and without nodeagent.
-// docs/performance.md has the method. It ignores b.N: one pass takes most of an hour.
+// docs/performance.md has the method. It ignores b.N: each round boots twelve times, for minutes.
 func BenchmarkBoot(b *testing.B) {
 	b.Run("plain", func(b *testing.B) { compareBoots(b, nil) })
 	b.Run("disks-auditd", func(b *testing.B) {
@@ -131,10 +131,6 @@ func (n node) timeBoot(b *testing.B, w *way, arrived func() error) (timedBoot, b
 		script += "; mountpoint /var/lib/kubelet; mountpoint /var/lib/containerd; systemctl is-active auditd; auditctl -l | grep execve"
 	}
 	n.Run(script)
-	if f := os.Getenv("DUMP"); f != "" { // TEMP
-		_ = os.WriteFile(fmt.Sprintf("%s/prof-%d-%s-%d.b64", f, len(w.machine.Disks), w.name, len(strings.Split(n.Console(), "reboot: Power down"))-1), []byte(n.Run("cd /run; tar c prof-* 2>/dev/null | base64 || true")), 0o644)
-		_ = os.WriteFile(fmt.Sprintf("%s/%d-%s-%d%d", f, len(w.machine.Disks), w.name, len(w.first), len(strings.Split(n.Console(), "reboot: Power down"))-1), []byte(fmt.Sprintln(took)+n.Run("cat /run/nodeagent/*.json | grep -A40 timings | tr -d ' \n' || true; journalctl -b -o short-monotonic | cut -c-220")), 0o644)
-	}
 	return timedBoot{took, n.starts(b)}, true
 }
 

@@ -49,6 +49,7 @@ func TestChartWorker(t *testing.T) {
 		equal(t, "starts of containerd", n.starts(t).count(desired.Containerd), 1)
 		n.teleportRuns(t)
 	})
+	n.Step(t, "only kubeadm starts the kubelet", func(t *testing.T) { equal(t, "starts", n.starts(t).count(desired.Kubelet), 1) })
 	n.Step(t, "the rest of the chart stays", func(t *testing.T) {
 		contains(t, "the time server", n.Run("cat /etc/systemd/timesyncd.conf"), "time.lab.test")
 		contains(t, "the kubelet's flags", n.Run("cat /var/lib/kubelet/kubeadm-flags.env"), "--node-ip="+lab.GuestIP)

@@ -129,7 +129,7 @@ func testUnitOrder(t *testing.T, n node, boot report.Run) {
 	s.inOrder(t, "nodeagent.service", "kubeadm.service", "nodeagent-confirm.service")
 	s.inOrder(t, "auditd.service", desired.Containerd)
 	equal(t, "starts of containerd", s.count(desired.Containerd), 1)
-	// The kubelet's starts say nothing: it fails until kubeadm has run, and kubeadm restarts it.
+	// Without inject the kubelet's starts say nothing: it fails until kubeadm has run, and kubeadm restarts it.
 	empty(t, "what the boot did to containerd and the kubelet", slices.DeleteFunc(slices.Clone(boot.Effects), func(e desired.Effect) bool {
 		return e.Unit != desired.Containerd && e.Unit != desired.Kubelet
 	}))

@@ -84,8 +84,9 @@
 // With [Machine.Ignition], a real Ignition runs in the initramfs against the root disk, and systemd
 // then enables units by preset, as on Flatcar. Flatcar's Ignition 0.36.2 reads spec 2, which Cluster
 // API emits, and Debian's 2.14 reads spec 3. Today's Flatcar translates the one to the other
-// instead. Only files and units are written: no stage runs for disks. If Ignition fails, the guest
-// powers off with the reason on the console: use [Lab.PowerOn] and [Guest.WaitOff] to test that.
+// instead. Only files and units are written: no stage runs for disks, but see Disk.Label. If
+// Ignition fails, the guest powers off with the reason on the console: use [Lab.PowerOn] and
+// [Guest.WaitOff] to test that.
 //
 // With [Machine.CloudConfig], real cloud-init runs from a NoCloud seed, with the modules for
 // bootcmd, write_files and runcmd. As on any cloud, the last two run once for an instance;
