@@ -105,7 +105,8 @@ func (e *Engine) Locked() bool { return e.locked }
 // Initialised reports whether Lock has ever run here. Only the first Lock writes anything.
 func (e *Engine) Initialised() bool { return e.opts.Root.Exists(lockFile) }
 
-// Lock takes the lock and reads the state. Call it once, and Close the engine, also after an error.
+// Lock takes the lock and reads the state. A second call only reads the state again. Close the engine, also
+// after an error.
 func (e *Engine) Lock(ctx context.Context) error {
 	// Even creating the lock would touch a newer version's directory.
 	if !e.Initialised() {

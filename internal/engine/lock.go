@@ -49,6 +49,10 @@ func (e *Engine) openLock() (err error) {
 }
 
 func (e *Engine) acquire(ctx context.Context) error {
+	// Closing any descriptor of the file releases the lock, so there must never be a second one.
+	if e.locked {
+		return nil
+	}
 	if err := e.openLock(); err != nil {
 		return err
 	}
