@@ -69,6 +69,8 @@ type disk struct {
 	existing string
 }
 
+func (d *disk) hasFilesystem() bool { return d.mounted || d.formatted || d.existing != "" }
+
 // Mount finds every disk, checks all of them, and only then formats and mounts. The results are in the order of
 // mounting, parents first, and come with an error too: a formatted disk stays formatted.
 func Mount(ctx context.Context, disks []desired.Disk) ([]facts.MountedDisk, error) {
@@ -93,10 +95,13 @@ func (h host) mountAll(ctx context.Context, wanted []desired.Disk) ([]facts.Moun
 		return nil, err
 	}
 
-	err = h.format(ctx, slices.DeleteFunc(slices.Clone(disks), func(d *disk) bool { return d.mounted || d.existing != "" })...)
+	formatErr := h.format(ctx, slices.DeleteFunc(slices.Clone(disks), (*disk).hasFilesystem)...)
 	var results []facts.MountedDisk
 	for _, d := range disks {
 		result := facts.MountedDisk{Disk: d.Disk, Device: d.device, Formatted: d.formatted}
+		if err == nil && !d.hasFilesystem() {
+			err = formatErr // the disks before this one are mounted, but a later one may belong inside it
+		}
 		if err == nil && !d.mounted {
 			err = d.failed(h.bringUp(ctx, d))
 			result.Mounted = err == nil

@@ -265,7 +265,7 @@ func TestDisksAreScannedAndFormattedAtOnce(t *testing.T) {
 	})
 }
 
-func TestAFailedMkfsMountsNoDisk(t *testing.T) {
+func TestAFailedMkfsMountsNoLaterDisk(t *testing.T) {
 	r := newRig(t)
 	broken := r.attach("sdb", scsiPrefix+"0")
 	r.attach("sdc", scsiPrefix+"2")
@@ -284,6 +284,26 @@ func TestAFailedMkfsMountsNoDisk(t *testing.T) {
 	r.tools = r.fakeTools
 	if _, err := r.mountAll(etcdDisk, kubeletDisk); err != nil || len(r.mounts) != 2 {
 		t.Errorf("the next run: %v, with the mounts %v", err, r.mounts)
+	}
+}
+
+func TestAFailedMkfsStillMountsTheEarlierDisks(t *testing.T) {
+	r := newRig(t)
+	r.attach("sdb", scsiPrefix+"0")
+	broken := r.attach("sdc", scsiPrefix+"2")
+	r.tools = func(ctx context.Context, timeout time.Duration, program string, args ...string) ([]byte, error) {
+		if program == "mkfs.ext4" && slices.Contains(args, broken) {
+			return nil, errors.New("input/output error")
+		}
+		return r.fakeTools(ctx, timeout, program, args...)
+	}
+	for _, first := range []string{"blank", "in use"} {
+		results, err := r.mountAll(etcdDisk, kubeletDisk)
+		wantFault(t, err, fault.DiskFailed, "at /dev/sdc: input/output error")
+		if !results[0].Mounted || results[1].Mounted || len(r.mounts) != 1 {
+			t.Errorf("the first disk is %s: got %+v and the mounts %v", first, results, r.mounts)
+		}
+		r.reboot()
 	}
 }
 

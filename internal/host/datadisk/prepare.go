@@ -41,8 +41,12 @@ func (h host) format(ctx context.Context, disks ...*disk) error {
 	}
 	err := inParallel(disks, func(d *disk) error { return d.failed(h.mkfs(ctx, d)) })
 	for _, d := range disks {
-		if d.formatted {
-			err = cmp.Or(err, d.failed(bounded(ctx, "removing the claim", func() error { return unclaim(h.root.Host(d.device)) })))
+		if !d.formatted {
+			continue
+		}
+		if claimErr := bounded(ctx, "removing the claim", func() error { return unclaim(h.root.Host(d.device)) }); claimErr != nil {
+			d.formatted = false // it must not be used with the claim on it
+			err = cmp.Or(err, d.failed(claimErr))
 		}
 	}
 	return err
