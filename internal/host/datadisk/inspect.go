@@ -10,6 +10,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/host/mountinfo"
 	"github.com/nodeagent/nodeagent/internal/host/tree"
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // The exit statuses of blkid that are answers.
@@ -118,7 +119,7 @@ func (d *disk) checkMounts(mounts []mountinfo.Mount) (elsewhere string, err erro
 // and so do their volumes: never copy or hide those.
 func checkNothingHidden(dir string, mounts []mountinfo.Mount) error {
 	for _, m := range slices.Backward(mounts) {
-		if m.Point == dir || strings.HasPrefix(m.Point, dir+"/") {
+		if paths.Within(m.Point, dir) {
 			return fmt.Errorf("mounting it on %s would hide %s, which is mounted on %s", dir, m.Source, m.Point)
 		}
 	}

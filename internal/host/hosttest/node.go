@@ -17,6 +17,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
+	"github.com/nodeagent/nodeagent/internal/model/wait"
 )
 
 // Poison in a service's config makes the service exit when it reads it.
@@ -76,7 +77,10 @@ func New(dir string, running ...string) *Node {
 
 // Reboot returns to the moment before nodeagent.service runs.
 func (n *Node) Reboot() {
-	n.Sysctls, n.Running, n.Mounts, n.Calls = map[string]string{}, map[string]string{}, map[string]bool{}, nil
+	n.Sysctls = map[string]string{}
+	n.Running = map[string]string{}
+	n.Mounts = map[string]bool{}
+	n.Calls = nil
 	n.Local.MountPoints = nil
 	n.Queued = map[string]bool{desired.Containerd: true, desired.Kubelet: true}
 	_ = os.RemoveAll(n.Dir + "/run") // a leftover would fail the test that cares
@@ -227,9 +231,9 @@ func (n *Node) ExtendStartTimeout(_ context.Context, unit string, timeout time.D
 }
 
 // Control implements engine.Actuator. A job that is not waited for shows as "queue".
-func (n *Node) Control(_ context.Context, action desired.Action, unit string, wait bool) error {
+func (n *Node) Control(_ context.Context, action desired.Action, unit string, block bool) error {
 	op := string(action)
-	if !wait {
+	if !block {
 		op = "queue " + op
 	}
 	if err := n.call(op, unit); err != nil {
@@ -255,7 +259,8 @@ func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]facts.Mo
 			if err := n.fill(ctx); err != nil {
 				return nil, err
 			}
-			n.Mounts[d.MountPoint], n.Calls = true, append(n.Calls, "mount "+d.MountPoint)
+			n.Mounts[d.MountPoint] = true
+			n.Calls = append(n.Calls, "mount "+d.MountPoint)
 			results = append(results, facts.MountedDisk{Disk: d, Device: "/dev/sdc", Formatted: true, Mounted: true})
 		}
 	}
@@ -266,9 +271,6 @@ func (n *Node) fill(ctx context.Context) error {
 	if n.FillTime == 0 {
 		return nil
 	}
-	select {
-	case <-ctx.Done():
-	case <-time.After(n.FillTime):
-	}
+	wait.For(ctx, n.FillTime)
 	return fault.FromContext(ctx, "filling a disk")
 }

@@ -90,6 +90,11 @@ func (n *Node) MountDisks(ctx context.Context, disks []desired.Disk) ([]facts.Mo
 	return datadisk.Mount(ctx, disks)
 }
 
+// MountLocalDisks ends early enough to leave the caller some of its time.
+func (n *Node) MountLocalDisks(ctx context.Context, dirs []desired.LocalDir) (facts.MountedLocalDisks, error) {
+	return datadisk.MountLocal(ctx, dirs)
+}
+
 // Perform carries out an action that has no unit.
 func (n *Node) Perform(ctx context.Context, action desired.Action) (warnings []error, err error) {
 	switch action {

@@ -15,6 +15,7 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/sysctlconf"
 	"github.com/nodeagent/nodeagent/internal/host/command"
 	"github.com/nodeagent/nodeagent/internal/host/cri"
+	"github.com/nodeagent/nodeagent/internal/host/localdisk"
 	"github.com/nodeagent/nodeagent/internal/host/mountinfo"
 	"github.com/nodeagent/nodeagent/internal/host/sdbus"
 	"github.com/nodeagent/nodeagent/internal/host/swapfile"
@@ -142,6 +143,19 @@ func (o *Observer) Mounted(dir string) (bool, error) {
 		return false, fault.New(fault.IO, "cannot tell whether %s is mounted: %w", dir, err)
 	}
 	return slices.ContainsFunc(mounts, func(m mountinfo.Mount) bool { return m.Point == resolved }), nil
+}
+
+// LocalDisks reads sysfs and the mount table, and never a disk.
+func (o *Observer) LocalDisks() (facts.LocalDisks, error) {
+	var found facts.LocalDisks
+	mounts, err := mountinfo.Read(o.root)
+	if err == nil {
+		found, err = localdisk.Read(o.root, mounts)
+	}
+	if err != nil {
+		return found, fault.New(fault.FactsUnknown, "cannot list the local disks: %w", err)
+	}
+	return found, nil
 }
 
 // Logs returns nothing when the journal cannot be read: they only ever add to another failure's report.

@@ -5,12 +5,13 @@ import (
 	"crypto/tls"
 	"crypto/x509"
 	"encoding/base64"
+	"net"
 	"net/http"
 	"net/url"
 	"strings"
-	"sync"
 
 	"github.com/containerd/containerd/remotes/docker/auth"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/nodeagent/nodeagent/internal/format/registry"
 )
@@ -33,16 +34,15 @@ func (n Network) Mirror(ctx context.Context, e registry.Endpoint) Result {
 // Mirrors is Mirror for many endpoints, several at a time.
 func (n Network) Mirrors(ctx context.Context, endpoints []registry.Endpoint) []Result {
 	results := make([]Result, len(endpoints))
-	slots := make(chan struct{}, parallelProbes)
-	var wg sync.WaitGroup
+	var group errgroup.Group
+	group.SetLimit(parallelProbes)
 	for i, e := range endpoints {
-		slots <- struct{}{}
-		wg.Go(func() {
+		group.Go(func() error {
 			results[i] = n.Mirror(ctx, e)
-			<-slots
+			return nil
 		})
 	}
-	wg.Wait()
+	_ = group.Wait() // a failure is in its Result
 	return results
 }
 
@@ -142,6 +142,18 @@ func (l *login) verdict(answer *http.Response) Result {
 		return result(Unauthorized, "%s denies access (%s)", host, statusText(answer.StatusCode))
 	}
 	return result(HTTP, "%s answers %s", host, statusText(answer.StatusCode))
+}
+
+// forEndpoint returns the network as containerd sees it for one endpoint.
+func (n Network) forEndpoint(e registry.Endpoint) Network {
+	if connect := n.connect; e.DialTimeout > 0 {
+		n.connect = func(ctx context.Context, network, hostPort string) (net.Conn, error) {
+			ctx, cancel := context.WithTimeout(ctx, e.DialTimeout)
+			defer cancel()
+			return connect(ctx, network, hostPort)
+		}
+	}
+	return n
 }
 
 func (n Network) tlsConfig(e registry.Endpoint) (*tls.Config, error) {
