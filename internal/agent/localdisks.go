@@ -40,11 +40,3 @@ func (r *run) noteLocalDisks(g *state.Generation) {
 		}
 	}
 }
-
-func (n *Snapshot) notLocal() []string {
-	if n.Observer == nil || !n.Compared() {
-		return nil
-	}
-	found, _ := n.Observer.LocalDisks() // the plan reports the error
-	return found.Unmounted(n.Resolved.Node.Local.Dirs)
-}

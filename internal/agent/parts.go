@@ -25,13 +25,13 @@ var (
 		Files:    state.Node,
 		Services: []engine.Service{containerd, kubelet},
 		Marks:    nodeMarks(),
-		Witness:  engine.Mark{Pattern: paths.ContainerdConfig, Text: writtenBy},
+		Witness:  engine.Mark{Pattern: paths.ContainerdConfig, Text: desired.WrittenBy},
 	}
 	// Teleport is the only way into a node, so it can be set up when the rest cannot.
 	teleportPart = &engine.Part{
 		Files:   state.Teleport,
 		Marks:   teleportMarks(),
-		Witness: engine.Mark{Pattern: paths.TeleportConfig, Text: writtenBy},
+		Witness: engine.Mark{Pattern: paths.TeleportConfig, Text: desired.WrittenBy},
 	}
 )
 

@@ -178,3 +178,11 @@ func (n *Snapshot) unmounted() []desired.Disk {
 		return mounted || err != nil
 	})
 }
+
+func (n *Snapshot) notLocal() []string {
+	if n.Observer == nil || !n.Compared() {
+		return nil
+	}
+	found, _ := n.Observer.LocalDisks() // the plan reports the error
+	return found.Unmounted(n.Resolved.Node.Local.Dirs)
+}

@@ -37,7 +37,7 @@ func (n *Snapshot) secrets() []string {
 			secrets = append(secrets, redact.Passwords(v.Value)...)
 		}
 	}
-	hostsFiles, _ := n.Root.Glob("/etc/containerd/certs.d/*/hosts.toml")
+	hostsFiles, _ := n.Root.Glob(paths.ContainerdHosts + "/*/hosts.toml")
 	for _, name := range hostsFiles {
 		secrets = append(secrets, registrySecrets(read(name))...)
 	}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/nodeagent/nodeagent/internal/engine"
-	"github.com/nodeagent/nodeagent/internal/host/gather"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
@@ -26,12 +25,6 @@ func programsOf(f facts.Facts) desired.Programs {
 
 // mayDiffer reports whether the version that is there now is known, and is not known to be the one that was.
 func mayDiffer(was, now string) bool { return now != "" && now != was }
-
-// readFacts is for the commands that must go on whatever cannot be read: such a fact stays unknown or assumed.
-func (a *Agent) readFacts(ctx context.Context) facts.Facts {
-	f, _ := gather.Machine(ctx, a.Root, gather.Options{Stated: a.Stated})
-	return f
-}
 
 // upgradedSince reports whether the kubelet or containerd may be another release than it was.
 func (a *Agent) upgradedSince(ctx context.Context, was desired.Programs) bool {
@@ -79,12 +72,4 @@ func (r *run) followUpgrade(ctx context.Context, f facts.Facts) error {
 		r.note("the kubelet is " + now + " now, and its files are rendered for that")
 	}
 	return e.Apply(ctx, p, engine.Commit{Inputs: record.Inputs()})
-}
-
-func restart(units ...string) []desired.Effect {
-	var effects []desired.Effect
-	for _, unit := range units {
-		effects = append(effects, desired.Effect{Action: desired.Restart, Unit: unit})
-	}
-	return effects
 }

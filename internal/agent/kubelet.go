@@ -43,12 +43,13 @@ func (a *Agent) BeforeKubelet(ctx context.Context) *report.Run {
 }
 
 func (r *run) writeStartEnv(f facts.Facts) error {
-	var files [2][]byte
-	for i, name := range []string{kubeletflags.EnvFile, facts.KubeadmFlags} {
-		var err error
-		if files[i], err = r.agent.Root.ReadFile(name); err != nil && !tree.Absent(err) {
-			return fault.FromOS(err)
-		}
+	ours, err := r.agent.Root.ReadFile(kubeletflags.EnvFile)
+	if err != nil && !tree.Absent(err) {
+		return fault.FromOS(err)
+	}
+	kubeadms, err := r.agent.Root.ReadFile(facts.KubeadmFlags)
+	if err != nil && !tree.Absent(err) {
+		return fault.FromOS(err)
 	}
 	var removed []string
 	if !f.Kubelet.Assumed {
@@ -56,9 +57,9 @@ func (r *run) writeStartEnv(f facts.Facts) error {
 	}
 	// Swap goes off only after the files have changed, and a run may be killed in between.
 	if f.Memory.Swap.On && !r.agent.kubeletSettings().Is("failSwapOn", false) {
-		files[0] = kubeletflags.WithExtraFlag(files[0], kubeletflags.New("fail-swap-on", "false"))
+		ours = kubeletflags.WithExtraFlag(ours, kubeletflags.New("fail-swap-on", "false"))
 	}
-	return r.engine.WriteScratch(kubeletflags.StartEnvFile, kubeletflags.StartEnv(files[0], files[1], removed...))
+	return r.engine.WriteScratch(kubeletflags.StartEnvFile, kubeletflags.StartEnv(ours, kubeadms, removed...))
 }
 
 // kubeletSettings returns those of our drop-in, and none if it cannot be read.
