@@ -21,7 +21,7 @@ const (
 	defaultTimeout = 10 * time.Second
 	// systemd sends every signal to each connection on its own socket, which costs both sides much of a busy
 	// boot. So a connection that is not used is dropped. Whoever waits for a job's signal polls more often.
-	idleTimeout = time.Second
+	idleTimeout = 2 * time.Second
 )
 
 // Bus is the way to one systemd. It is safe for concurrent use; calls take turns.
