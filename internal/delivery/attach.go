@@ -10,7 +10,6 @@ import (
 	"github.com/nodeagent/nodeagent/internal/format/unitfile"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/internal/model/diag"
-	"github.com/nodeagent/nodeagent/internal/model/facts"
 	"github.com/nodeagent/nodeagent/internal/model/fault"
 	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
@@ -113,6 +112,6 @@ func (p *payload) holdMasked() {
 func (p *payload) holdKubelet() {
 	p.add(unitfile.File(desired.Kubelet+".d/50-nodeagent-wait.conf",
 		unitfile.Option{Section: "Unit", Name: "After", Value: "ensure-sysext.service"},
-		unitfile.Option{Section: "Unit", Name: "ConditionPathExists", Value: "|!" + facts.IgnitionKubeadmConfig},
+		unitfile.Option{Section: "Unit", Name: "ConditionPathExists", Value: "|!" + paths.KubeadmConfig},
 		unitfile.Option{Section: "Unit", Name: "ConditionPathExists", Value: "|" + paths.KubeletConfig}))
 }

@@ -12,6 +12,7 @@ import (
 	"testing"
 	"text/template"
 
+	"github.com/nodeagent/nodeagent/internal/host/treetest"
 	"github.com/nodeagent/nodeagent/internal/model/desired"
 	"github.com/nodeagent/nodeagent/test/lab"
 )
@@ -38,8 +39,7 @@ func newAgentless(t testing.TB, l *lab.Lab, layers []string) agentless {
 	t.Helper()
 	root := t.TempDir()
 	for name, content := range secrets(l) {
-		must(t, os.MkdirAll(filepath.Dir(root+name), 0o755))
-		must(t, os.WriteFile(root+name, []byte(content), 0o600))
+		treetest.Write(t, root, name, 0o600, content)
 	}
 	onHost(t, binaryPath(thisVersion), append([]string{
 		"apply", "--root", root, "--cpus", "2", "--memory", "4Gi",

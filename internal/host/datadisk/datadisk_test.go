@@ -265,16 +265,20 @@ func TestDisksAreScannedAndFormattedAtOnce(t *testing.T) {
 	})
 }
 
-func TestAFailedMkfsMountsNoLaterDisk(t *testing.T) {
-	r := newRig(t)
-	broken := r.attach("sdb", scsiPrefix+"0")
-	r.attach("sdc", scsiPrefix+"2")
+func (r *rig) failMkfs(broken string) {
 	r.tools = func(ctx context.Context, timeout time.Duration, program string, args ...string) ([]byte, error) {
 		if program == "mkfs.ext4" && slices.Contains(args, broken) {
 			return nil, errors.New("input/output error")
 		}
 		return r.fakeTools(ctx, timeout, program, args...)
 	}
+}
+
+func TestAFailedMkfsMountsNoLaterDisk(t *testing.T) {
+	r := newRig(t)
+	broken := r.attach("sdb", scsiPrefix+"0")
+	r.attach("sdc", scsiPrefix+"2")
+	r.failMkfs(broken)
 	results, err := r.mountAll(etcdDisk, kubeletDisk)
 	wantFault(t, err, fault.DiskFailed, "LUN 0 (etcd_disk) at /dev/sdb: input/output error")
 	if results[0].Formatted || !results[1].Formatted || len(r.mounts) > 0 {
@@ -291,12 +295,7 @@ func TestAFailedMkfsStillMountsTheEarlierDisks(t *testing.T) {
 	r := newRig(t)
 	r.attach("sdb", scsiPrefix+"0")
 	broken := r.attach("sdc", scsiPrefix+"2")
-	r.tools = func(ctx context.Context, timeout time.Duration, program string, args ...string) ([]byte, error) {
-		if program == "mkfs.ext4" && slices.Contains(args, broken) {
-			return nil, errors.New("input/output error")
-		}
-		return r.fakeTools(ctx, timeout, program, args...)
-	}
+	r.failMkfs(broken)
 	for _, first := range []string{"blank", "in use"} {
 		results, err := r.mountAll(etcdDisk, kubeletDisk)
 		wantFault(t, err, fault.DiskFailed, "at /dev/sdc: input/output error")

@@ -4,6 +4,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/nodeagent/nodeagent/internal/model/paths"
 )
 
 // Needs is what a feature wants to know of other people's files. Features do no I/O, so they ask.
@@ -78,11 +80,8 @@ const (
 	ImageGroups = "/usr/share/baselayout/group"
 )
 
-// IgnitionKubeadmConfig is where Cluster API puts kubeadm's config under Ignition. It is moved away once kubeadm has succeeded.
-const IgnitionKubeadmConfig = "/etc/kubeadm.yml"
-
 // KubeadmConfigs lists where Cluster API puts kubeadm's config, under Ignition and under cloud-init.
 // These files hold the join token.
 func KubeadmConfigs() []string {
-	return []string{IgnitionKubeadmConfig, "/run/kubeadm/kubeadm-join-config.yaml", "/run/kubeadm/kubeadm.yaml"}
+	return []string{paths.KubeadmConfig, "/run/kubeadm/kubeadm-join-config.yaml", "/run/kubeadm/kubeadm.yaml"}
 }

@@ -34,7 +34,7 @@ const (
 	// An image gives the kubelet its flags in one of these two.
 	KubeletSysconfig = "/etc/sysconfig/kubelet"
 	KubeletDefaults  = "/etc/default/kubelet"
-	// KubeadmConfig is where Cluster API puts it under Ignition.
+	// KubeadmConfig is where Cluster API puts it under Ignition. It is moved away once kubeadm has succeeded.
 	KubeadmConfig = "/etc/kubeadm.yml"
 	ClusterCA     = "/etc/kubernetes/pki/ca.crt"
 	AzureJSON     = "/etc/kubernetes/azure.json"
