@@ -86,16 +86,25 @@ func stoppedAtTypo(t *testing.T, n node) {
 func (n node) stoppedAt(t *testing.T, code fault.Code, cause ...string) {
 	t.Helper()
 	n.waitJoinWatched()
-	if lines := n.failures(code); len(lines) != 1 {
-		t.Errorf("the console has %d lines with %s, want one: %q", len(lines), code, lines)
-	} else {
-		contains(t, "the console's line", lines[0], cause...)
-	}
+	n.saidOncePerRun(t, "NODEAGENT_COMMAND=boot NODEAGENT_ERROR_CODE="+string(code), code, cause...)
 	equal(t, "the journal's record", n.record(t, "boot").ErrorCode, string(code))
 	n.kubeadmLeftNothing(t)
 	equal(t, "kubeadm's log", n.Run("journalctl -b -q _SYSTEMD_UNIT=kubeadm.service"), "")
 	n.diagnoses(t, "", code, cause...)
 	n.teleportRuns(t)
+}
+
+// saidOncePerRun wants a line on the console for each failed run that matches in the journal. A boot can have
+// two: ensure-sysext restarts multi-user.target, and with it any unit that has failed by then.
+func (n node) saidOncePerRun(t *testing.T, matches string, code fault.Code, cause ...string) {
+	t.Helper()
+	runs, lines := len(n.journal(t, matches)), n.failures(code)
+	if runs == 0 || len(lines) != runs {
+		t.Errorf("%d runs failed, and the console has %d lines with %s: %q", runs, len(lines), code, lines)
+	}
+	for _, line := range lines {
+		contains(t, "the console's line", line, cause...)
+	}
 }
 
 func (n node) kubeadmLeftNothing(t *testing.T) {
@@ -146,14 +155,12 @@ patches:
 	patched := onHost(t, filepath.Join(lab.CacheDir(), "kustomize/bin/kustomize"), "build", overlay)
 	n := node{l, l.Boot(lab.Machine{Files: imageBuilderFiles, Ignition: []string{l.BootstrapData(patched)}})}
 
+	const failedKubeadm = "UNIT=kubeadm.service JOB_RESULT=failed"
 	equal(t, "failed units", n.WaitBooted(), []string{"kubeadm.service"})
 	equal(t, "the overlay's file", n.Run("cat /etc/from-overlay"), "overlay")
-	if lines := n.failures("NOT_DELIVERED"); len(lines) != 1 {
-		t.Errorf("the console has %d lines with NOT_DELIVERED, want one:\n%s", len(lines), n.Console())
-	} else {
-		contains(t, "the console's line", lines[0], "/etc/nodeagent/")
-		t.Log(lines[0])
-	}
+	n.Run("systemctl restart multi-user.target") // as a late ensure-sysext does: the gate must hold again
+	n.WaitFor("test $(journalctl -b -q -o cat " + failedKubeadm + " | wc -l) -ge 2")
+	n.saidOncePerRun(t, failedKubeadm, fault.NotDelivered, "/etc/nodeagent/")
 	n.kubeadmLeftNothing(t)
 	log := n.Run("journalctl -b -t bash")
 	contains(t, "the script's log", log, "NOT_DELIVERED")
