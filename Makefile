@@ -55,11 +55,11 @@ differential-short:
 	go test -count=1 -v -short -timeout 20m -tags differential ./test/differential
 
 e2e:
-	go test -count=1 -v -timeout 60m -tags e2e ./test/e2e
+	go test -count=1 -v -timeout 2h -tags e2e ./test/e2e
 
 # The guests that fit into CI's time.
 e2e-short:
-	go test -count=1 -v -timeout 20m -tags e2e -run '^Test(Ignition|ChartWorker|CloudInit|FilesPatchedAway|FirstReleasesRender)$$' ./test/e2e
+	go test -count=1 -v -timeout 30m -tags e2e -run '^Test(Ignition|ChartWorker|CloudInit|FilesPatchedAway|FirstReleasesRender)$$' ./test/e2e
 
 fleet:
 	go test -count=1 -v -timeout 30m -tags fleet ./test/fleet

@@ -54,7 +54,7 @@ func compareBoots(b *testing.B, formatted []lab.Disk, layers ...string) {
 		blank = append(blank, lab.Disk{LUN: d.LUN})
 	}
 	newWay := func(name, manifests string, disks []lab.Disk) *way {
-		return &way{name: name, machine: lab.Machine{Files: imageBuilderFiles, Disks: disks, Ignition: []string{l.BootstrapData(manifests)}}}
+		return &way{name: name, machine: lab.Machine{Parallel: true, Files: imageBuilderFiles, Disks: disks, Ignition: []string{l.BootstrapData(manifests)}}}
 	}
 	release := l.Files.Add("nodeagent.gz", []byte(onHost(b, "gzip", "-9", "--stdout", binaryPath(thisVersion))))
 	floor := newAgentless(b, l, layers)
@@ -112,7 +112,7 @@ func (w *way) measure(b *testing.B, l *lab.Lab) bool {
 // It then checks that this way has done the same work as the others.
 func (n node) timeBoot(b *testing.B, w *way, arrived func() error) (timedBoot, bool) {
 	for err := arrived(); err != nil; err = arrived() {
-		if strings.Contains(n.Console(), "Oops: int3") { // see lab's kernelCommandLine
+		if strings.Contains(n.Console(), "Oops: int3") { // see lab.Machine.Parallel
 			return timedBoot{}, false
 		}
 		if n.Uptime() > 3*time.Minute {

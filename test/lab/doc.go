@@ -19,7 +19,7 @@
 //	}
 //
 // Each [New] makes an empty cluster and each [Lab.Boot] a fresh disk. Only one Lab and one guest
-// exist at a time, so tests cannot be parallel. A join takes most of a minute, so let one test
+// exist at a time, so tests cannot be parallel. A join takes over a minute, so let one test
 // check many things in turn, each in a [Lab.Step]. The methods fail that step, or else the test. A
 // failed test logs the serial console, the failed units and the ends of the main journals.
 //

@@ -45,6 +45,9 @@ type Disk struct {
 type Machine struct {
 	Size  Size
 	Disks []Disk
+	// Parallel gives each CPU a thread of the host, as a benchmark needs. Now and then that crashes the guest with
+	// "Oops: int3": while the kernel patches its own code, QEMU 7.2 and 10.0 can leave another CPU a stale translation.
+	Parallel bool
 	// Stock is Flatcar's own image, without the Kubernetes and containerd that Cluster API's image adds.
 	Stock bool
 	// SELinux switches it on in the kernel, with the policy of image/policy.cil.
@@ -117,8 +120,7 @@ func (g *Guest) kernelCommandLine(extra []string) string {
 		"norandmaps nokaslr mitigations=off init_on_alloc=0 cryptomgr.notests randomize_kstack_offset=0 rodata=off nowatchdog",
 		// Any clock but the TSC makes each time.Now a system call and an emulated device read.
 		"tsc=reliable no_timer_check",
-		// The kernel patches its own code as it starts, and QEMU 7.2 can leave a second CPU with a stale
-		// translation of that, which ends in "Oops: int3". The initramfs starts the other CPUs.
+		// The kernel patches itself most as it starts (see Machine.Parallel), so the initramfs starts the other CPUs.
 		"maxcpus=1 noreplace-smp",
 		"lab_host=" + HostIP, "lab_address=" + GuestIP + prefixLength, cloudInit,
 	}, extra...), " ")
@@ -129,8 +131,12 @@ func (g *Guest) qemuArguments(kernelArguments []string) []string {
 	// With cache=unsafe, what the guest sent to a disk survives a killed QEMU at no cost in host
 	// syncs, while what was still in the guest's page cache is lost, as in a power cut.
 	const drive = "if=none,cache=unsafe,"
+	threads := "single"
+	if g.machine.Parallel {
+		threads = "multi"
+	}
 	args := []string{
-		"-accel", "tcg,thread=multi,tb-size=1024", "-machine", "pc",
+		"-accel", "tcg,tb-size=1024,thread=" + threads, "-machine", "pc",
 		// Without RDRAND, which Azure's CPUs have, the first program to want random bytes waits a second for them.
 		"-cpu", "qemu64,+rdrand",
 		"-smp", strconv.Itoa(cmp.Or(size.CPUs, 2)), "-m", strconv.Itoa(cmp.Or(size.MemoryMiB, 4096)),
