@@ -43,6 +43,7 @@ func TestControlPlane(t *testing.T) {
 	l := lab.New(t, lab.Options{Kubernetes: newest.Kubernetes, Containerd: newest.Containerd, ControlPlane: true})
 	n := node{l, l.Boot(lab.Machine{
 		Files:     slices.Concat(imageBuilderFiles, slowCopy),
+		Parallel:  true, // in one thread the API server does not start in time
 		Prepulled: true,
 		Disks:     []lab.Disk{{LUN: 0}, {LUN: 1}, {LUN: 2}},
 		Ignition:  []string{l.BootstrapData(inject(t, l, "control-plane.yaml", []string{asPrivateControlPlane}))},

@@ -45,7 +45,7 @@ type Disk struct {
 type Machine struct {
 	Size  Size
 	Disks []Disk
-	// Parallel gives each CPU a thread of the host, as a benchmark needs. Now and then that crashes the guest with
+	// Parallel gives each CPU a thread of the host, which is faster. Now and then that crashes the guest with
 	// "Oops: int3": while the kernel patches its own code, QEMU 7.2 and 10.0 can leave another CPU a stale translation.
 	Parallel bool
 	// Stock is Flatcar's own image, without the Kubernetes and containerd that Cluster API's image adds.
